@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(talweg VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+include(CTest)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(server)
+add_subdirectory(worker)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,71 @@
+#include "common/base/atomic_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace talweg {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status WriteError(const fs::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  return absl::InternalError(fmt::format("cannot write {}: {}", Printable(path.native()), cause));
+}
+
+absl::Status WriteTo(int file, const fs::path& path,
+                     absl::FunctionRef<absl::Status(AppendBytes)> write) {
+  return write([&](std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t written = ::write(file, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) return WriteError(path);
+      if (written > 0) bytes.remove_prefix(written);
+    }
+    return absl::OkStatus();
+  });
+}
+
+// Makes a rename durable. Some file systems cannot, and the file is whole either way.
+void SyncFolder(const fs::path& path) {
+  const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
+}  // namespace
+
+absl::Status WriteAtomically(const fs::path& path,
+                             absl::FunctionRef<absl::Status(AppendBytes)> write, mode_t mode) {
+  std::error_code error;
+  const fs::file_status existing = fs::status(path, error);
+  const bool replaces = fs::is_regular_file(existing);
+  const bool in_place = fs::exists(existing) && !replaces;
+  // A link keeps pointing at the file, and the file grants nobody more than it did.
+  const fs::path target = replaces ? fs::canonical(path, error) : path;
+  if (replaces) mode &= static_cast<mode_t>(existing.permissions());
+  const fs::path draft = target.parent_path() / fmt::format(".talweg-{:x}", std::random_device()());
+
+  const int file = in_place ? open(path.c_str(), O_WRONLY | O_CLOEXEC)
+                            : open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (file < 0) return WriteError(path);
+  const absl::Cleanup tidy = [&] {
+    close(file);
+    unlink(draft.c_str());
+  };
+  RETURN_IF_ERROR(WriteTo(file, path, write));
+  if (in_place) return absl::OkStatus();
+  if (fsync(file) != 0 || rename(draft.c_str(), target.c_str()) != 0) return WriteError(path);
+  SyncFolder(target.parent_path());
+  return absl::OkStatus();
+}
+
+}  // namespace talweg

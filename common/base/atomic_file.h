@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace talweg {
+
+// Appends bytes to the file being written.
+using AppendBytes = absl::FunctionRef<absl::Status(std::string_view)>;
+
+// Replaces `path` with what `write` appends, durably and all at once. After any failure or crash
+// the earlier file is as it was. A device or a pipe, which cannot be replaced, is written in place.
+absl::Status WriteAtomically(const std::filesystem::path& path,
+                             absl::FunctionRef<absl::Status(AppendBytes)> write,
+                             mode_t mode = 0666);
+
+}  // namespace talweg

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/data/file.h"
+#include "talweg/internal/data.pb.h"
+
+namespace talweg {
+
+// Works out the format and the columns of training files, given their ids, names and sizes.
+absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
+                                                  const v1::DataOptions& options,
+                                                  const FileSource& source);
+
+// Cuts the files into pieces of about `piece_bytes`, in order. Each row is in exactly one.
+absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataLayout& layout,
+                                                           uint64_t piece_bytes,
+                                                           const FileSource& source);
+
+}  // namespace talweg

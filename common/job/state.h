@@ -1,0 +1,12 @@
+#pragma once
+
+#include "talweg/v1/job.pb.h"
+
+namespace talweg {
+
+inline bool HasEnded(const v1::JobStatus& status) {
+  return status.state() == v1::JobStatus::SUCCEEDED || status.state() == v1::JobStatus::FAILED ||
+         status.state() == v1::JobStatus::CANCELLED;
+}
+
+}  // namespace talweg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "common/base/thread_pool.h"
+#include "common/data/file.h"
+#include "server/rounds/scheduler.h"
+
+namespace talweg {
+
+// A worker in the scheduler's own process, connected for as long as this object lives.
+class InMemoryWorker {
+ public:
+  // All three outlive the worker. Several workers may share one pool.
+  InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool);
+  ~InMemoryWorker();
+};
+
+}  // namespace talweg

@@ -1,0 +1,5 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+add_subdirectory(base)

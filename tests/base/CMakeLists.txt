@@ -1,0 +1,3 @@
+talweg_test(base
+  SOURCES atomic_file_test.cc text_test.cc thread_pool_test.cc
+  LINK talweg_test_support)

@@ -1,0 +1,22 @@
+#include "common/base/text.h"
+
+#include <gtest/gtest.h>
+
+namespace talweg {
+namespace {
+
+TEST(TextTest, KeepsUtf8AndEscapesControls) {
+  EXPECT_EQ(Printable("Größe £"), "Größe £");
+  EXPECT_EQ(Printable("a\x1B[2Jb\n"), "a\\x1B[2Jb\\x0A");
+  EXPECT_EQ(Printable("\xC2\x9Bx"), "\\xC2\\x9Bx");
+}
+
+TEST(TextTest, EscapesOtherEncodings) { EXPECT_EQ(Printable("Gr\xF6sse"), "Gr\\xF6sse"); }
+
+TEST(TextTest, CutsLongQuotesBetweenCharacters) {
+  const std::string start(59, 'a');
+  EXPECT_EQ(Quoted(start + "öl"), "'" + start + "...'");
+}
+
+}  // namespace
+}  // namespace talweg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "common/base/thread_pool.h"
+#include "common/data/file.h"
+#include "common/link/link.h"
+
+namespace talweg {
+
+// A worker for the lifetime of one link: it holds shards and runs tasks on them.
+class Worker {
+ public:
+  // All three outlive the worker.
+  Worker(ReportSender& link, const FileSource& files, ThreadPool& pool);
+  // Abandons the work in hand.
+  ~Worker();
+
+  // Thread-safe. Work that takes less time than waking a thread is done before this returns.
+  void Receive(Dispatch dispatch);
+};
+
+}  // namespace talweg
