@@ -1,3 +1,3 @@
 talweg_library(test_support
-  SOURCES scratch_folder.cc
+  SOURCES process.cc scratch_folder.cc
   PUBLIC talweg_base GTest::gmock)
