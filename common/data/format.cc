@@ -1,0 +1,80 @@
+#include "common/data/format.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/data/text_window.h"
+
+namespace talweg {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr size_t kNone = std::string_view::npos;
+
+struct Signature {
+  std::string_view bytes;
+  std::string_view complaint;
+};
+
+constexpr auto kSignatures = std::to_array<Signature>({
+    {"\x1F\x8B", "is compressed with gzip; unpack it, or pipe it in with zcat"},
+    {"BZh91AY", "is compressed with bzip2; unpack it, or pipe it in with bzcat"},
+    {"\xFD\x37zXZ", "is compressed with xz; unpack it, or pipe it in with xzcat"},
+    {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it, or pipe it in with zstdcat"},
+    {"PK\x03\x04", "is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
+    {"\xD0\xCF\x11\xE0", "is an Excel workbook; save it as CSV"},
+    {"PAR1\x15", "is a Parquet file; export it as CSV"},
+    {"\xFF\xFE\0\0"sv, "is UTF-32 text; save it as UTF-8"},
+    {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
+    {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},
+});
+
+bool IsEntry(std::string_view token) {
+  const size_t colon = token.find_first_not_of("0123456789");
+  return token.starts_with("qid:") || (colon != 0 && colon != kNone && token[colon] == ':');
+}
+
+v1::DataOptions::Format FormatOfLine(absl::string_view line) {
+  const std::vector<std::string> tokens =
+      absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  if (tokens.empty()) return v1::DataOptions::FORMAT_UNSPECIFIED;
+  if (IsEntry(tokens[0]) || (tokens.size() > 1 && IsEntry(tokens[1]))) {
+    return v1::DataOptions::LIBSVM;
+  }
+  const bool separated = absl::StripAsciiWhitespace(line).find_first_of(",;\t") != kNone;
+  return separated ? v1::DataOptions::CSV : v1::DataOptions::FORMAT_UNSPECIFIED;
+}
+
+}  // namespace
+
+absl::Status RequirePlainText(std::string_view name, std::string_view head) {
+  for (const Signature& signature : kSignatures) {
+    if (head.starts_with(signature.bytes)) return BadInput("{} {}", name, signature.complaint);
+  }
+  if (head.find('\0') == kNone) return absl::OkStatus();
+  return BadInput("{} is binary or UTF-16; talweg reads LIBSVM and CSV text in UTF-8", name);
+}
+
+v1::DataOptions::Format GuessFormat(std::string_view name, std::string_view head) {
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(name).extension().native());
+  if (extension == ".csv" || extension == ".tsv") return v1::DataOptions::CSV;
+  if (extension == ".svm" || extension == ".libsvm") return v1::DataOptions::LIBSVM;
+
+  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
+  for (const absl::string_view line :
+       absl::StrSplit(absl::string_view(head.data(), head.size()), absl::ByAnyChar("\r\n"))) {
+    const v1::DataOptions::Format format = FormatOfLine(line.substr(0, line.find('#')));
+    if (format != v1::DataOptions::FORMAT_UNSPECIFIED) return format;
+  }
+  return v1::DataOptions::FORMAT_UNSPECIFIED;
+}
+
+}  // namespace talweg

@@ -1,0 +1,167 @@
+#include "common/data/libsvm_reader.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include "common/base/text.h"
+#include "common/data/cell.h"
+#include "common/data/number.h"
+#include "common/data/number_scan.h"
+
+namespace talweg {
+namespace {
+
+bool IsBlank(char byte) { return byte == ' ' || byte == '\t'; }
+bool EndsRow(char byte) { return IsLineEnd(byte) || byte == '#'; }
+bool EndsToken(char byte) { return IsBlank(byte) || EndsRow(byte); }
+
+const char* SkipBlanks(const char* at) {
+  while (IsBlank(*at)) ++at;
+  return at;
+}
+
+const char* LineEnd(const char* at) {
+  while (!IsLineEnd(*at)) ++at;
+  return at;
+}
+
+std::string_view TokenAt(const char* at) {
+  const char* end = at;
+  while (!EndsToken(*end)) ++end;
+  return {at, end};
+}
+
+// The inner loop: reads entries with short indices, and one space after each, until it meets
+// anything else or has filled `room` entries. Returns their number.
+size_t ScanEntries(const char*& text, const char* limit, uint64_t* keys, double* values,
+                   size_t room) {
+  const char* at = text;
+  size_t count = 0;
+  while (count < room) {
+    const ScannedDigits index = ScanDigits(at);
+    if (index.count == 0 || at[index.count] != ':') break;
+    const ScannedNumber number = ScanNumber(at + index.count + 1, limit);
+    if (number.end == nullptr) break;
+    keys[count] = index.value;
+    values[count] = number.value;
+    if (*number.end != ' ') {
+      if (!EndsToken(*number.end)) break;
+      text = number.end;
+      return count + 1;
+    }
+    at = number.end + 1;
+    ++count;
+  }
+  text = at;
+  return count;
+}
+
+}  // namespace
+
+absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
+  ASSIGN_OR_RETURN(const std::string_view lines, LoadLines(piece));
+  const char* end = lines.data() + lines.size();
+  for (const char* at = lines.data(); at < end; at = LineEnd(at) + 1) {
+    // Files that were joined end to end have the mark on later lines too.
+    if (std::string_view(at, end).starts_with(kByteOrderMark)) at += kByteOrderMark.size();
+    at = SkipBlanks(at);
+    if (EndsRow(*at)) continue;
+    RETURN_IF_ERROR(ParseLabel(at, rows));
+    RETURN_IF_ERROR(ParseEntries(at, rows));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> LibsvmReader::LoadLines(const internal::Piece& piece) {
+  // The byte before the piece tells whether a line starts with it.
+  const uint64_t from = piece.begin() == 0 ? 0 : piece.begin() - 1;
+  RETURN_IF_ERROR(window().Load(from, piece.end() - from + overhang_));
+  std::string_view text = window().text();
+  const size_t size = std::min<size_t>(piece.end() - from, text.size());
+  const size_t first = piece.begin() == 0 ? 0 : LineEnd(text.data()) + 1 - text.data();
+  if (first >= size) return std::string_view();
+
+  size_t last = LineEnd(&text[size - 1]) - text.data();
+  while (last == text.size() && !window().reaches_end()) {
+    RETURN_IF_ERROR(window().Extend(text.find_last_of("\r\n", size - 1) + 1));
+    text = window().text();
+    last = LineEnd(&text[last]) - text.data();
+    overhang_ = std::max(overhang_, std::min(2 * (last - size), size));
+  }
+  return text.substr(first, last - first);
+}
+
+absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
+  std::string_view label = TokenAt(at);
+  if (label.find(':') != std::string_view::npos) {
+    if (needs_labels()) return window().ErrorAt(at, "there is no label before {}", Quoted(label));
+    label = {};
+  }
+  RETURN_IF_ERROR(AddLabel(label, at, rows));
+  at += label.size();
+  return absl::OkStatus();
+}
+
+absl::Status LibsvmReader::ParseEntries(const char*& at, ParsedRows& rows) {
+  const char* limit = window().text().data() + window().text().size();
+  const size_t first = rows.starts.back();
+  size_t next = first;
+  for (at = SkipBlanks(at); !EndsRow(*at); at = SkipBlanks(at)) {
+    MakeRoom(next + 1, rows);
+    const size_t count =
+        ScanEntries(at, limit, &rows.keys[next], &rows.values[next], rows.keys.size() - next);
+    next += count;
+    if (count > 0) continue;
+    const std::string_view token = TokenAt(at);
+    ASSIGN_OR_RETURN(const bool is_entry, ParseToken(token, next, rows));
+    if (is_entry) ++next;
+    at += token.size();
+  }
+  if (const std::optional<uint64_t> key = RepeatedKey(rows.keys.data() + first, next - first)) {
+    return window().ErrorAt(at, "the index {} occurs twice in the row", *key);
+  }
+  rows.starts.push_back(static_cast<uint32_t>(next));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> LibsvmReader::ParseToken(std::string_view token, size_t entry,
+                                              ParsedRows& rows) {
+  const char* place = token.data();
+  const size_t colon = token.find(':');
+  if (colon == std::string_view::npos) {
+    return window().ErrorAt(place, "expected index:value, but found {}", Quoted(token));
+  }
+  if (token.starts_with("qid:")) return false;
+  const auto [end, error] = std::from_chars(place, place + colon, rows.keys[entry]);
+  if (error != std::errc() || end != place + colon) {
+    return window().ErrorAt(place, "the index in {} is not a whole number from 0 to 2^64 - 1",
+                            Quoted(token));
+  }
+  const std::string_view text = token.substr(colon + 1);
+  const std::optional<double> value = ParseNumber(text);
+  if (!value) {
+    return window().ErrorAt(place, "the value in {} {}", Quoted(token), WhyNotANumber(text));
+  }
+  rows.values[entry] = *value;
+  return true;
+}
+
+std::optional<uint64_t> LibsvmReader::RepeatedKey(const uint64_t* keys, size_t count) {
+  if (std::adjacent_find(keys, keys + count, std::greater_equal()) == keys + count) {
+    return std::nullopt;
+  }
+  // Open addressing; a slot holds a position in `keys`, plus one.
+  const int bits = std::countr_zero(std::bit_ceil(4 * count));
+  slots_.assign(size_t{1} << bits, 0);
+  for (uint32_t i = 0; i < count; ++i) {
+    size_t slot = keys[i] * 0x9E3779B97F4A7C15 >> (64 - bits);
+    for (; slots_[slot] != 0; slot = (slot + 1) & (slots_.size() - 1)) {
+      if (keys[slots_[slot] - 1] == keys[i]) return keys[i];
+    }
+    slots_[slot] = i + 1;
+  }
+  return std::nullopt;
+}
+
+}  // namespace talweg

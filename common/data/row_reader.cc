@@ -1,0 +1,12 @@
+#include "common/data/row_reader.h"
+
+#include "common/data/libsvm_reader.h"
+
+namespace talweg {
+
+std::unique_ptr<RowReader> MakeRowReader(const internal::DataLayout& layout,
+                                         const FileSource& source, LabelRule labels) {
+  return std::make_unique<LibsvmReader>(layout, source, labels);
+}
+
+}  // namespace talweg

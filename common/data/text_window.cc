@@ -1,0 +1,53 @@
+#include "common/data/text_window.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace talweg {
+
+void TextWindow::Open(std::shared_ptr<const File> file, std::string name) {
+  file_ = std::move(file);
+  name_ = std::move(name);
+}
+
+absl::Status TextWindow::Load(uint64_t offset, size_t bytes) {
+  offset_ = std::min(offset, file_->size());
+  size_ = 0;
+  return Append(bytes);
+}
+
+absl::Status TextWindow::Extend(size_t row) {
+  constexpr size_t kLeastRead = size_t{64} << 10;
+  const size_t length = size_ - row;
+  if (length > kLongestRow) {
+    return ErrorAt(&buffer_[row], "the row is longer than the limit of {} MiB", kLongestRow >> 20);
+  }
+  return Append(std::min(std::max(3 * length, kLeastRead), kLongestRow + 1 - length));
+}
+
+absl::Status TextWindow::Append(size_t bytes) {
+  bytes = std::min<uint64_t>(bytes, file_->size() - offset_ - size_);
+  if (buffer_.size() < size_ + bytes + kPadding) buffer_.resize(size_ + bytes + kPadding);
+  if (bytes > 0) RETURN_IF_ERROR(file_->Read(offset_ + size_, {&buffer_[size_], bytes}));
+  size_ += bytes;
+  std::fill_n(&buffer_[size_], kPadding, '\n');
+  return absl::OkStatus();
+}
+
+absl::Status TextWindow::Locate(uint64_t offset, std::string_view message) const {
+  constexpr uint64_t kBlock = uint64_t{1} << 20;
+  uint64_t line = 1;
+  char previous = 0;
+  std::vector<char> block;
+  for (uint64_t at = 0; at < offset; at += block.size()) {
+    block.resize(std::min(kBlock, offset - at));
+    RETURN_IF_ERROR(file_->Read(at, block));
+    for (const char byte : block) {
+      if (byte == '\r' || (byte == '\n' && previous != '\r')) ++line;
+      previous = byte;
+    }
+  }
+  return BadInput("{}, line {}: {}", name_, line, message);
+}
+
+}  // namespace talweg

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/data/file.h"
+
+namespace talweg {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// CR LF thus reads as a line end and an empty line, which every format skips.
+inline bool IsLineEnd(char byte) { return byte == '\n' || byte == '\r'; }
+
+// A stretch of a text file in a buffer that is reused. In memory, kPadding line feeds follow the
+// text, so a parser may look ahead and never has to test for the end within a line.
+class TextWindow {
+ public:
+  static constexpr size_t kPadding = 128;
+  static constexpr size_t kLongestRow = size_t{512} << 20;
+
+  // `name` is for messages.
+  void Open(std::shared_ptr<const File> file, std::string name);
+
+  // Replaces the text with `bytes` bytes from `offset`, or with as many as the file has.
+  absl::Status Load(uint64_t offset, size_t bytes);
+  // Appends more of the file because the row at text()[row] is incomplete, or fails because that
+  // row is too long. Pointers into the text become invalid.
+  absl::Status Extend(size_t row);
+
+  std::string_view text() const { return {buffer_.data(), size_}; }
+  const std::string& name() const { return name_; }
+  uint64_t OffsetOf(const char* place) const { return offset_ + (place - buffer_.data()); }
+  bool reaches_end() const { return offset_ + size_ >= file_->size(); }
+
+  // BadInput with the file and the line of `place`. It reads all that comes before the place.
+  template <class... Args>
+  absl::Status ErrorAt(const char* place, fmt::format_string<Args...> format,
+                       Args&&... args) const {
+    return Locate(OffsetOf(place), fmt::format(format, std::forward<Args>(args)...));
+  }
+
+ private:
+  absl::Status Append(size_t bytes);
+  absl::Status Locate(uint64_t offset, std::string_view message) const;
+
+  std::shared_ptr<const File> file_;
+  std::string name_;
+  std::vector<char> buffer_;
+  uint64_t offset_ = 0;
+  size_t size_ = 0;
+};
+
+}  // namespace talweg
