@@ -1,2 +1,3 @@
 add_subdirectory(base)
 add_subdirectory(data)
+add_subdirectory(rpc)

@@ -3,3 +3,4 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(base)
+add_subdirectory(rpc)

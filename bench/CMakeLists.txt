@@ -1,0 +1,1 @@
+talweg_program(round_trips SOURCES round_trips.cc LINK talweg_access)
