@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
-#include "common/data/text_window.h"
 
 namespace talweg {
 namespace {
@@ -25,7 +24,7 @@ struct Signature {
 
 constexpr auto kSignatures = std::to_array<Signature>({
     {"\x1F\x8B", "is compressed with gzip; unpack it, or pipe it in with zcat"},
-    {"BZh91AY", "is compressed with bzip2; unpack it, or pipe it in with bzcat"},
+    {"BZh9", "is compressed with bzip2; unpack it, or pipe it in with bzcat"},
     {"\xFD\x37zXZ", "is compressed with xz; unpack it, or pipe it in with xzcat"},
     {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it, or pipe it in with zstdcat"},
     {"PK\x03\x04", "is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
@@ -54,20 +53,26 @@ v1::DataOptions::Format FormatOfLine(absl::string_view line) {
 
 }  // namespace
 
-absl::Status RequirePlainText(std::string_view name, std::string_view head) {
+absl::StatusOr<std::string_view> LoadHead(TextWindow& window) {
+  RETURN_IF_ERROR(window.Load(0, size_t{16} << 10));
+  const std::string_view head = window.text();
+  const std::string& name = window.name();
   for (const Signature& signature : kSignatures) {
     if (head.starts_with(signature.bytes)) return BadInput("{} {}", name, signature.complaint);
   }
-  if (head.find('\0') == kNone) return absl::OkStatus();
+  if (head.find('\0') == kNone) return head;
   return BadInput("{} is binary or UTF-16; talweg reads LIBSVM and CSV text in UTF-8", name);
 }
 
-v1::DataOptions::Format GuessFormat(std::string_view name, std::string_view head) {
+v1::DataOptions::Format FormatOfName(std::string_view name) {
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(name).extension().native());
   if (extension == ".csv" || extension == ".tsv") return v1::DataOptions::CSV;
   if (extension == ".svm" || extension == ".libsvm") return v1::DataOptions::LIBSVM;
+  return v1::DataOptions::FORMAT_UNSPECIFIED;
+}
 
+v1::DataOptions::Format FormatOfContent(std::string_view head) {
   if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
   for (const absl::string_view line :
        absl::StrSplit(absl::string_view(head.data(), head.size()), absl::ByAnyChar("\r\n"))) {

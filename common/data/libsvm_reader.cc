@@ -21,11 +21,6 @@ const char* SkipBlanks(const char* at) {
   return at;
 }
 
-const char* LineEnd(const char* at) {
-  while (!IsLineEnd(*at)) ++at;
-  return at;
-}
-
 std::string_view TokenAt(const char* at) {
   const char* end = at;
   while (!EndsToken(*end)) ++end;

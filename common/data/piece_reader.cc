@@ -13,9 +13,7 @@ absl::Status PieceReader::Read(const internal::Piece& piece, ParsedRows& rows) {
     return absl::InternalError("the piece is not part of the data set");
   }
   if (open_file_ != piece.file()) {
-    const internal::FileLayout& entry = layout_.files(static_cast<int>(piece.file()));
-    ASSIGN_OR_RETURN(std::shared_ptr<const File> file, source_.Open(entry.id(), entry.size()));
-    window_.Open(std::move(file), entry.name());
+    RETURN_IF_ERROR(window_.Open(source_, layout_.files(static_cast<int>(piece.file()))));
     open_file_ = piece.file();
   }
   rows.starts.assign(1, 0);

@@ -10,6 +10,12 @@ void TextWindow::Open(std::shared_ptr<const File> file, std::string name) {
   name_ = std::move(name);
 }
 
+absl::Status TextWindow::Open(const FileSource& source, const internal::FileLayout& file) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const File> opened, source.Open(file.id(), file.size()));
+  Open(std::move(opened), file.name());
+  return absl::OkStatus();
+}
+
 absl::Status TextWindow::Load(uint64_t offset, size_t bytes) {
   offset_ = std::min(offset, file_->size());
   size_ = 0;

@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/data/file.h"
+#include "talweg/internal/data.pb.h"
 
 namespace talweg {
 
@@ -15,6 +16,11 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // CR LF thus reads as a line end and an empty line, which every format skips.
 inline bool IsLineEnd(char byte) { return byte == '\n' || byte == '\r'; }
+
+inline const char* LineEnd(const char* at) {
+  while (!IsLineEnd(*at)) ++at;
+  return at;
+}
 
 // A stretch of a text file in a buffer that is reused. In memory, kPadding line feeds follow the
 // text, so a parser may look ahead and never has to test for the end within a line.
@@ -25,6 +31,7 @@ class TextWindow {
 
   // `name` is for messages.
   void Open(std::shared_ptr<const File> file, std::string name);
+  absl::Status Open(const FileSource& source, const internal::FileLayout& file);
 
   // Replaces the text with `bytes` bytes from `offset`, or with as many as the file has.
   absl::Status Load(uint64_t offset, size_t bytes);
@@ -34,6 +41,7 @@ class TextWindow {
 
   std::string_view text() const { return {buffer_.data(), size_}; }
   const std::string& name() const { return name_; }
+  uint64_t file_size() const { return file_->size(); }
   uint64_t OffsetOf(const char* place) const { return offset_ + (place - buffer_.data()); }
   bool reaches_end() const { return offset_ + size_ >= file_->size(); }
 

@@ -1,0 +1,87 @@
+#include "common/data/bounds_file.h"
+
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "common/base/text.h"
+#include "common/data/cell.h"
+#include "common/data/csv_header.h"
+#include "common/data/csv_syntax.h"
+#include "common/data/format.h"
+#include "common/data/local_files.h"
+#include "common/data/number.h"
+
+namespace talweg {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// `open` is the infinity that, like an empty cell, means no bound on this side.
+absl::StatusOr<std::optional<double>> ParseBound(const std::string& cell, double open) {
+  if (const std::optional<double> bound = ParseNumber(cell)) return bound;
+  double value = 0;
+  if (cell.empty() || (absl::SimpleAtod(cell, &value) && value == open)) return std::nullopt;
+  return BadInput("the bound {} {} (an empty cell is no bound)", Quoted(cell), WhyNotANumber(cell));
+}
+
+absl::StatusOr<v1::FeatureBounds> ParseBounds(const std::string& feature,
+                                              const std::string& lower_cell,
+                                              const std::string& upper_cell) {
+  if (feature.empty()) return BadInput("the row names no feature");
+  if (!IsUtf8(feature)) {
+    return BadInput("{} is not UTF-8 text; save the file as UTF-8", Quoted(feature));
+  }
+  ASSIGN_OR_RETURN(const std::optional<double> lower, ParseBound(lower_cell, -kInfinity));
+  ASSIGN_OR_RETURN(const std::optional<double> upper, ParseBound(upper_cell, kInfinity));
+  if (lower && upper && *lower > *upper) {
+    return BadInput("the lower bound of {} is above its upper bound", Quoted(feature));
+  }
+  v1::FeatureBounds bounds;
+  bounds.set_feature(feature);
+  if (lower) bounds.set_lower(*lower);
+  if (upper) bounds.set_upper(*upper);
+  return bounds;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<v1::FeatureBounds>> ReadBoundsFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs({&path, 1}));
+  if (files.size() != 1) return BadInput("{} is a folder, not a file of bounds", Printable(path));
+  TextWindow window;
+  window.Open(files[0].file, files[0].name);
+  RETURN_IF_ERROR(LoadHead(window).status());
+  ASSIGN_OR_RETURN(const CsvHeader header, CsvHeader::Read(window));
+  if (!header.Has("feature")) {
+    return BadInput("{} must start with the header feature,lower,upper", window.name());
+  }
+  ASSIGN_OR_RETURN(const size_t feature, header.Find("feature"));
+  ASSIGN_OR_RETURN(const size_t lower, header.Find("lower"));
+  ASSIGN_OR_RETURN(const size_t upper, header.Find("upper"));
+
+  RETURN_IF_ERROR(window.Load(header.rows_begin(), window.file_size()));
+  std::vector<v1::FeatureBounds> all;
+  absl::flat_hash_set<std::string> seen;
+  for (CsvCursor cursor(window, window.text(), header.separator()); cursor.NextRow();) {
+    const char* row = cursor.place();
+    ASSIGN_OR_RETURN(std::vector<std::string> cells, cursor.ReadCells());
+    if (cells.size() > header.names().size()) {
+      return window.ErrorAt(row, "the row has more cells than the header");
+    }
+    cells.resize(header.names().size());
+    absl::StatusOr<v1::FeatureBounds> bounds =
+        ParseBounds(cells[feature], cells[lower], cells[upper]);
+    if (!bounds.ok()) return window.ErrorAt(row, "{}", MessageOf(bounds.status()));
+    if (!seen.insert(cells[feature]).second) {
+      return window.ErrorAt(row, "{} already has bounds", Quoted(cells[feature]));
+    }
+    all.push_back(*std::move(bounds));
+  }
+  return all;
+}
+
+}  // namespace talweg

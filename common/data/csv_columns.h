@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "common/data/csv_header.h"
+#include "talweg/internal/data.pb.h"
+
+// Gives each column of a table its role.
+namespace talweg {
+
+// For training: turns the columns in the layout's options into names, and makes a feature of every
+// other column of the first header. `headers` is not empty, and each of them has names.
+absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLayout& layout);
+
+// Finds the layout's features, label, weight and offset in one header, and skips the rest.
+absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
+                                                   const internal::DataLayout& layout);
+
+}  // namespace talweg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "common/data/csv_syntax.h"
+#include "common/data/piece_reader.h"
+
+namespace talweg {
+
+// Reads the rows of a table. Cells that hold zero get no entry.
+class CsvReader : public PieceReader {
+ public:
+  using PieceReader::PieceReader;
+
+ private:
+  using Column = internal::TableLayout::Column;
+
+  absl::Status Parse(const internal::Piece& piece, ParsedRows& rows) override;
+  absl::Status ParseRow(const internal::TableLayout& table, CsvCursor& cursor, ParsedRows& rows);
+  // For all roles but NUMBER.
+  absl::Status ParseOtherCell(const Column& column, CsvCursor& cursor, ParsedRows& rows);
+  absl::StatusOr<double> ParseNumberCell(const Column& column, CsvCursor& cursor);
+};
+
+}  // namespace talweg

@@ -1,0 +1,191 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/data/read_rows.h"
+
+namespace talweg {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Reading Columns(const std::string& label, const std::string& weight = "",
+                const std::string& offset = "", const std::vector<std::string>& ignored = {}) {
+  Reading reading;
+  reading.options.set_label_column(label);
+  reading.options.set_weight_column(weight);
+  reading.options.set_offset_column(offset);
+  for (const std::string& column : ignored) reading.options.add_ignored_columns(column);
+  return reading;
+}
+
+absl::StatusOr<Rows> ReadTable(const std::string& text, const Reading& reading = Columns("y")) {
+  return ReadRows({{"t.csv", text}}, reading);
+}
+
+TEST(CsvTest, ReadsATableHoweverItWasSaved) {
+  const Rows expected = {{1.0, {{0, 2.5}, {1, -3}}}, {0.0, {{1, 4}}}};
+  for (const char* text : {
+           "y,a,b\n1,2.5,-3\n0,0,4\n",
+           "y;a;b\r\n1;2.5;-3\r\n0;0;4",
+           "y\ta\tb\r1\t2.5\t-3\r0\t0\t4\r",
+           "\xEF\xBB\xBF\"y\",\"a\",\"b\"\n\"1\",\"2.5\",\"-3\"\n\"0\",\"0\",\"4\"\n",
+           "\n,,\n y , a ,\tb\n\n 1 , \"2.5\" ,\t-3\n,,\n\"\",\"\",\"\"\n  \n0,0,4\xC2\xA0\n\n",
+           "y,a,b,\n1,2.5,-3,\n0,0,4,,\n",
+           "a,Y,b\n25e-1,+1.0,-3.\n0,-0,4\n",
+           "y;price, net, all;b\n1;2.5;-3\n0;0;4\n",
+           "sep=;\ny;a;b\n1;2.5;-3\n0;0;4\n",
+       }) {
+    EXPECT_EQ(Must(ReadRows({{"export", text}}, Columns("y"))), expected) << text;
+  }
+}
+
+TEST(CsvTest, TakesColumnsByNameOrPlace) {
+  internal::DataLayout layout;
+  Reading reading = Columns("2", "W", "5", {"1"});
+  reading.layout_out = &layout;
+  EXPECT_EQ(Must(ReadTable("id,y,w,x,o\nk7,yes,2,3,-1\n", reading)),
+            (Rows{{"yes", {{0, 3}}, 2, -1}}));
+  EXPECT_THAT(layout.feature_names(), ElementsAre("x"));
+  EXPECT_EQ(layout.options().label_column(), "y");
+  EXPECT_EQ(layout.options().weight_column(), "w");
+  EXPECT_EQ(layout.options().offset_column(), "o");
+  EXPECT_THAT(layout.options().ignored_columns(), ElementsAre("id"));
+}
+
+TEST(CsvTest, LeavesOutRowNumbersWithANotice) {
+  internal::DataLayout layout;
+  Reading reading = Columns("y");
+  reading.layout_out = &layout;
+  EXPECT_EQ(Must(ReadTable(",y,x\n7,1,2\n", reading)), (Rows{{1.0, {{0, 2}}}}));
+  EXPECT_THAT(layout.notices(), ElementsAre(HasSubstr("column 1 of t.csv")));
+}
+
+TEST(CsvTest, EachFileHasItsOwnHeader) {
+  const std::vector<TextFile> files = {{"0.csv", ""},
+                                       {"1.csv", "y,a,b\n1,2,3\n"},
+                                       {"2.csv", "y,a,b"},
+                                       {"3.csv",
+                                        "\xEF\xBB\xBF"
+                                        "B;note;y;a\n6;hi;4;5\n"}};
+  EXPECT_EQ(Must(ReadRows(files, Columns("y", "", "", {"note"}))),
+            (Rows{{1.0, {{0, 2}, {1, 3}}}, {4.0, {{0, 5}, {1, 6}}}}));
+  EXPECT_THAT(ReadRows(files, Columns("y")), IsBadInput("3.csv has a column 'note'", "1.csv"));
+  EXPECT_THAT(ReadRows({files[1], {"4.csv", "y,a\n1,2\n"}}, Columns("y")),
+              IsBadInput("4.csv has no column 'b'"));
+}
+
+TEST(CsvTest, ExplainsWrongColumns) {
+  const std::string text = "price,Size,SIZE\n1,2,3\n";
+  EXPECT_THAT(ReadTable(text, {}), IsBadInput("--label", "'price', 'Size', 'SIZE'"));
+  EXPECT_THAT(ReadTable(text, Columns("prize")), IsBadInput("did you mean 'price'?"));
+  EXPECT_THAT(ReadTable(text, Columns("size")), IsBadInput("more than one", "'size'"));
+  EXPECT_THAT(ReadTable(text, Columns("SIZE")), IsOk());
+  EXPECT_THAT(ReadTable(text, Columns("4")), IsBadInput("from 1 to 3"));
+  EXPECT_THAT(ReadTable(text, Columns("price", "1")), IsBadInput("'price' is given to two"));
+  EXPECT_THAT(ReadTable(text, Columns("1", "2", "3")), IsBadInput("left as a feature"));
+  EXPECT_THAT(ReadTable("y,a,a\n1,2,3\n"), IsBadInput("more than one", "'a'"));
+  EXPECT_THAT(ReadTable("y,gr\xF6\xDF\n1,2\n"), IsBadInput("UTF-8"));
+}
+
+TEST(CsvTest, NeverTakesARowOfDataForTheHeader) {
+  for (const char* text : {"5.1,3.5,oak\n4,3,elm\n", "3,7,1\n4,3,0\n", "0,1,0\n1,0,1\n"}) {
+    EXPECT_THAT(ReadTable(text, Columns("3")), IsBadInput("header")) << text;
+  }
+  EXPECT_THAT(ReadTable("2019,2020,y\n4,3,1\n"), IsOk());
+  EXPECT_EQ(Must(ReadTable("0,1,2\n4,3,9\n", Columns("2"))), (Rows{{9.0, {{0, 4}, {1, 3}}}}));
+}
+
+TEST(CsvTest, NamesTheLineAndTheCellAtFault) {
+  const std::vector<std::array<std::string, 2>> cases = {
+      {"1,oak,1", "'oak' in the column 'x' is not a number"},
+      {"1,,1", "column 'x' is missing"},
+      {"1,NA,1", "'NA' in the column 'x' is missing"},
+      {"1,1e999,1", "'1e999' in the column 'x' is not finite"},
+      {"1,\"0,5\",1", "'0,5' in the column 'x' has a comma"},
+      {",2,1", "the label '' is missing"},
+      {"1,2,-1", "the weight '-1' is negative"},
+      {"1,2,x", "'x' in the column 'w'"},
+      {"1,3", "3 columns, but the row '1,3' has 2"},
+      {"1,2,3,4", "has 4"},
+      {"\"a,2,1\nb,2,1", "never closed"},
+      {"\"a,2,1\n\"b\",2,1", "not closed at the end of a cell"},
+  };
+  for (const auto& [row, complaint] : cases) {
+    for (const uint64_t piece_bytes : {1, 1000}) {
+      Reading reading = Columns("y", "w");
+      reading.piece_bytes = piece_bytes;
+      EXPECT_THAT(ReadTable("y,x,w\r\n\"p\nq\",1,1\r\n" + row + "\n", reading),
+                  IsBadInput("t.csv, line 4: ", complaint));
+    }
+  }
+}
+
+TEST(CsvTest, AnyCutGivesTheSameRows) {
+  const std::vector<std::array<std::string, 2>> labels = {
+      {"oak", "oak"},
+      {"5\" disk", "5\" disk"},
+      {"\"a,b;c\"", "a,b;c"},
+      {" \"p\nq \"\"r\"\"\" ", "p\nq \"r\""},
+      {"\"\"\"\r\n1,2\n,\"\"\"", "\"\r\n1,2\n,\""},
+      {'"' + std::string(5000, '\n') + "z\"", std::string(5000, '\n') + "z"}};
+  const std::array<const char*, 4> line_ends = {"\n", "\r\n", "\r", "\n\n"};
+  for (int seed = 0; seed < 30; ++seed) {
+    std::mt19937_64 random(seed);
+    const char separator = ",;\t"[seed % 3];
+    std::string text = fmt::format("y{0}x{0}note", separator);
+    Rows expected;
+    for (int i = 1; i <= 20; ++i) {
+      const auto& [written, meant] = labels[random() % labels.size()];
+      text += fmt::format("{1}{2}{0}{3}{0}{4}", separator, line_ends[random() % 4], written, i,
+                          labels[random() % labels.size()][0]);
+      expected.push_back({meant, {{0, i}}});
+    }
+    Reading reading = Columns("y", "", "", {"note"});
+    for (const uint64_t piece_bytes : {1, 2, 3, 7, 20, 61, 3000, 1 << 20}) {
+      reading.piece_bytes = piece_bytes;
+      ASSERT_EQ(Must(ReadTable(text, reading)), expected) << seed << " " << piece_bytes;
+    }
+  }
+}
+
+class CsvForModelTest : public testing::Test {
+ protected:
+  CsvForModelTest() {
+    *model_.mutable_data() = Columns("y", "w", "o").options;
+    model_.mutable_data()->set_format(v1::DataOptions::CSV);
+    model_.add_feature_keys(0);
+    model_.add_feature_names("a");
+    model_.add_feature_keys(2);
+    model_.add_feature_names("b");
+  }
+
+  absl::StatusOr<Rows> Read(const std::string& text, LabelRule labels) {
+    return ReadRows({{"new", text}}, {.labels = labels, .model = &model_});
+  }
+
+ private:
+  v1::Model model_;
+};
+
+TEST_F(CsvForModelTest, PredictingMatchesColumnsByName) {
+  EXPECT_EQ(Must(Read("id,B,o,a,id\nk7,1,5,2,k8\n", LabelRule::kIgnored)),
+            (Rows{{0.0, {{0, 2}, {2, 1}}, {}, 5}}));
+  EXPECT_THAT(Read("y,w,a,b,o\n,,1,2,3\n", LabelRule::kIgnored), IsOk());
+  EXPECT_THAT(Read("a,o\n1,2\n", LabelRule::kIgnored), IsBadInput("new has no column 'b'"));
+  EXPECT_THAT(Read("a,b\n1,2\n", LabelRule::kIgnored), IsBadInput("no column 'o'"));
+  EXPECT_THAT(Read("1 1:2\n", LabelRule::kIgnored), IsBadInput("trained on a table"));
+}
+
+TEST_F(CsvForModelTest, EvaluatingNeedsTheLabelAndUsesWeightsIfThereAreAny) {
+  EXPECT_THAT(Read("a,b,o\n1,2,3\n", LabelRule::kAny), IsBadInput("no column 'y'"));
+  EXPECT_EQ(Must(Read("a,b,o,y,w\n1,0,3,4,5\n", LabelRule::kAny)), (Rows{{4.0, {{0, 1}}, 5, 3}}));
+  EXPECT_EQ(Must(Read("a,b,o,y\n1,0,3,4\n", LabelRule::kAny)), (Rows{{4.0, {{0, 1}}, {}, 3}}));
+}
+
+}  // namespace
+}  // namespace talweg

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/data/file_store.h"
+#include "common/data/local_files.h"
+#include "common/data/spooled_file.h"
+#include "tests/data/read_rows.h"
+#include "tests/support/scratch_folder.h"
+
+namespace talweg {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+absl::StatusOr<std::string> ContentOf(const File& file) {
+  std::string content(file.size(), 0);
+  if (absl::Status read = file.Read(0, content); !read.ok()) return read;
+  return content;
+}
+
+absl::StatusOr<std::vector<NamedFile>> Open(const std::string& path) {
+  return OpenInputs({&path, 1});
+}
+
+auto OpenDescriptors() { return std::distance(fs::directory_iterator("/proc/self/fd"), {}); }
+
+TEST(LocalFilesTest, ReadsAFolderInOrderWithoutItsMarkers) {
+  const ScratchFolder folder;
+  for (const char* name : {"b", "a/2", "a/1", "_SUCCESS", ".b.crc", "_temporary/x"}) {
+    folder.Write(name, name);
+  }
+  std::vector<std::string> contents;
+  for (const NamedFile& input : Must(Open(folder.path()))) {
+    contents.push_back(Must(ContentOf(*input.file)));
+    EXPECT_EQ(input.name, folder.Path(contents.back()));
+  }
+  EXPECT_THAT(contents, ElementsAre("a/1", "a/2", "b"));
+}
+
+TEST(LocalFilesTest, NamesWhatItCannotRead) {
+  const ScratchFolder folder;
+  EXPECT_THAT(Open(folder.Path("absent")), IsBadInput("absent: No such file"));
+  EXPECT_THAT(Open(folder.path()), IsBadInput("no data files"));
+}
+
+TEST(LocalFilesTest, ReadsAPipe) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  ASSERT_EQ(write(ends[1], "1 1:1\n", 6), 6);
+  close(ends[1]);
+  const std::vector<NamedFile> inputs = Must(Open(fmt::format("/dev/fd/{}", ends[0])));
+  close(ends[0]);
+  EXPECT_EQ(Must(ContentOf(*inputs.at(0).file)), "1 1:1\n");
+}
+
+TEST(LocalFilesTest, NoticesAFileThatChanges) {
+  const ScratchFolder folder;
+  for (const char* changed : {"a", "abcd", "xyz"}) {
+    const std::string path = folder.Write("data", "abc");
+    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::seconds(1));
+    const std::vector<NamedFile> inputs = Must(Open(path));
+    folder.Write("data", changed);
+    EXPECT_THAT(ContentOf(*inputs.at(0).file),
+                IsError(absl::StatusCode::kFailedPrecondition, HasSubstr(path + " changed")));
+  }
+}
+
+TEST(SpooledFileTest, NeitherSpooledNorInputFilesHoldDescriptors) {
+  const ScratchFolder folder;
+  const auto before = OpenDescriptors();
+  std::shared_ptr<SpooledFile> spooled = Must(SpooledFile::CreateIn(folder.path()));
+  ASSERT_THAT(spooled->Append("ab"), IsOk());
+  ASSERT_THAT(spooled->Append("c"), IsOk());
+  spooled->Finish();
+  const std::vector<NamedFile> inputs = Must(Open(folder.path()));
+  EXPECT_EQ(Must(ContentOf(*spooled)), "abc");
+  EXPECT_EQ(Must(ContentOf(*inputs.at(0).file)), "abc");
+  EXPECT_EQ(OpenDescriptors(), before);
+  spooled.reset();
+  EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(FileStoreTest, ARemovedFileStaysReadableForThoseWhoHoldIt) {
+  FileStore store;
+  const std::string id = store.Add(MemoryFile("abc"));
+  EXPECT_NE(store.Add(MemoryFile("abc")), id);
+  EXPECT_FALSE(store.Open(id, 4).ok());
+  const std::shared_ptr<const File> file = Must(store.Open(id, 3));
+  store.Remove(id);
+  EXPECT_THAT(store.Find(id), IsError(absl::StatusCode::kNotFound, HasSubstr(id)));
+  EXPECT_EQ(Must(ContentOf(*file)), "abc");
+}
+
+}  // namespace
+}  // namespace talweg
