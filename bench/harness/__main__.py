@@ -1,0 +1,122 @@
+"""Runs the suites. Tables go to standard output and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from . import catalog, report, sgd, sgd_report, steps
+from .catalog import Entry
+from .data import replacing
+from .generators import MissingSourceError
+from .peers import Field
+from .problem import Problem
+from .race import Race, Result
+from .settings import Settings, log, parse
+from .talweg import TalwegError
+
+T = TypeVar("T")
+
+
+class Benchmark:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._machine = report.machine(settings)
+        self._saved: dict[str, Any] = {"machine": self._machine}
+        self._notes: list[str] = [report.REUSED_NOTE] if settings.reuse_peers else []
+        self._details: list[str] = []
+        self._failed = False
+        self._measured = False
+
+    def run(self) -> int:
+        suites = {"logistic": self._logistic, "losses": self._losses, "sgd": self._sgd}
+        for name in self._settings.suites:
+            suites[name]()
+        if not self._measured:
+            log("bench: --sets and --only select nothing in these suites")
+            return 2
+        setup = report.table("Setup", ["", ""], self._machine.items())
+        print(*self._details, setup, *(f"{note}\n" for note in self._notes), sep="\n")
+        self._save("notes", self._notes)
+        log(f"saved {self._settings.json}")
+        return int(self._failed)
+
+    @cached_property
+    def _field(self) -> Field:
+        field = Field(self._settings.threads)
+        self._notes += [f"Left out {name}: {why}." for name, why in field.left_out.items()]
+        return field
+
+    def _save(self, key: str, value: Any) -> None:
+        self._saved[key] = value
+        with replacing(self._settings.json) as partial_file:
+            partial_file.write_text(json.dumps(self._saved, indent=1, default=asdict))
+
+    def _measure(self, name: str, work: Callable[[], T]) -> list[T]:
+        """The result of `work`, or nothing if it is not selected or cannot run."""
+        if not self._settings.selects(name):
+            return []
+        log(name)
+        self._measured = True
+        try:
+            result = work()
+        except MissingSourceError as error:
+            self._notes.append(f"Skipped {name}: {error}.")
+        except TalwegError as error:
+            self._notes.append(f"talweg failed in {name}: {error}")
+            self._failed = True
+        else:
+            self._save(name, result)
+            return [result]
+        log(f"  {self._notes[-1]}")
+        return []
+
+    def _selected(self, entries: Iterable[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry.set_name in self._settings.sets]
+
+    def _races(self, title: str, entries: Iterable[Entry], cap: float, from_file: bool) -> None:
+        def race(entry: Entry) -> Result:
+            return Race(self._settings, entry, self._field, self._settings.cap or cap).run(
+                from_file
+            )
+
+        results = []
+        for entry in self._selected(entries):
+            results += self._measure(entry.name, partial(race, entry))
+        if not results:
+            return
+        self._failed |= any(result.talweg.solve_seconds is None for result in results)
+        if from_file:
+            print(report.race_table(f"{title}: file to model", results, from_file=True))
+        print(report.race_table(f"{title}: solve alone", results, from_file=False), flush=True)
+        self._details.append(report.peer_table(f"{title}: every peer", results))
+
+    def _logistic(self) -> None:
+        self._races("Logistic loss", catalog.LOGISTIC, cap=90, from_file=True)
+
+    def _losses(self) -> None:
+        self._races("Other losses", catalog.LOSSES, cap=20, from_file=False)
+        self._races("Constraints", catalog.CONSTRAINED, cap=20, from_file=False)
+
+    def _each_set(self, kind: str, measure: Callable[[Settings, str, Problem], T]) -> list[T]:
+        def work(entry: Entry) -> T:
+            return measure(self._settings, entry.set_name, entry.build(self._settings))
+
+        results = []
+        for entry in self._selected(catalog.LOGISTIC):
+            results += self._measure(f"{kind}/{entry.set_name}", partial(work, entry))
+        return results
+
+    def _sgd(self) -> None:
+        if loads := self._each_set("load", sgd.measure_load):
+            print(sgd_report.load_table(loads), flush=True)
+        if passes := self._each_set("pass", sgd.measure_pass):
+            print(sgd_report.pass_table(passes, self._settings.local_steps), flush=True)
+        for rates in self._measure("steps", partial(steps.measure, self._settings)):
+            print(sgd_report.rate_table(rates), flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(Benchmark(parse()).run())

@@ -1,0 +1,114 @@
+"""The command line."""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+SUITES = ("logistic", "losses", "sgd")
+SETS = ("text", "clicks", "dense", "fashion", "imdb")
+LOCAL_STEPS = 256
+
+DESCRIPTION = """\
+Races talweg against other solvers on the cores that this process may use, and prints tables.
+
+  logistic  logistic loss, l2 = 1/n, on five large sets: file to model, and solve alone
+  losses    six more losses and penalties, and four constraints, on a quarter of the rows
+  sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
+"""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The flags; `parse` describes them."""
+
+    suites: list[str]
+    sets: list[str]
+    only: list[str]
+    seed: int
+    scale: float
+    data: Path
+    imdb: Path | None
+    talweg: Path
+    reuse_peers: bool
+    cap: float | None
+    budget: float
+    local_steps: int
+    json: Path
+    cache: Path
+    threads: int
+
+    def selects(self, name: str) -> bool:
+        return any(fnmatch(name, pattern) for pattern in self.only)
+
+
+def log(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def comma_list(text: str) -> list[str]:
+    return text.split(",")
+
+
+def parse() -> Settings:
+    cache = Path(os.environ["TALWEG_BENCH_CACHE"])
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description=DESCRIPTION,
+        epilog="example: bench/run losses --only 'lasso/*' --scale 0.1",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", default=list(SUITES), help="default: all")
+    add("--sets", type=comma_list, default=list(SETS), help=f"some of {','.join(SETS)}")
+    add(
+        "--only",
+        type=comma_list,
+        default=["*"],
+        metavar="PATTERNS",
+        help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps",
+    )
+    add("--seed", type=int, default=1, help="of the generated data")
+    add("--scale", type=float, default=1.0, help="multiplies the number of rows")
+    add("--data", type=Path, default=cache / "data", metavar="DIR", help="default: %(default)s")
+    add(
+        "--imdb",
+        type=Path,
+        metavar="FILE",
+        help="the IMDB reviews, needed to make that set: xz, a line each, 0 or 1, tab, text",
+    )
+    add(
+        "--talweg",
+        type=Path,
+        default=Path(__file__).resolve().parents[2] / "build" / "bin",
+        metavar="BIN_DIR",
+        help="default: build/bin",
+    )
+    add("--reuse-peers", action="store_true", help="take the peers' times from earlier runs")
+    add(
+        "--cap",
+        type=float,
+        metavar="SECONDS",
+        help="the longest that one solve may take (default: 90 in logistic, 20 in losses)",
+    )
+    add(
+        "--budget",
+        type=float,
+        default=float("inf"),
+        metavar="SECONDS",
+        help="start no more peers on a problem after this long; the rest are listed as not run",
+    )
+    add("--local-steps", type=int, default=LOCAL_STEPS, metavar="H", help="for the pass of SGD")
+    add("--json", type=Path, default=cache / "last.json", help="default: %(default)s")
+    flags = parser.parse_args()
+
+    for given, known in ((flags.suites, SUITES), (flags.sets, SETS)):
+        if unknown := sorted(set(given) - set(known)):
+            parser.error(f"{', '.join(unknown)}: choose from {', '.join(known)}")
+    if flags.scale <= 0:
+        parser.error("--scale must be positive")
+    if not (flags.talweg / "talweg").is_file():
+        parser.error(f"there is no talweg in {flags.talweg}: build it, or pass --talweg")
+    return Settings(**vars(flags), cache=cache, threads=len(os.sched_getaffinity(0)))
