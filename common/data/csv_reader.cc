@@ -15,13 +15,14 @@ absl::Status CsvReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   const internal::FileLayout& file = layout().files(static_cast<int>(piece.file()));
   const internal::TableLayout& table = layout().tables(static_cast<int>(file.table()));
   RETURN_IF_ERROR(window().Load(piece.begin(), piece.end() - piece.begin()));
+  const Stops stops(window().text(), table.separator()[0], stop_bits_);
   CsvCursor cursor(window(), window().text(), table.separator()[0]);
-  while (cursor.NextRow()) RETURN_IF_ERROR(ParseRow(table, cursor, rows));
+  while (cursor.NextRow()) RETURN_IF_ERROR(ParseRow(table, stops, cursor, rows));
   rows.labels.resize(rows.starts.size() - 1);  // The table may have no label.
   return absl::OkStatus();
 }
 
-absl::Status CsvReader::ParseRow(const internal::TableLayout& table, CsvCursor& cursor,
+absl::Status CsvReader::ParseRow(const internal::TableLayout& table, Stops stops, CsvCursor& cursor,
                                  ParsedRows& rows) {
   const char* start = cursor.place();
   const int width = table.columns_size();
@@ -39,7 +40,7 @@ absl::Status CsvReader::ParseRow(const internal::TableLayout& table, CsvCursor& 
       continue;
     }
     double value = 0;
-    if (!cursor.ReadBareNumber(value)) {
+    if (!cursor.ReadBareNumber(stops, value)) {
       ASSIGN_OR_RETURN(value, ParseNumberCell(column, cursor));
     }
     rows.keys[entry] = column.key();

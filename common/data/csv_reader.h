@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "common/data/csv_syntax.h"
 #include "common/data/piece_reader.h"
 
@@ -14,10 +17,13 @@ class CsvReader : public PieceReader {
   using Column = internal::TableLayout::Column;
 
   absl::Status Parse(const internal::Piece& piece, ParsedRows& rows) override;
-  absl::Status ParseRow(const internal::TableLayout& table, CsvCursor& cursor, ParsedRows& rows);
+  absl::Status ParseRow(const internal::TableLayout& table, Stops stops, CsvCursor& cursor,
+                        ParsedRows& rows);
   // For all roles but NUMBER.
   absl::Status ParseOtherCell(const Column& column, CsvCursor& cursor, ParsedRows& rows);
   absl::StatusOr<double> ParseNumberCell(const Column& column, CsvCursor& cursor);
+
+  std::vector<uint8_t> stop_bits_;
 };
 
 }  // namespace talweg

@@ -40,8 +40,8 @@ class CsvCursor {
   absl::StatusOr<std::string_view> ReadCell();
 
   // Reads the cell only if it is a bare number, as most are.
-  bool ReadBareNumber(double& value) {
-    const ScannedNumber number = ScanNumber(at_, end_);
+  bool ReadBareNumber(Stops stops, double& value) {
+    const ScannedNumber number = ScanNumber(at_, 0, stops.From(at_), end_);
     if (number.end == nullptr || !EndsCell(*number.end)) return false;
     value = number.value;
     at_ = number.end;

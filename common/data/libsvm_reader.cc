@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <functional>
 
 #include "common/base/text.h"
 #include "common/data/cell.h"
 #include "common/data/number.h"
-#include "common/data/number_scan.h"
 
 namespace talweg {
 namespace {
@@ -27,18 +27,36 @@ std::string_view TokenAt(const char* at) {
   return {at, end};
 }
 
-// The inner loop: reads entries with short indices, and one space after each, until it meets
-// anything else or has filled `room` entries. Returns their number.
-size_t ScanEntries(const char*& text, const char* limit, uint64_t* keys, double* values,
-                   size_t room) {
+// For more than eight digits. False if the index needs more than 64 bits.
+bool LongIndex(const char* digits, size_t count, uint64_t& index) {
+  if (count > 20) return false;
+  size_t done = ((count - 1) % 8) + 1;
+  for (index = DigitsValue(digits, done); done < count; done += 8) {
+    if (__builtin_mul_overflow(index, kWordBase, &index) ||
+        __builtin_add_overflow(index, DigitsValue(digits + done, 8), &index)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The inner loop: reads entries with one space after each, until it meets anything else or has
+// filled `room` entries. Returns their number. Out of line, it has the registers to itself.
+[[gnu::noinline]] size_t ScanEntries(Stops all_stops, const char*& text, const char* limit,
+                                     uint64_t* keys, double* values, size_t room) {
   const char* at = text;
   size_t count = 0;
   while (count < room) {
-    const ScannedDigits index = ScanDigits(at);
-    if (index.count == 0 || at[index.count] != ':') break;
-    const ScannedNumber number = ScanNumber(at + index.count + 1, limit);
+    const uint64_t stops = all_stops.From(at);
+    const size_t colon = FirstStop(stops);
+    if (at[colon] != ':') break;
+    if (colon >= 1 && colon <= 8) [[likely]] {
+      keys[count] = DigitsValue(at, colon);
+    } else if (colon == 0 || !LongIndex(at, colon, keys[count])) {
+      break;
+    }
+    const ScannedNumber number = ScanNumber(at, colon + 1, LaterStops(stops), limit);
     if (number.end == nullptr) break;
-    keys[count] = index.value;
     values[count] = number.value;
     if (*number.end != ' ') {
       if (!EndsToken(*number.end)) break;
@@ -56,6 +74,8 @@ size_t ScanEntries(const char*& text, const char* limit, uint64_t* keys, double*
 
 absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   ASSIGN_OR_RETURN(const std::string_view lines, LoadLines(piece));
+  if (lines.empty()) return absl::OkStatus();
+  const Stops stops(lines, ':', stop_bits_);
   const char* end = lines.data() + lines.size();
   for (const char* at = lines.data(); at < end; at = LineEnd(at) + 1) {
     // Files that were joined end to end have the mark on later lines too.
@@ -63,7 +83,7 @@ absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows)
     at = SkipBlanks(at);
     if (EndsRow(*at)) continue;
     RETURN_IF_ERROR(ParseLabel(at, rows));
-    RETURN_IF_ERROR(ParseEntries(at, rows));
+    RETURN_IF_ERROR(ParseEntries(stops, at, rows));
   }
   return absl::OkStatus();
 }
@@ -98,14 +118,14 @@ absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
   return absl::OkStatus();
 }
 
-absl::Status LibsvmReader::ParseEntries(const char*& at, ParsedRows& rows) {
+absl::Status LibsvmReader::ParseEntries(Stops stops, const char*& at, ParsedRows& rows) {
   const char* limit = window().text().data() + window().text().size();
   const size_t first = rows.starts.back();
   size_t next = first;
   for (at = SkipBlanks(at); !EndsRow(*at); at = SkipBlanks(at)) {
     MakeRoom(next + 1, rows);
-    const size_t count =
-        ScanEntries(at, limit, &rows.keys[next], &rows.values[next], rows.keys.size() - next);
+    const size_t count = ScanEntries(stops, at, limit, &rows.keys[next], &rows.values[next],
+                                     rows.keys.size() - next);
     next += count;
     if (count > 0) continue;
     const std::string_view token = TokenAt(at);

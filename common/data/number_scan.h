@@ -4,33 +4,56 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
+#include <vector>
 
-// The readers' inner loops. They look at eight bytes at a time, so their text must be followed by
-// line ends, as a TextWindow's is.
+// How the readers turn digits into numbers. One SIMD pass marks where runs of digits stop. A
+// number's length is then a count of bits, with no loop to mispredict, and the processor can start
+// on the next number long before it has finished this one.
 namespace talweg {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline bool IsDigit(char byte) { return static_cast<unsigned char>(byte - '0') < 10; }
+inline uint64_t LoadWord(const void* bytes) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
 
-struct ScannedDigits {
-  uint64_t value;
-  unsigned count;
+// A bit for each byte of a text, set where a run of digits stops: at every byte but a digit and a
+// minus sign that directly follows `lead`.
+class Stops {
+ public:
+  // `text` must have a TextWindow's padding. The bits go into `storage`.
+  Stops(std::string_view text, char lead, std::vector<uint8_t>& storage);
+
+  // The bits for at least 57 bytes from `place` on, lowest first.
+  uint64_t From(const char* place) const {
+    const auto offset = static_cast<size_t>(place - text_);
+    return LoadWord(bits_ + (offset / 8)) >> (offset % 8);
+  }
+
+ private:
+  const char* text_;
+  const uint8_t* bits_;
 };
 
-// The digits that `text` starts with, eight at most, without a branch.
-inline ScannedDigits ScanDigits(const char* text) {
-  uint64_t word = 0;
-  std::memcpy(&word, text, sizeof word);
-  word ^= 0x3030303030303030;  // Digits become 0 to 9, and all else more.
-  const uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
-  const unsigned count = static_cast<unsigned>(std::countr_zero(others)) / 8;
-  const unsigned half_shift = 32 - (4 * count);  // One shift by 64 would be undefined.
-  word = word << half_shift << half_shift;
-  // Neighbours merge into numbers of two digits, then four, then eight.
-  word = (word * ((10 << 8) + 1) >> 8) & 0x00FF00FF00FF00FF;
+inline size_t FirstStop(uint64_t stops) { return static_cast<unsigned>(std::countr_zero(stops)); }
+inline uint64_t LaterStops(uint64_t stops) { return stops & (stops - 1); }
+
+// Of eight digits, in which a zero byte counts as 0. Neighbours merge into numbers of two digits,
+// then four, then eight.
+inline uint64_t WordValue(uint64_t word) {
+  word = ((word & 0x0F0F0F0F0F0F0F0F) * ((10 << 8) + 1) >> 8) & 0x00FF00FF00FF00FF;
   word = (word * ((100 << 16) + 1) >> 16) & 0x0000FFFF0000FFFF;
-  return {word * ((uint64_t{10000} << 32) + 1) >> 32, count};
+  return word * ((uint64_t{10000} << 32) + 1) >> 32;
+}
+
+inline constexpr uint64_t kWordBase = 100000000;
+
+// Of one to eight digits. It reads eight bytes.
+inline uint64_t DigitsValue(const char* digits, size_t count) {
+  return WordValue(LoadWord(digits) << (64 - (8 * count)));
 }
 
 struct ScannedNumber {
@@ -41,28 +64,37 @@ struct ScannedNumber {
 // The longest number that [text, limit) starts with. It needs no padding.
 ScannedNumber ScanAnyNumber(const char* text, const char* limit);
 
-// The same result, sooner. With at most 15 digits and no exponent, the digits and the power of
-// ten are both exact as doubles, so their quotient is correctly rounded (Clinger, 1990).
-inline ScannedNumber ScanNumber(const char* text, const char* limit) {
-  static constexpr std::array<int64_t, 9> kPowers = {1,      10,      100,      1000,     10000,
-                                                     100000, 1000000, 10000000, 100000000};
-  static constexpr std::array<double, 2> kSigns = {1, -1};
-  const size_t negative = *text == '-' ? 1 : 0;
-  const char* at = text + negative;
-  const ScannedDigits whole = ScanDigits(at);
-  at += whole.count;
-  auto value = static_cast<double>(static_cast<int64_t>(whole.value));
-  if (*at == '.') {
-    const ScannedDigits fraction = ScanDigits(at + 1);
-    at += 1 + fraction.count;
-    const int64_t power = kPowers[fraction.count];
-    value = static_cast<double>(static_cast<int64_t>((whole.value * power) + fraction.value)) /
-            static_cast<double>(power);
+// The same result for base + begin, sooner. `stops` is From(base), less those before `begin`.
+// With at most seven digits before the point and eight after it, 10^8 times the number is exact as
+// a double, so one division gives the correctly rounded value.
+[[gnu::always_inline]] inline ScannedNumber ScanNumber(const char* base, size_t begin,
+                                                       uint64_t stops, const char* limit) {
+  static constexpr std::array<double, 2> kSigns = {1, -1};  // A branch would be a coin toss.
+  const size_t negative = base[begin] == '-' ? 1 : 0;
+  const char* digits = base + begin + negative;
+  const char* end = base + FirstStop(stops);
+  const auto count = static_cast<size_t>(end - digits);
+  if (count == 0 || count > 7) [[unlikely]] {
+    return ScanAnyNumber(base + begin, limit);
   }
-  if (whole.count - 1 >= 7 || IsDigit(*at) || (*at | 0x20) == 'e') [[unlikely]] {
-    return ScanAnyNumber(text, limit);
+  const uint64_t whole = count == 1 ? *digits - '0' : DigitsValue(digits, count);
+  double value = 0;
+  if (*end == '.') {
+    const char* fraction = end + 1;
+    end = base + FirstStop(LaterStops(stops));
+    const auto places = static_cast<size_t>(end - fraction);
+    if (places == 0 || places > 8) [[unlikely]] {
+      return ScanAnyNumber(base + begin, limit);
+    }
+    const uint64_t part = WordValue(LoadWord(fraction) & (UINT64_MAX >> (64 - (8 * places))));
+    value = static_cast<double>(static_cast<int64_t>((whole * kWordBase) + part)) / kWordBase;
+  } else {
+    value = static_cast<double>(static_cast<int64_t>(whole));
   }
-  return {value * kSigns[negative], at};
+  if (*end == 'e' || *end == 'E') [[unlikely]] {
+    return ScanAnyNumber(base + begin, limit);
+  }
+  return {value * kSigns[negative], end};
 }
 
 }  // namespace talweg

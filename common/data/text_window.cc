@@ -26,17 +26,19 @@ absl::Status TextWindow::Extend(size_t row) {
   constexpr size_t kLeastRead = size_t{64} << 10;
   const size_t length = size_ - row;
   if (length > kLongestRow) {
-    return ErrorAt(&buffer_[row], "the row is longer than the limit of {} MiB", kLongestRow >> 20);
+    return ErrorAt(text().data() + row, "the row is longer than the limit of {} MiB",
+                   kLongestRow >> 20);
   }
   return Append(std::min(std::max(3 * length, kLeastRead), kLongestRow + 1 - length));
 }
 
 absl::Status TextWindow::Append(size_t bytes) {
   bytes = std::min<uint64_t>(bytes, file_->size() - offset_ - size_);
-  if (buffer_.size() < size_ + bytes + kPadding) buffer_.resize(size_ + bytes + kPadding);
-  if (bytes > 0) RETURN_IF_ERROR(file_->Read(offset_ + size_, {&buffer_[size_], bytes}));
+  const size_t end = kPadding + size_;
+  if (buffer_.size() < end + bytes + kPadding) buffer_.resize(end + bytes + kPadding);
+  if (bytes > 0) RETURN_IF_ERROR(file_->Read(offset_ + size_, {&buffer_[end], bytes}));
   size_ += bytes;
-  std::fill_n(&buffer_[size_], kPadding, '\n');
+  std::fill_n(&buffer_[end + bytes], kPadding, '\n');
   return absl::OkStatus();
 }
 

@@ -22,8 +22,8 @@ inline const char* LineEnd(const char* at) {
   return at;
 }
 
-// A stretch of a text file in a buffer that is reused. In memory, kPadding line feeds follow the
-// text, so a parser may look ahead and never has to test for the end within a line.
+// A stretch of a text file in a buffer that is reused. In memory, kPadding line feeds stand on
+// each side of the text, so a parser may look around and need not test for the end within a line.
 class TextWindow {
  public:
   static constexpr size_t kPadding = 128;
@@ -39,10 +39,10 @@ class TextWindow {
   // row is too long. Pointers into the text become invalid.
   absl::Status Extend(size_t row);
 
-  std::string_view text() const { return {buffer_.data(), size_}; }
+  std::string_view text() const { return {buffer_.data() + kPadding, size_}; }
   const std::string& name() const { return name_; }
   uint64_t file_size() const { return file_->size(); }
-  uint64_t OffsetOf(const char* place) const { return offset_ + (place - buffer_.data()); }
+  uint64_t OffsetOf(const char* place) const { return offset_ + (place - text().data()); }
   bool reaches_end() const { return offset_ + size_ >= file_->size(); }
 
   // BadInput with the file and the line of `place`. It reads all that comes before the place.
@@ -58,7 +58,7 @@ class TextWindow {
 
   std::shared_ptr<const File> file_;
   std::string name_;
-  std::vector<char> buffer_;
+  std::vector<char> buffer_ = std::vector<char>(2 * kPadding, '\n');
   uint64_t offset_ = 0;
   size_t size_ = 0;
 };

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <hwy/targets.h>
 
 #include <array>
 #include <bit>
@@ -135,12 +136,16 @@ TEST(LibsvmTest, NumbersEqualStrtodBitForBit) {
   while (numbers.size() < 50000) numbers.push_back(RandomNumber(random));
   std::string line = "1";
   for (size_t i = 0; i < numbers.size(); ++i) line += fmt::format(" {}:{}", i, numbers[i]);
-  const Row row = Must(ReadText(line)).at(0);
   const auto bits = [](double value) { return std::bit_cast<uint64_t>(value); };
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const uint64_t expected = bits(std::strtod(numbers[i].c_str(), nullptr));
-    ASSERT_EQ(bits(row.entries.at(i)), expected) << numbers[i];
-    ASSERT_EQ(bits(ParseNumber(numbers[i]).value_or(-1)), expected) << numbers[i];
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    const Row row = Must(ReadText(line)).at(0);
+    hwy::SetSupportedTargetsForTest(0);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const uint64_t expected = bits(std::strtod(numbers[i].c_str(), nullptr));
+      ASSERT_EQ(bits(row.entries.at(i)), expected) << numbers[i] << " " << hwy::TargetName(target);
+      ASSERT_EQ(bits(ParseNumber(numbers[i]).value_or(-1)), expected) << numbers[i];
+    }
   }
 }
 
