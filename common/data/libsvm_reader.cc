@@ -12,6 +12,8 @@
 namespace talweg {
 namespace {
 
+constexpr size_t kMostIndexDigits = 20;
+
 bool IsBlank(char byte) { return byte == ' ' || byte == '\t'; }
 bool EndsRow(char byte) { return IsLineEnd(byte) || byte == '#'; }
 bool EndsToken(char byte) { return IsBlank(byte) || EndsRow(byte); }
@@ -27,19 +29,6 @@ std::string_view TokenAt(const char* at) {
   return {at, end};
 }
 
-// For more than eight digits. False if the index needs more than 64 bits.
-bool LongIndex(const char* digits, size_t count, uint64_t& index) {
-  if (count > 20) return false;
-  size_t done = ((count - 1) % 8) + 1;
-  for (index = DigitsValue(digits, done); done < count; done += 8) {
-    if (__builtin_mul_overflow(index, kWordBase, &index) ||
-        __builtin_add_overflow(index, DigitsValue(digits + done, 8), &index)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 // The inner loop: reads entries with one space after each, until it meets anything else or has
 // filled `room` entries. Returns their number. Out of line, it has the registers to itself.
 [[gnu::noinline]] size_t ScanEntries(Stops all_stops, const char*& text, const char* limit,
@@ -52,8 +41,9 @@ bool LongIndex(const char* digits, size_t count, uint64_t& index) {
     if (at[colon] != ':') break;
     if (colon >= 1 && colon <= 8) [[likely]] {
       keys[count] = DigitsValue(at, colon);
-    } else if (colon == 0 || !LongIndex(at, colon, keys[count])) {
-      break;
+    } else {
+      keys[count] = 0;
+      if (colon == 0 || colon > kMostIndexDigits || !AppendDigits(at, colon, keys[count])) break;
     }
     const ScannedNumber number = ScanNumber(at, colon + 1, LaterStops(stops), limit);
     if (number.end == nullptr) break;

@@ -98,7 +98,6 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
   return paths;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.
 absl::Status AddPath(const std::string& path, std::vector<NamedFile>& files) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};

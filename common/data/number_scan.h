@@ -56,6 +56,27 @@ inline uint64_t DigitsValue(const char* digits, size_t count) {
   return WordValue(LoadWord(digits) << (64 - (8 * count)));
 }
 
+// Writes one or more digits after those of `value`. False if the result needs more than 64 bits.
+inline bool AppendDigits(const char* digits, size_t count, uint64_t& value) {
+  static constexpr std::array<uint64_t, 9> kPowers = {1,      10,      100,      1000,     10000,
+                                                      100000, 1000000, 10000000, kWordBase};
+  const auto append = [&](size_t at, size_t length) {
+    return !__builtin_mul_overflow(value, kPowers[length], &value) &&
+           !__builtin_add_overflow(value, DigitsValue(digits + at, length), &value);
+  };
+  size_t done = 0;
+  for (; count - done > 8; done += 8) {
+    if (!append(done, 8)) return false;
+  }
+  return append(done, count - done);
+}
+
+// 5^places must fit in 64 bits.
+inline constexpr size_t kMostPlaces = 27;
+
+// digits / 10^places, correctly rounded. For the 16 or 17 digits that programs write by default.
+double LongDecimal(uint64_t digits, size_t places);
+
 struct ScannedNumber {
   double value;
   const char* end;  // Null if there is no finite number.
@@ -83,11 +104,15 @@ ScannedNumber ScanAnyNumber(const char* text, const char* limit);
     const char* fraction = end + 1;
     end = base + FirstStop(LaterStops(stops));
     const auto places = static_cast<size_t>(end - fraction);
-    if (places == 0 || places > 8) [[unlikely]] {
+    if (places >= 1 && places <= 8) [[likely]] {
+      const uint64_t part = WordValue(LoadWord(fraction) & (UINT64_MAX >> (64 - (8 * places))));
+      value = static_cast<double>(static_cast<int64_t>((whole * kWordBase) + part)) / kWordBase;
+    } else if (uint64_t all = whole;
+               places >= 1 && places <= kMostPlaces && AppendDigits(fraction, places, all)) {
+      value = LongDecimal(all, places);
+    } else {
       return ScanAnyNumber(base + begin, limit);
     }
-    const uint64_t part = WordValue(LoadWord(fraction) & (UINT64_MAX >> (64 - (8 * places))));
-    value = static_cast<double>(static_cast<int64_t>((whole * kWordBase) + part)) / kWordBase;
   } else {
     value = static_cast<double>(static_cast<int64_t>(whole));
   }

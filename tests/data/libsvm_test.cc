@@ -33,7 +33,9 @@ std::string RandomNumber(std::mt19937_64& random) {
   std::string text = signs[random() % signs.size()];
   text += RandomDigits(random, whole);
   if (whole == 0 || random() % 4 != 0) {
-    text += "." + RandomDigits(random, (whole == 0 ? 1 : 0) + (random() % 20));
+    text += '.';
+    if (random() % 4 == 0) text.append(random() % 50, '0');
+    text += RandomDigits(random, (whole == 0 ? 1 : 0) + (random() % 20));
   }
   if (random() % 8 == 0) {
     text += "eE"[random() % 2];
@@ -131,8 +133,10 @@ TEST(LibsvmTest, FilesMustAgreeOnTheFormat) {
 }
 
 TEST(LibsvmTest, NumbersEqualStrtodBitForBit) {
-  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random(1);
   std::vector<std::string> numbers = {"-0", "9007199254740993", "4.9e-324", "9999999.99999999"};
+  // Either side of the midpoint between 1 and the next double.
+  numbers.insert(numbers.end(), {"1.000000000000000111", "1.0000000000000001111"});
   while (numbers.size() < 50000) numbers.push_back(RandomNumber(random));
   std::string line = "1";
   for (size_t i = 0; i < numbers.size(); ++i) line += fmt::format(" {}:{}", i, numbers[i]);
