@@ -84,15 +84,17 @@ absl::StatusOr<CsvHeader> CsvHeader::Read(TextWindow& window) {
     if (division.ok() && (!best || division->Merit() > best->Merit())) best = *std::move(division);
   }
   if (!best || (best->names.size() < 2 && !failure.ok())) return failure;
-  return CsvHeader(window.name(), best->separator, best->rows_begin, std::move(best->names));
+  return CsvHeader(window.name(), best->separator, best->rows_begin, std::move(best->names),
+                   best->fits_next_row);
 }
 
 CsvHeader::CsvHeader(std::string file, char separator, uint64_t rows_begin,
-                     std::vector<std::string> names)
+                     std::vector<std::string> names, bool fits_next_row)
     : file_(std::move(file)),
       separator_(separator),
       rows_begin_(rows_begin),
-      names_(std::move(names)) {
+      names_(std::move(names)),
+      fits_next_row_(fits_next_row) {
   const auto add = [](auto& index, const std::string& name, size_t column) {
     if (!index.emplace(name, column).second) index[name] = kSeveral;
   };
@@ -129,6 +131,11 @@ std::string CsvHeader::ListNames() const {
   std::string list;
   for (size_t i = 0; i < shown; ++i) list += (i == 0 ? "" : ", ") + Quoted(names_[i]);
   if (shown < names_.size()) list += fmt::format(" and {} more", names_.size() - shown);
+  if (names_.size() == 1 || !fits_next_row_) {
+    list +=
+        " (the header must be the first row, with no title above it, and be separated by commas, "
+        "semicolons or tabs)";
+  }
   return list;
 }
 

@@ -91,7 +91,8 @@ absl::StatusOr<std::string_view> CsvCursor::ReadCell() {
 }
 
 absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
-  const std::string_view rest(at_, end_);
+  const char* opening = at_;
+  const std::string_view rest(opening, end_);
   const size_t closing = ClosingQuote(rest, 0);
   if (closing == kNone) {
     return window_.ErrorAt(at_, "the quote in {} is never closed", Quoted({at_, LineEnd(at_)}));
@@ -100,9 +101,9 @@ absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
   while (IsBlank(*at_, separator_)) ++at_;
   if (!EndsCell(*at_)) {
     return window_.ErrorAt(
-        rest.data(),
+        opening,
         "the quote in {} is not closed at the end of a cell; inside quotes, write \" as \"\"",
-        Quoted({rest.data(), LineEnd(rest.data())}));
+        Quoted({opening, LineEnd(opening)}));
   }
   const std::string_view cell = Trim(rest.substr(1, closing - 1));
   if (cell.find('"') == kNone) return cell;

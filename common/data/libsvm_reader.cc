@@ -84,7 +84,8 @@ absl::StatusOr<std::string_view> LibsvmReader::LoadLines(const internal::Piece& 
   RETURN_IF_ERROR(window().Load(from, piece.end() - from + overhang_));
   std::string_view text = window().text();
   const size_t size = std::min<size_t>(piece.end() - from, text.size());
-  const size_t first = piece.begin() == 0 ? 0 : LineEnd(text.data()) + 1 - text.data();
+  if (text.empty()) return text;
+  const size_t first = piece.begin() == 0 ? 0 : LineEnd(&text.front()) + 1 - text.data();
   if (first >= size) return std::string_view();
 
   size_t last = LineEnd(&text[size - 1]) - text.data();

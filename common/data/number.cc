@@ -40,7 +40,7 @@ ScannedNumber ScanAnyNumber(const char* text, const char* limit) {
 std::optional<double> ParseNumber(std::string_view token) {
   if (token.empty()) return std::nullopt;
   const char* limit = token.data() + token.size();
-  const ScannedNumber number = ScanAnyNumber(token.data(), limit);
+  const ScannedNumber number = ScanAnyNumber(&token.front(), limit);
   if (number.end != limit) return std::nullopt;
   return number.value;
 }

@@ -1,5 +1,6 @@
 #include "common/data/piece_reader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/base/text.h"
@@ -7,6 +8,12 @@
 #include "common/data/number.h"
 
 namespace talweg {
+namespace {
+
+// Such as the zeros in a damaged file, or the Ctrl-Z at the end of an old one.
+bool IsStrayControl(unsigned char byte) { return byte < ' ' && byte != '\t' && !IsLineEnd(byte); }
+
+}  // namespace
 
 absl::Status PieceReader::Read(const internal::Piece& piece, ParsedRows& rows) {
   if (std::cmp_greater_equal(piece.file(), layout_.files_size()) || piece.begin() > piece.end()) {
@@ -55,7 +62,10 @@ absl::Status PieceReader::AddWord(std::string_view label, const char* place, Par
       return window_.ErrorAt(place, "the label {} is not a number, which this loss needs",
                              Quoted(label));
     }
-    if (!IsUtf8(label) || label.find('\0') != std::string_view::npos) {
+    if (std::ranges::any_of(label, IsStrayControl)) {
+      return window_.ErrorAt(place, "the label {} has a control character", Quoted(label));
+    }
+    if (!IsUtf8(label)) {
       return window_.ErrorAt(place, "the label {} is not UTF-8 text; save the file as UTF-8",
                              Quoted(label));
     }

@@ -88,6 +88,8 @@ TEST(CsvTest, ExplainsWrongColumns) {
   EXPECT_THAT(ReadTable(text, Columns("4")), IsBadInput("from 1 to 3"));
   EXPECT_THAT(ReadTable(text, Columns("price", "1")), IsBadInput("'price' is given to two"));
   EXPECT_THAT(ReadTable(text, Columns("1", "2", "3")), IsBadInput("left as a feature"));
+  EXPECT_THAT(ReadTable("Sales,,\n\ny,a,b\n1,2,3\n"), IsBadInput("no title above it"));
+  EXPECT_THAT(ReadTable("y|a\n1|2\n"), IsBadInput("commas, semicolons or tabs"));
   EXPECT_THAT(ReadTable("y,a,a\n1,2,3\n"), IsBadInput("more than one", "'a'"));
   EXPECT_THAT(ReadTable("y,gr\xF6\xDF\n1,2\n"), IsBadInput("UTF-8"));
 }

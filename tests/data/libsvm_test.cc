@@ -52,9 +52,7 @@ TEST(LibsvmTest, ReadsRowsHoweverTheyWereSaved) {
            "1.0  4:1 9:+0.5 \r\n\r\n \t\n 0\t0:-3",
            "1 4:1 9:0.5\r0 0:-3\r",
            "# made today, by hand\n1 qid:12 4:1 9:0.5 # was 8:9\n0 0:-3#7:7\n#",
-           "\xEF\xBB\xBF"
-           "1 4:1 9:0.5\n\xEF\xBB\xBF"
-           "0 0:-3\n",
+           "\uFEFF1 4:1 9:0.5\n\uFEFF0 0:-3\n",
        }) {
     EXPECT_EQ(Must(ReadText(text)), expected) << text;
   }
@@ -103,6 +101,7 @@ TEST(LibsvmTest, NamesTheLineAndTheTokenAtFault) {
       {"nan 1:2", "label 'nan' is missing"},
       {"-inf 1:2", "label '-inf' is not finite"},
       {"1,2 1:2", "label '1,2' has a comma"},
+      {"\x1A", "label '\\x1A' has a control character"},
       {"gr\xFCn 1:2", "UTF-8"},
   };
   for (const auto& [line, complaint] : cases) {
