@@ -12,3 +12,10 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Highway builds each kernel for AVX-512, AVX2, NEON and plain scalars. The other targets would
+# only add compile time, or (SVE) have vectors that cannot be members of a struct.
+add_library(talweg_simd INTERFACE)
+target_link_libraries(talweg_simd INTERFACE hwy::hwy)
+target_compile_definitions(talweg_simd INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

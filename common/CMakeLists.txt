@@ -1,3 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(data)
+add_subdirectory(job)
+add_subdirectory(link)
+add_subdirectory(math)
 add_subdirectory(rpc)

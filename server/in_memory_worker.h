@@ -14,6 +14,12 @@ class InMemoryWorker {
   // All three outlive the worker. Several workers may share one pool.
   InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool);
   ~InMemoryWorker();
+  InMemoryWorker(const InMemoryWorker&) = delete;
+  InMemoryWorker& operator=(const InMemoryWorker&) = delete;
+
+ private:
+  class Link;
+  std::shared_ptr<Link> link_;
 };
 
 }  // namespace talweg

@@ -1,1 +1,24 @@
-
+set(hot_sources
+  shards/compaction.cc
+  shards/gathered_rows.cc
+  shards/kernels.cc
+  shards/key_codes.cc
+  shards/shard_builder.cc
+  tasks/batch_gradient.cc
+  tasks/curvature_blocks.cc
+  tasks/sweep.cc)
+talweg_library(worker_core
+  SOURCES
+    ${hot_sources}
+    job_shards.cc
+    shards/labels.cc
+    shards/loader.cc
+    shards/shard.cc
+    tasks/batch.cc
+    tasks/local_steps.cc
+    tasks/survey.cc
+    tasks/tiling.cc
+    worker.cc
+  PUBLIC talweg_data talweg_link absl::flat_hash_map
+  PRIVATE talweg_simd)
+talweg_hot_sources(${hot_sources})

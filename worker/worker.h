@@ -1,6 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
 
 #include "common/base/thread_pool.h"
 #include "common/data/file.h"
@@ -18,6 +22,16 @@ class Worker {
 
   // Thread-safe. Work that takes less time than waking a thread is done before this returns.
   void Receive(Dispatch dispatch);
+
+ private:
+  class JobQueue;
+
+  ReportSender& link_;
+  const FileSource& files_;
+  ThreadPool& pool_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<JobQueue>> jobs_;
+  std::vector<std::shared_ptr<JobQueue>> ending_;
 };
 
 }  // namespace talweg

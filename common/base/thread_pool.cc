@@ -1,7 +1,8 @@
 #include "common/base/thread_pool.h"
 
 #include <algorithm>
-#include <chrono>
+
+#include "common/base/spin.h"
 
 namespace talweg {
 
@@ -57,12 +58,9 @@ bool ThreadPool::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
 }
 
 void ThreadPool::AwaitChange(std::unique_lock<std::mutex>& lock) {
-  // A solver's loops follow each other sooner than a sleeping core wakes up.
-  constexpr std::chrono::microseconds kSpin(200);
   const size_t seen = changes_;
   lock.unlock();
-  const auto until = std::chrono::steady_clock::now() + kSpin;
-  while (changes_ == seen && std::chrono::steady_clock::now() < until) std::this_thread::yield();
+  SpinBriefly([&] { return changes_ != seen; });
   lock.lock();
   changed_.wait(lock, [&] { return changes_ != seen; });
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,8 @@
 #include "talweg/v1/training_service.pb.h"
 
 namespace talweg {
+
+class Job;
 
 // Everything that a client can ask of a server, without the network. Thread-safe.
 // An unknown job is NotFound.
@@ -32,6 +36,16 @@ class Coordinator {
   absl::StatusOr<v1::JobStatus> Cancel(const std::string& job);
   absl::Status Delete(const std::string& job);
   std::vector<v1::JobStatus> Jobs() const;
+
+ private:
+  absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& job) const;
+
+  Scheduler& scheduler_;
+  FileStore& files_;
+  ThreadPool& pool_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Job>> jobs_;
+  std::vector<std::string> order_;
 };
 
 }  // namespace talweg

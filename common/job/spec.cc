@@ -1,0 +1,150 @@
+#include "common/job/spec.h"
+
+#include <cmath>
+#include <initializer_list>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace talweg {
+namespace {
+
+struct Flag {
+  std::string_view name;
+  bool given;
+};
+
+std::vector<std::string_view> Given(std::initializer_list<Flag> flags) {
+  std::vector<std::string_view> names;
+  for (const Flag& flag : flags) {
+    if (flag.given) names.push_back(flag.name);
+  }
+  return names;
+}
+
+absl::Status Positive(std::string_view what, bool given, double value) {
+  if (!given || (std::isfinite(value) && value > 0)) return absl::OkStatus();
+  return BadInput("{} must be a positive number, not {}", what, value);
+}
+
+absl::Status NotNegative(std::string_view what, double value) {
+  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
+  return BadInput("{} must be 0 or a positive number, not {}", what, value);
+}
+
+absl::Status AtMost(std::string_view what, uint64_t value, uint64_t limit) {
+  if (value <= limit) return absl::OkStatus();
+  return BadInput("{} must be at most {}, not {}", what, limit, value);
+}
+
+absl::Status Ordered(std::string_view what, double lower, double upper) {
+  if (lower <= upper && lower < INFINITY && upper > -INFINITY) return absl::OkStatus();
+  return BadInput("{}: no weight lies between {} and {}", what, lower, upper);
+}
+
+absl::Status ValidateLoss(const v1::Loss& loss) {
+  if (loss.kind() == v1::Loss::HUBER) {
+    if (!loss.has_parameter()) return BadInput("--loss huber needs its limit, as in huber:1.35");
+    return Positive("the limit of --loss huber", true, loss.parameter());
+  }
+  if (!loss.has_parameter()) return absl::OkStatus();
+  if (loss.kind() != v1::Loss::QUANTILE) {
+    return BadInput("only --loss huber and --loss quantile take a number");
+  }
+  if (loss.parameter() > 0 && loss.parameter() < 1) return absl::OkStatus();
+  return BadInput("the level of --loss quantile must lie between 0 and 1, not {}",
+                  loss.parameter());
+}
+
+absl::Status ValidateConstraint(const v1::Constraint& set) {
+  const bool ball = set.kind() == v1::Constraint::L2_BALL || set.kind() == v1::Constraint::L1_BALL;
+  if (ball && !set.has_size()) return BadInput("--constraint needs a radius, as in l2-ball:10");
+  if (!ball && set.kind() != v1::Constraint::SIMPLEX && set.has_size()) {
+    return BadInput("--constraint takes a size only for a ball or the simplex");
+  }
+  if (set.kind() != v1::Constraint::BOX && (set.lower() != 0 || set.upper() != 0)) {
+    return BadInput("--constraint takes a lower and an upper bound only for a box");
+  }
+  RETURN_IF_ERROR(Positive("the size of --constraint", set.has_size(), set.size()));
+  return Ordered("--constraint box", set.lower(), set.upper());
+}
+
+absl::Status ValidateBounds(const v1::Problem& problem) {
+  if (!problem.bounds().empty() &&
+      problem.constraint().kind() != v1::Constraint::KIND_UNSPECIFIED) {
+    return BadInput("--bounds and --constraint exclude each other");
+  }
+  std::set<std::string_view> seen;
+  for (const v1::FeatureBounds& bounds : problem.bounds()) {
+    const std::string what = "--bounds for feature " + Quoted(bounds.feature());
+    if (!seen.insert(bounds.feature()).second) return BadInput("{} are given twice", what);
+    RETURN_IF_ERROR(Ordered(what, bounds.has_lower() ? bounds.lower() : -INFINITY,
+                            bounds.has_upper() ? bounds.upper() : INFINITY));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateMethod(const v1::Method& method) {
+  std::vector lengths = Given({{"--steps", method.has_steps()},
+                               {"--passes", method.has_passes()},
+                               {"--epsilon", method.has_epsilon()},
+                               {"--one-pass", method.one_pass()}});
+  if (method.kind() == v1::Method::AUTO) {
+    std::vector foreign = Given({{"--batch", method.batch_case() != v1::Method::BATCH_NOT_SET},
+                                 {"--step-size", method.has_step_size()},
+                                 {"--schedule", method.schedule() != 0},
+                                 {"--local-steps", method.has_local_steps()},
+                                 {"--staleness", method.has_staleness()},
+                                 {"--output", method.output() != 0}});
+    foreign.insert(foreign.end(), lengths.begin(), lengths.end());
+    if (foreign.empty()) return Positive("--tol", method.has_tolerance(), method.tolerance());
+    return BadInput("{} does not apply to --method auto; remove it, or add --method sgd or another",
+                    foreign[0]);
+  }
+  if (method.has_tolerance()) return BadInput("--tol applies only to --method auto");
+  if (lengths.size() > 1) return BadInput("{} and {} exclude each other", lengths[0], lengths[1]);
+  if (method.kind() == v1::Method::GD && (method.has_batch_rows() || method.one_pass())) {
+    return BadInput("{} does not apply to --method gd, which uses all rows in every step",
+                    method.one_pass() ? "--one-pass" : "--batch");
+  }
+  if (method.local_steps() > 1 && method.staleness() > 0) {
+    return BadInput("--local-steps and --staleness exclude each other");
+  }
+  RETURN_IF_ERROR(Positive("--steps", method.has_steps(), method.steps()));
+  RETURN_IF_ERROR(Positive("--passes", method.has_passes(), method.passes()));
+  RETURN_IF_ERROR(Positive("--epsilon", method.has_epsilon(), method.epsilon()));
+  RETURN_IF_ERROR(Positive("--batch", method.has_batch_rows(), method.batch_rows()));
+  RETURN_IF_ERROR(Positive("--step-size", method.has_step_size(), method.step_size()));
+  RETURN_IF_ERROR(Positive("--local-steps", method.has_local_steps(), method.local_steps()));
+  RETURN_IF_ERROR(AtMost("--steps", method.steps(), kMaxSteps));
+  RETURN_IF_ERROR(AtMost("--batch", method.batch_rows(), kMaxBatchRows));
+  return AtMost("--staleness", method.staleness(), kMaxStaleness);
+}
+
+}  // namespace
+
+absl::Status ValidateSpec(const v1::JobSpec& spec) {
+  const v1::Problem& problem = spec.problem();
+  const v1::Method& method = spec.method();
+  if (!v1::Loss::Kind_IsValid(problem.loss().kind()) ||
+      !v1::Constraint::Kind_IsValid(problem.constraint().kind()) ||
+      !v1::Method::Kind_IsValid(method.kind()) ||
+      !v1::Method::Schedule_IsValid(method.schedule()) ||
+      !v1::Method::Output_IsValid(method.output()) ||
+      !v1::DataOptions::Format_IsValid(spec.data().format())) {
+    return BadInput("the job names a loss, set, method or format that this version does not have");
+  }
+  RETURN_IF_ERROR(ValidateLoss(problem.loss()));
+  RETURN_IF_ERROR(NotNegative("--l2", problem.l2()));
+  RETURN_IF_ERROR(NotNegative("--l1", problem.l1()));
+  RETURN_IF_ERROR(ValidateConstraint(problem.constraint()));
+  RETURN_IF_ERROR(ValidateBounds(problem));
+  RETURN_IF_ERROR(ValidateMethod(method));
+  RETURN_IF_ERROR(Positive("--time-limit", spec.has_time_limit(), spec.time_limit()));
+  return AtMost("--shards", spec.shards(), kMaxShards);
+}
+
+}  // namespace talweg

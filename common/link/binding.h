@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "common/math/descent.h"
+#include "common/math/loss.h"
+#include "common/math/regularizer.h"
+#include "talweg/internal/task.pb.h"
+
+namespace talweg {
+
+inline constexpr size_t kMaxClasses = 10'000;
+
+// Numbers sort before words.
+using LabelValue = std::variant<double, std::string>;
+
+LabelValue FromProto(const internal::Label& label);
+internal::Label ToProto(const LabelValue& label);
+
+// The mathematics of a job, which the server and the workers build from the same message.
+struct Binding {
+  explicit Binding(const internal::Bind& bind);
+
+  v1::Problem problem;
+  std::unique_ptr<Loss> loss;
+  PointShape shape;
+  Regularizer regularizer;
+};
+
+}  // namespace talweg

@@ -1,0 +1,61 @@
+// Vectors of doubles. Highway compiles this file once for each instruction set.
+#if defined(TALWEG_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALWEG_SIMD_INL_H
+#undef TALWEG_SIMD_INL_H
+#else
+#define TALWEG_SIMD_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+HWY_BEFORE_NAMESPACE();
+namespace talweg::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<double> kDoubles;
+inline constexpr size_t kLanes = hn::MaxLanes(kDoubles);
+using Vec = hn::Vec<hn::ScalableTag<double>>;
+
+HWY_INLINE Vec All(double value) { return Set(kDoubles, value); }
+HWY_INLINE double Total(Vec v) { return GetLane(SumOfLanes(kDoubles, v)); }
+
+HWY_INLINE Vec Read(const double* from) { return LoadU(kDoubles, from); }
+HWY_INLINE Vec Read(const float* from) {
+  return PromoteTo(kDoubles, LoadU(hn::Rebind<float, hn::ScalableTag<double>>(), from));
+}
+HWY_INLINE void Write(Vec v, double* to) { StoreU(v, kDoubles, to); }
+
+// The vector at `at`, with zeros past the end.
+HWY_INLINE Vec Read(std::span<const double> from, size_t at) {
+  if (at + kLanes <= from.size()) return Read(&from[at]);
+  std::array<double, kLanes> rest{};
+  std::copy(from.begin() + at, from.end(), rest.begin());
+  return Read(rest.data());
+}
+
+// Writes the lanes that fit.
+HWY_INLINE void Write(Vec v, std::span<double> to, size_t at) {
+  if (at + kLanes <= to.size()) return Write(v, &to[at]);
+  std::array<double, kLanes> rest{};
+  Write(v, rest.data());
+  std::copy_n(rest.begin(), to.size() - at, &to[at]);
+}
+
+// Highway's Exp is valid up to 706 only. The lower limit keeps out slow subnormal numbers.
+HWY_INLINE Vec SafeExp(Vec x) {
+  return IfThenZeroElse(x < All(-600), hn::Exp(kDoubles, hn::Clamp(x, All(-600), All(700))));
+}
+
+// x log x, and 0 where rounding has left x at or below 0.
+HWY_INLINE Vec XLogX(Vec x) { return IfThenElseZero(x > All(1e-300), x * hn::Log(kDoubles, x)); }
+
+}  // namespace talweg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,188 @@
+#include "server/jobs/job.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/job/state.h"
+#include "server/loading/load_data.h"
+#include "server/loading/settle_problem.h"
+
+namespace talweg {
+namespace {
+
+using State = v1::JobStatus;
+
+// float32 saves a third of the memory and its traffic, which matters only for large data.
+bool MayRound(const v1::JobSpec& spec, uint64_t bytes) {
+  return bytes > (uint64_t{32} << 20) &&
+         (!spec.method().has_tolerance() || spec.method().tolerance() >= 1e-6);
+}
+
+v1::JobStatus FirstStatus(const std::string& id, const v1::JobSpec& spec, uint64_t bytes) {
+  v1::JobStatus status;
+  status.set_job(id);
+  status.set_name(Printable(spec.name()));
+  status.set_state(State::QUEUED);
+  status.set_shards(spec.shards() > 0 ? spec.shards() : DefaultShards(bytes));
+  return status;
+}
+
+}  // namespace
+
+Job::Job(const std::string& id, v1::JobSpec spec, internal::DataLayout layout, JobTools tools)
+    : spec_(std::move(spec)),
+      layout_(std::move(layout)),
+      tools_(tools),
+      status_(FirstStatus(id, spec_, TotalBytes(layout_))),
+      options_(spec_.method()),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void Job::Run(const std::stop_token& stop) {
+  absl::StatusOr<bool> done = Attempt(MayRound(spec_, TotalBytes(layout_)), stop);
+  if (done.ok() && !*done) done = Attempt(false, stop);
+  for (const internal::FileLayout& file : layout_.files()) tools_.files.Remove(file.id());
+  if (done.ok()) return Enter(State::SUCCEEDED);
+  {
+    const std::scoped_lock lock(status_mutex_);
+    status_.clear_stop_reason();
+    status_.set_message(stop.stop_requested() ? "" : std::string(done.status().message()));
+    status_.set_bad_input(absl::IsInvalidArgument(done.status()));
+  }
+  Enter(stop.stop_requested() ? State::CANCELLED : State::FAILED);
+}
+
+absl::StatusOr<bool> Job::Attempt(bool may_round, const std::stop_token& stop) {
+  const v1::JobStatus first = Status();
+  JobRounds rounds(tools_.scheduler, first.job() + (may_round ? "-rounded" : ""), first.shards(),
+                   counters_, stop);
+  RETURN_IF_ERROR(rounds.AwaitWorkers());
+  counters_.loaded_bytes = 0;
+  Enter(State::LOADING);
+  internal::Load load;
+  *load.mutable_layout() = layout_;
+  load.set_shards(first.shards());
+  load.set_loss(spec_.problem().loss().kind());
+  load.set_may_round(may_round);
+  ASSIGN_OR_RETURN(DataSet data, LoadData(std::move(load), tools_.files, rounds, tools_.pool));
+
+  std::vector<std::string> notices(layout_.notices().begin(), layout_.notices().end());
+  internal::Task task;
+  ASSIGN_OR_RETURN(*task.mutable_bind(), SettleProblem(spec_.problem(), layout_, data, notices));
+  data.keys = std::vector<uint64_t>();
+  data.columns = std::vector<uint32_t>();
+  const Binding binding(task.bind());
+  ASSIGN_OR_RETURN(const std::unique_ptr method,
+                   MakeMethod(spec_.method(), {data, binding, rounds, tools_.pool, spec_.seed()}));
+  {
+    const std::scoped_lock lock(status_mutex_, model_mutex_);
+    status_.set_rows(data.totals.rows());
+    status_.set_features(binding.shape.features);
+    status_.mutable_notices()->Assign(notices.begin(), notices.end());
+    form_.emplace(spec_, layout_, task.bind());
+    method_ = method.get();
+  }
+  const absl::Cleanup keep_iterates = [&] {
+    const std::scoped_lock lock(model_mutex_);
+    method_ = nullptr;
+    options_ = method->options();
+    average_ = method->Average();
+    last_ = method->Last();
+    if (average_ == result_) average_ = std::vector<double>();
+    if (last_ == result_) last_ = std::vector<double>();
+  };
+  RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
+  return Solve(*method);
+}
+
+absl::StatusOr<bool> Job::Solve(Method& method) {
+  Enter(State::RUNNING);
+  const Clock::time_point start = Clock::now();
+  bool late = false;
+  while (method.progress().stop_reason == State::STOP_REASON_UNSPECIFIED) {
+    late = spec_.has_time_limit() &&
+           Clock::now() - start > std::chrono::duration<double>(spec_.time_limit());
+    if (late) break;
+    RETURN_IF_ERROR(method.Step());
+    if (method.progress().needs_exact_values) return false;
+    Publish(method.progress());
+  }
+  ASSIGN_OR_RETURN(std::vector<double> result, method.Finish());
+  MethodProgress progress = method.progress();
+  if (late && progress.stop_reason != State::TOLERANCE) {
+    progress.stop_reason = State::TIME_LIMIT;
+    progress.message = fmt::format("stopped at the time limit of {} s", spec_.time_limit());
+  }
+  Publish(progress);
+  const std::scoped_lock lock(status_mutex_, model_mutex_);
+  status_.set_stop_reason(progress.stop_reason);
+  status_.set_message(progress.message);
+  result_ = std::move(result);
+  return true;
+}
+
+void Job::Publish(const MethodProgress& progress) {
+  const std::scoped_lock lock(status_mutex_);
+  status_.set_steps(progress.steps);
+  status_.set_progress(progress.fraction);
+  if (progress.objective) status_.set_objective(*progress.objective);
+  if (progress.gap) status_.set_gap(*progress.gap);
+  if (progress.bound) status_.set_bound(*progress.bound);
+}
+
+void Job::Enter(v1::JobStatus::State state) {
+  const std::scoped_lock lock(status_mutex_);
+  AddElapsed(status_);
+  entered_ = Clock::now();
+  status_.set_state(state);
+  if (state == State::SUCCEEDED) status_.set_progress(1);
+  if (HasEnded(status_)) ended_.notify_all();
+}
+
+void Job::AddElapsed(v1::JobStatus& status) const {
+  const double seconds = std::chrono::duration<double>(Clock::now() - entered_).count();
+  if (status.state() == State::LOADING) status.set_load_seconds(status.load_seconds() + seconds);
+  if (status.state() == State::RUNNING) status.set_solve_seconds(status.solve_seconds() + seconds);
+}
+
+v1::JobStatus Job::Status(std::chrono::milliseconds patience) const {
+  std::unique_lock lock(status_mutex_);
+  if (patience.count() > 0) ended_.wait_for(lock, patience, [&] { return HasEnded(status_); });
+  v1::JobStatus status = status_;
+  AddElapsed(status);
+  status.set_rounds(counters_.rounds);
+  status.set_bytes(counters_.bytes);
+  if (status.state() == State::LOADING) {
+    status.set_progress(std::min(1.0, counters_.loaded_bytes / (TotalBytes(layout_) + 1.0)));
+  }
+  if (!HasEnded(status) && counters_.lacks_workers)
+    status.set_message("waiting for a worker to connect");
+  return status;
+}
+
+absl::StatusOr<v1::Model> Job::Model(v1::GetModelRequest::Iterate iterate) const {
+  const v1::JobStatus status = Status();
+  const std::shared_lock lock(model_mutex_);
+  const bool wants_result = iterate == v1::GetModelRequest::RESULT;
+  if (wants_result ? status.state() != State::SUCCEEDED : !form_) {
+    const std::string state = absl::AsciiStrToLower(State::State_Name(status.state()));
+    return absl::FailedPreconditionError(
+        fmt::format("job {} has no {}{}: its state is {}", status.job(),
+                    wants_result ? "model" : "weights", HasEnded(status) ? "" : " yet", state));
+  }
+  const bool wants_last = iterate == v1::GetModelRequest::LAST;
+  const std::vector<double>& kept = wants_last ? last_ : average_;
+  v1::Model model;
+  if (method_ != nullptr) {
+    ASSIGN_OR_RETURN(model, form_->Fill(wants_last ? method_->Last() : method_->Average()));
+  } else {
+    ASSIGN_OR_RETURN(model, form_->Fill(wants_result || kept.empty() ? result_ : kept));
+  }
+  *model.mutable_method() = options_;
+  *model.mutable_status() = status;
+  return model;
+}
+
+}  // namespace talweg

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "talweg/internal/task.pb.h"
+#include "talweg/v1/model.pb.h"
+
+namespace talweg {
+
+// All of a job's model but the numbers.
+class ModelForm {
+ public:
+  ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
+            const internal::Bind& bind);
+
+  // Fails unless every number is finite.
+  absl::StatusOr<v1::Model> Fill(std::span<const double> point) const;
+
+ private:
+  v1::Model blank_;
+  std::vector<uint32_t> columns_;
+};
+
+}  // namespace talweg

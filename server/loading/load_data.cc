@@ -1,0 +1,155 @@
+#include "server/loading/load_data.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "common/base/status.h"
+#include "common/data/layout.h"
+#include "common/job/spec.h"
+#include "common/link/spans.h"
+
+namespace talweg {
+namespace {
+
+using Summary = internal::ShardSummary;
+
+// Pieces fit a core's cache. Small files still get several for each shard, all of one size.
+uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
+  constexpr uint64_t kLargest = 1 << 20;
+  const uint64_t for_each_shard = std::max<uint64_t>(8, bytes / shards / kLargest + 1);
+  return bytes / (for_each_shard * shards) + 1;
+}
+
+void AddTotals(const Summary& from, Summary& to) {
+  if (from.rows() == 0) return;
+  // Chan's formula for the spread of two groups.
+  const double share = from.weight() / (to.weight() + from.weight());
+  const double step = from.target_mean() - to.target_mean();
+  to.set_target_spread(to.target_spread() + from.target_spread() +
+                       step * step * to.weight() * share);
+  to.set_target_mean(to.target_mean() + step * share);
+  to.set_least_weight(to.rows() == 0 ? from.least_weight()
+                                     : std::min(to.least_weight(), from.least_weight()));
+  to.set_rows(to.rows() + from.rows());
+  to.set_entries(to.entries() + from.entries());
+  to.set_rounded(to.rounded() || from.rounded());
+  to.set_fractional_labels(to.fractional_labels() || from.fractional_labels());
+  to.set_weight(to.weight() + from.weight());
+  to.set_label_sum(to.label_sum() + from.label_sum());
+  to.set_exposure(to.exposure() + from.exposure());
+  to.set_squared_norms(to.squared_norms() + from.squared_norms());
+  to.set_greatest_weight(std::max(to.greatest_weight(), from.greatest_weight()));
+  to.set_greatest_target(std::max(to.greatest_target(), from.greatest_target()));
+  to.set_greatest_offset(std::max(to.greatest_offset(), from.greatest_offset()));
+  to.set_greatest_norm(std::max(to.greatest_norm(), from.greatest_norm()));
+  to.set_greatest_weighted_norm(
+      std::max(to.greatest_weighted_norm(), from.greatest_weighted_norm()));
+}
+
+// Replaces the features of `to` by the union with those of `from`, which it frees.
+void MergeFeatures(Summary& from, Summary& to) {
+  Summary left;
+  Summary right;
+  left.Swap(&to);
+  right.Swap(&from);
+  const std::span a = View(left.keys());
+  const std::span b = View(right.keys());
+  const std::span keys = Allocate(to.mutable_keys(), a.size() + b.size());
+  const std::span counts = Allocate(to.mutable_counts(), keys.size());
+  int size = 0;
+  for (size_t i = 0, j = 0; i < a.size() || j < b.size(); ++size) {
+    const bool take_a = j == b.size() || (i < a.size() && a[i] <= b[j]);
+    const bool take_b = i == a.size() || (j < b.size() && b[j] <= a[i]);
+    keys[size] = take_a ? a[i] : b[j];
+    const uint64_t count =
+        uint64_t{take_a ? View(left.counts())[i++] : 0} + (take_b ? View(right.counts())[j++] : 0);
+    counts[size] = std::min<uint64_t>(count, std::numeric_limits<uint32_t>::max());
+  }
+  to.mutable_keys()->Truncate(size);
+  to.mutable_counts()->Truncate(size);
+}
+
+// Frequent features come first: their weights then share cache lines, and form the leading block
+// of the Hessian. It is a counting sort but for the few features with large counts.
+void NumberByFrequency(std::span<const uint32_t> counts, DataSet& data) {
+  constexpr uint32_t kLarge = 4096;
+  std::vector<uint32_t> large;
+  std::vector<uint32_t> next(kLarge);
+  for (uint32_t f = 0; f < counts.size(); ++f) {
+    if (counts[f] >= kLarge) {
+      large.push_back(f);
+    } else {
+      ++next[counts[f]];
+    }
+  }
+  std::ranges::stable_sort(large, std::greater(), [&](uint32_t f) { return counts[f]; });
+  std::exclusive_scan(next.rbegin(), next.rend(), next.rbegin(), large.size());
+  data.columns.resize(counts.size());
+  data.column_rows.resize(counts.size());
+  for (uint32_t rank = 0; rank < large.size(); ++rank) data.columns[large[rank]] = rank;
+  for (uint32_t f = 0; f < counts.size(); ++f) {
+    if (counts[f] < kLarge) data.columns[f] = next[counts[f]]++;
+    data.column_rows[data.columns[f]] = counts[f];
+  }
+}
+
+}  // namespace
+
+uint64_t TotalBytes(const internal::DataLayout& layout) {
+  uint64_t bytes = 0;
+  for (const internal::FileLayout& file : layout.files()) bytes += file.size();
+  return bytes;
+}
+
+// Each shard costs a vector of the model's size in every round, so few are best until the data
+// calls for many machines.
+uint32_t DefaultShards(uint64_t bytes) {
+  constexpr uint64_t kMiB = 1 << 20;
+  if (bytes < kMiB / 16) return 1;
+  if (bytes < 16 * kMiB) return 4;
+  return std::clamp<uint64_t>(std::bit_ceil(bytes / (128 * kMiB)), 8, kMaxShards);
+}
+
+absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
+                                 ThreadPool& pool) {
+  const uint64_t piece_bytes = PieceBytes(TotalBytes(load.layout()), load.shards());
+  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(load.layout(), piece_bytes, files));
+  load.mutable_pieces()->Add(pieces.begin(), pieces.end());
+  // A table's columns are features even if they hold nothing but zeros.
+  Summary all;
+  for (int key = 0; key < load.layout().feature_names_size(); ++key) {
+    all.add_keys(key);
+    all.add_counts(0);
+  }
+  internal::Task task;
+  *task.mutable_load() = std::move(load);
+  ASSIGN_OR_RETURN(RoundResult result, rounds.Run(std::move(task)));
+
+  DataSet data;
+  for (const internal::ShardOutput& output : result.outputs) {
+    const Summary& summary = output.summary();
+    if (summary.keys_size() != summary.counts_size() ||
+        summary.labels_size() != summary.label_weights_size()) {
+      return absl::InternalError("a worker sent a malformed summary");
+    }
+    data.shard_rows.push_back(summary.rows());
+    AddTotals(summary, data.totals);
+    for (int i = 0; i < summary.labels_size() && data.labels.size() <= kMaxClasses; ++i) {
+      data.labels[FromProto(summary.labels(i))] += summary.label_weights(i);
+    }
+  }
+  const auto summary = [&](size_t shard) { return result.outputs[shard].mutable_summary(); };
+  for (size_t step = 1; step < result.outputs.size(); step *= 2) {
+    pool.ParallelFor((result.outputs.size() + step - 1) / (2 * step), [&](size_t pair) {
+      MergeFeatures(*summary(2 * pair * step + step), *summary(2 * pair * step));
+    });
+  }
+  MergeFeatures(*summary(0), all);
+  data.keys.assign(all.keys().begin(), all.keys().end());
+  NumberByFrequency(View(all.counts()), data);
+  return data;
+}
+
+}  // namespace talweg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/base/thread_pool.h"
+#include "common/data/file.h"
+#include "server/loading/data_set.h"
+#include "server/rounds/rounds.h"
+
+namespace talweg {
+
+uint64_t TotalBytes(const internal::DataLayout& layout);
+
+// It follows from the size of the files alone, so that the model does not depend on the cluster.
+uint32_t DefaultShards(uint64_t bytes);
+
+// Has the workers parse their shards, and merges what they found. `load` lacks only its pieces.
+absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
+                                 ThreadPool& pool);
+
+}  // namespace talweg

@@ -1,0 +1,171 @@
+#include "server/loading/settle_problem.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/link/spans.h"
+
+namespace talweg {
+namespace {
+
+absl::StatusOr<v1::Loss::Kind> GuessLoss(const DataSet& data, bool table) {
+  const size_t distinct = data.labels.size();
+  const auto* word = std::get_if<std::string>(&data.labels.rbegin()->first);
+  const bool numeric = data.totals.fractional_labels() || (table && distinct > 100);
+  const auto numbers = std::ranges::count_if(
+      data.labels, [](const auto& label) { return std::holds_alternative<double>(label.first); });
+  if (word != nullptr && numbers > 2 && (numeric || numbers > 100)) {
+    return BadInput(
+        "the labels are numbers apart from words such as {}; --loss squared shows where those "
+        "are, and --loss logistic takes every label as a class",
+        Quoted(*word));
+  }
+  if (word != nullptr || distinct == 2) return v1::Loss::LOGISTIC;
+  if (numeric) return v1::Loss::SQUARED;
+  if (distinct == 1) return v1::Loss::LOGISTIC;  // Refused later, by the name of its one class.
+  return BadInput(
+      "the labels are {}{} different whole numbers; choose --loss logistic for classes, --loss "
+      "squared for amounts or --loss poisson for counts",
+      distinct > kMaxClasses ? "over " : "", std::min(distinct, kMaxClasses));
+}
+
+absl::Status SettleClasses(const DataSet& data, internal::Bind& bind) {
+  if (data.labels.size() == 1) {
+    return BadInput("every row has the label {}, and a classifier needs at least two classes",
+                    Quoted(ClassName(data.labels.begin()->first)));
+  }
+  if (data.labels.size() > kMaxClasses) {
+    return BadInput("the labels have over {} classes; if they are amounts, use --loss squared",
+                    kMaxClasses);
+  }
+  std::vector<LabelValue> classes;
+  for (const auto& [label, weight] : data.labels) classes.push_back(label);
+  if (std::holds_alternative<std::string>(classes.back()))
+    std::ranges::sort(classes, {}, ClassName);
+  for (const LabelValue& label : classes) *bind.add_classes() = ToProto(label);
+  return absl::OkStatus();
+}
+
+std::optional<uint64_t> KeyOf(const std::string& feature, const internal::DataLayout& layout) {
+  const auto& names = layout.feature_names();
+  if (names.empty()) {
+    uint64_t key = 0;
+    const auto [end, error] = std::from_chars(feature.data(), feature.data() + feature.size(), key);
+    return error == std::errc() && *end == '\0' ? std::optional(key) : std::nullopt;
+  }
+  auto found = std::ranges::find(names, feature);
+  if (found == names.end()) {
+    found = std::ranges::find_if(
+        names, [&](const auto& name) { return absl::EqualsIgnoreCase(name, feature); });
+  }
+  return found == names.end() ? std::nullopt : std::optional<uint64_t>(found - names.begin());
+}
+
+absl::Status SettleBounds(const v1::Problem& problem, const internal::DataLayout& layout,
+                          const DataSet& data, internal::Bind& bind,
+                          std::vector<std::string>& notices) {
+  if (problem.bounds().empty()) return absl::OkStatus();
+  bind.mutable_lower()->Resize(bind.keys_size(), -INFINITY);
+  bind.mutable_upper()->Resize(bind.keys_size(), INFINITY);
+  size_t absent = 0;
+  for (const v1::FeatureBounds& bounds : problem.bounds()) {
+    const std::optional key = KeyOf(bounds.feature(), layout);
+    if (!key)
+      return BadInput("--bounds names {}, which is not a feature", Quoted(bounds.feature()));
+    const auto found = std::ranges::lower_bound(data.keys, *key);
+    if (found == data.keys.end() || *found != *key) {
+      ++absent;
+      continue;
+    }
+    const int column = static_cast<int>(data.columns[found - data.keys.begin()]);
+    if (std::isfinite(bind.lower(column)) || std::isfinite(bind.upper(column))) {
+      return BadInput("--bounds for feature {} are given twice", Quoted(bounds.feature()));
+    }
+    if (bounds.has_lower()) bind.set_lower(column, bounds.lower());
+    if (bounds.has_upper()) bind.set_upper(column, bounds.upper());
+  }
+  if (absent > 0) {
+    notices.push_back(
+        fmt::format("features in --bounds that no row has keep the weight 0: {}", absent));
+  }
+  return absl::OkStatus();
+}
+
+double DefaultL2(const DataSet& data, const internal::Bind& bind) {
+  const v1::Problem& problem = bind.problem();
+  if (problem.has_l1() || std::isfinite(Binding(bind).regularizer.MaxNorm())) return 0;
+  const double n = std::max<double>(data.totals.rows(), data.totals.weight());
+  const double deviation = std::sqrt(data.target_variance());
+  return problem.loss().kind() == v1::Loss::QUANTILE && deviation > 0 ? 1 / (n * deviation) : 1 / n;
+}
+
+absl::Status CheckSolvable(const DataSet& data, const internal::Bind& bind) {
+  const size_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
+  const size_t weights = (data.keys.size() + 1) * outputs;
+  if (weights > kMaxWeights) {
+    return BadInput("{} features with {} outputs need {} weights ({} MB a copy); the limit is {}",
+                    data.keys.size(), outputs, weights, weights * sizeof(double) / 1'000'000,
+                    kMaxWeights);
+  }
+  const v1::Problem& problem = bind.problem();
+  if (data.keys.empty() &&
+      (problem.no_intercept() || problem.constraint().kind() == v1::Constraint::SIMPLEX)) {
+    return BadInput("no row has a feature");
+  }
+  const internal::ShardSummary& totals = data.totals;
+  if (!std::isfinite(totals.squared_norms() + totals.target_spread() + totals.label_sum() +
+                     totals.greatest_weighted_norm())) {
+    return BadInput(
+        "the data has numbers so large that their squares overflow; scale them below 1e150");
+  }
+  if (problem.loss().kind() == v1::Loss::POISSON && totals.label_sum() == 0 &&
+      !problem.no_intercept()) {
+    return BadInput("every label is 0, so the Poisson loss has no minimum");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string ClassName(const LabelValue& label) {
+  const auto* number = std::get_if<double>(&label);
+  return number != nullptr ? fmt::format("{}", *number) : std::get<std::string>(label);
+}
+
+absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
+                                             const internal::DataLayout& layout,
+                                             const DataSet& data,
+                                             std::vector<std::string>& notices) {
+  if (data.totals.rows() == 0) {
+    const bool weighted = !layout.options().weight_column().empty();
+    return BadInput("the data has no rows{}", weighted ? " of positive weight" : "");
+  }
+  internal::Bind bind;
+  v1::Problem& settled = *bind.mutable_problem();
+  settled = problem;
+  settled.clear_bounds();
+  v1::Loss& loss = *settled.mutable_loss();
+  if (loss.kind() == v1::Loss::KIND_UNSPECIFIED) {
+    ASSIGN_OR_RETURN(const auto kind,
+                     GuessLoss(data, layout.options().format() == v1::DataOptions::CSV));
+    loss.set_kind(kind);
+  }
+  if (loss.kind() == v1::Loss::QUANTILE && !loss.has_parameter()) loss.set_parameter(0.5);
+  if (settled.constraint().kind() == v1::Constraint::SIMPLEX && !settled.constraint().has_size()) {
+    settled.mutable_constraint()->set_size(1);
+  }
+  if (IsClassifier(loss.kind())) RETURN_IF_ERROR(SettleClasses(data, bind));
+  RETURN_IF_ERROR(CheckSolvable(data, bind));
+  Assign(bind.mutable_keys(), data.keys);
+  Assign(bind.mutable_columns(), data.columns);
+  RETURN_IF_ERROR(SettleBounds(problem, layout, data, bind, notices));
+  if (!problem.has_l2()) settled.set_l2(DefaultL2(data, bind));
+  return bind;
+}
+
+}  // namespace talweg

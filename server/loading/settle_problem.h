@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/loading/data_set.h"
+
+namespace talweg {
+
+// So that a point, with a method's moments beside it, fits in one protobuf message.
+inline constexpr size_t kMaxWeights = 60'000'000;
+
+// Fills in what a problem leaves to the data (the loss, the classes, l2, each feature's bounds),
+// and refuses data that cannot be trained on.
+absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
+                                             const internal::DataLayout& layout,
+                                             const DataSet& data,
+                                             std::vector<std::string>& notices);
+
+// A class as the user would write it.
+std::string ClassName(const LabelValue& label);
+
+}  // namespace talweg

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "server/methods/objective.h"
+
+namespace talweg {
+
+// How much of the Hessian is worth having: a dense block over the most frequent features, from a
+// sample of the rows, and the diagonal over the rest. It weighs estimated costs against a sweep's.
+class CurvaturePlan {
+ public:
+  explicit CurvaturePlan(const MethodContext& context);
+
+  // The block's leading columns.
+  size_t columns() const { return columns_; }
+  // What measuring the curvature adds to a sweep of all rows, in sweeps.
+  double cost() const { return cost_; }
+
+  // `total` is the expected Sum.curvature of the sweep, which visits one row in `stride`.
+  internal::Curvature Request(const Frame& frame, double total, uint32_t stride,
+                              uint64_t seed) const;
+  // True if the answer is the whole Hessian, with little noise.
+  bool IsAccurate(const internal::Sum& answer) const;
+
+ private:
+  size_t columns_;
+  bool coupled_;
+  bool complete_;
+  bool needs_diagonal_;
+  double unknowns_;  // In all blocks.
+  double all_terms_;
+  double terms_;
+  double cost_;
+};
+
+}  // namespace talweg

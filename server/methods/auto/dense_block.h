@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/math/regularizer.h"
+#include "common/math/symmetric.h"
+
+namespace talweg {
+
+// A positive definite block H of the Hessian, with the ranges of its unknowns. The first
+// `intercepts` of them pay no prices. Solves are confined to a face: the unknowns that are free.
+class DenseBlock {
+ public:
+  // `matrix` is laid out as symmetric.h says, with both triangles filled in.
+  DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges, size_t intercepts);
+
+  size_t order() const { return ranges_.size(); }
+
+  // Moves x, which lies in the ranges, to the minimiser of
+  //   (x - w)' H (x - w) / 2 + g.(x - w) + prices(x),
+  // and makes its free unknowns the face. At first the face is all that has a range to move in.
+  void Minimise(std::span<const double> w, std::span<const double> g, const Prices& prices,
+                std::span<double> x);
+
+  // Replaces q by (H + ridge)^-1 q on the face, and by 0 off it.
+  void Solve(std::span<double> q);
+
+ private:
+  class Search;
+
+  std::span<const double> Row(size_t i) const {
+    return std::span(matrix_).subspan(i * PaddedOrder(order()), order());
+  }
+  void SetFace(std::vector<uint32_t> face, double ridge);
+
+  std::vector<double> matrix_;
+  std::vector<Interval> ranges_;
+  size_t intercepts_;
+  std::vector<uint32_t> face_;
+  double ridge_ = 0;
+  bool factored_ = false;
+  Cholesky factor_;
+};
+
+}  // namespace talweg

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "server/methods/auto/metric.h"
+
+namespace talweg {
+
+// The numbers of a point that may move, ascending. Nothing means all.
+using Face = std::optional<std::span<const uint32_t>>;
+
+// L-BFGS: the last few steps s and changes y of the gradient, which correct a metric for what it
+// does not know.
+class History {
+ public:
+  explicit History(const MethodContext& context);
+
+  bool empty() const { return pairs_.empty(); }
+  // Forgets all but the newest pairs.
+  void Keep(size_t count);
+
+  // `ridge` times the weights is a further part of the gradient.
+  void Record(std::span<const double> from, std::span<const double> to,
+              std::span<const double> gradient_from, std::span<const double> gradient_to,
+              double ridge);
+
+  // Confines the pairs to a face, and returns the factor by which the newest one says that the
+  // metric's steps should be scaled. Call it before Solve whenever anything has changed.
+  double Calibrate(Metric& metric, Face face);
+  // Replaces q, which is 0 off the face, by the corrected H^-1 q.
+  void Solve(Metric& metric, Face face, std::span<double> q) const;
+
+ private:
+  struct Pair {
+    std::vector<double> s;
+    std::vector<double> y;
+    double product = 0;  // s.y
+    double weight = 0;   // 1 / s.y on the face, or 0 if the pair is of no use there.
+  };
+
+  template <class Term>
+  double Sum(Face face, Term term) const;
+
+  ThreadPool& pool_;
+  PointShape shape_;
+  size_t capacity_;
+  std::deque<Pair> pairs_;  // Newest first.
+  std::vector<double> scratch_;
+  double scale_ = 1;
+};
+
+}  // namespace talweg

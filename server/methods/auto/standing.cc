@@ -1,0 +1,73 @@
+#include "server/methods/auto/standing.h"
+
+#include <algorithm>
+
+#include "common/base/status.h"
+#include "server/methods/certificate.h"
+
+namespace talweg {
+
+Standing::Standing(const MethodContext& context, double tolerance)
+    : binding_(context.binding),
+      tolerance_(tolerance),
+      polishes_(context.data.totals.entries() < 10'000) {}
+
+void Standing::Show(const Objective& objective, SharedPoint point) {
+  const std::scoped_lock lock(mutex_);
+  objective_ = &objective;
+  point_ = std::move(point);
+}
+
+absl::Status Standing::Consider(const Objective& objective, const SharedPoint& point,
+                                const Evaluation& at, bool must_prove) {
+  // Where values differ by rounding only, the later point is the more exact.
+  if (at.value <= value_ * (1 + 1e-13) || IsSmooth(binding_.problem.loss().kind())) {
+    value_ = at.value;
+    Show(objective, point);
+  }
+  const auto [estimate, proven] = EstimateGap(objective, *point, at);
+  estimate_ = std::min(estimate, at.value);
+  double gap = estimate_;
+  ++considered_;
+  if (!proven) {
+    const bool promising = estimate_ * optimism_ <= Required(at.value) && !IsCertified();
+    if (!promising && !must_prove && considered_ < next_proof_) return absl::OkStatus();
+    ASSIGN_OR_RETURN(gap, ProveGap(objective, *point, at));
+    optimism_ = std::clamp(gap / (estimate_ + 1e-300) / 2, 1.0, 100.0);
+    next_proof_ = considered_ + 16;
+  }
+  lower_bound_ = std::max(lower_bound_.value_or(0), at.value - gap);
+  return absl::OkStatus();
+}
+
+std::optional<double> Standing::gap() const {
+  if (!lower_bound_) return std::nullopt;
+  return std::max(value_ - *lower_bound_, 0.0);
+}
+
+double Standing::Required(double value) const {
+  return std::max(tolerance_ * std::max(value, 1e-6 * scale_), 1e-13 * scale_);
+}
+
+double Standing::Aim(double value) const {
+  return polishes_ ? std::min(Required(value), 1e-13 * std::max(value, 1e-6 * scale_))
+                   : Required(value);
+}
+
+std::vector<double> Standing::Point() const {
+  std::unique_lock lock(mutex_);
+  const SharedPoint shared = point_;
+  const Objective* objective = objective_;
+  lock.unlock();
+  std::vector<double> point = shared ? *shared : std::vector<double>(binding_.shape.size());
+  const std::span weights = std::span(point).subspan(binding_.shape.outputs);
+  if (shared) {
+    binding_.regularizer.PullInside(weights);
+    objective->Unshift(point);
+  } else {
+    binding_.regularizer.Project(weights);
+  }
+  return point;
+}
+
+}  // namespace talweg

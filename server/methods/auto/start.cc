@@ -1,0 +1,86 @@
+#include "server/methods/auto/start.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/status.h"
+
+namespace talweg {
+namespace {
+
+// The means of x - shifts in `vector`, and of their squares in `diagonal`.
+absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts) {
+  internal::Task task;
+  Assign(task.mutable_survey()->mutable_shifts(), shifts);
+  ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
+  const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
+  for (auto* list : {result.sum.mutable_vector(), result.sum.mutable_diagonal()}) {
+    if (View(*list).size() != width) return absl::InternalError("a worker sent a malformed survey");
+    const double share = 1 / context.data.totals.weight();
+    for (double& sum : *list) sum *= share;
+  }
+  return std::move(result.sum);
+}
+
+std::vector<double> Intercepts(const MethodContext& context) {
+  const internal::ShardSummary& totals = context.data.totals;
+  const v1::Loss::Kind loss = context.binding.problem.loss().kind();
+  if (loss == v1::Loss::POISSON) return {std::log(totals.label_sum() / totals.exposure())};
+  if (!IsClassifier(loss)) return {totals.target_mean()};
+  const double mean_offset = totals.label_sum() / totals.weight() - totals.target_mean();
+  std::vector<double> intercepts;
+  for (const auto& [label, weight] : context.data.labels) {
+    const double share = weight / totals.weight();
+    intercepts.push_back(loss == v1::Loss::LOGISTIC ? std::log(share)
+                                                    : 2 * share - 1 - mean_offset);
+  }
+  if (intercepts.size() > 2) return intercepts;
+  return {loss == v1::Loss::LOGISTIC ? intercepts[1] - intercepts[0] - mean_offset : intercepts[1]};
+}
+
+}  // namespace
+
+absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable) {
+  ASSIGN_OR_RETURN(internal::Sum moments, Survey(context, {}));
+  Frame frame{.shifts = std::vector<double>(shiftable),
+              .spreads = {moments.diagonal().begin(), moments.diagonal().end()}};
+  size_t imprecise = 0;
+  for (size_t j = 0; j < shiftable && context.binding.shape.intercept; ++j) {
+    // A sparse column stays as it is, since a shift would fill it in.
+    const double mean = View(moments.vector())[j];
+    if (mean * mean <= 0.75 * frame.spreads[j]) continue;
+    frame.shifts[j] = mean;
+    frame.spreads[j] -= mean * mean;
+    if (frame.spreads[j] < 1e-8 * mean * mean) imprecise = j + 1;
+  }
+  if (imprecise > 0) {
+    ASSIGN_OR_RETURN(moments, Survey(context, std::span(frame.shifts).first(imprecise)));
+    for (size_t j = 0; j < imprecise; ++j) {
+      if (frame.shifts[j] == 0) continue;
+      const double rest = View(moments.vector())[j];
+      frame.shifts[j] += rest;
+      frame.spreads[j] = View(moments.diagonal())[j] - rest * rest;
+      if (frame.spreads[j] <= std::pow(1e-16 * frame.shifts[j], 2)) frame.spreads[j] = 0;
+    }
+  }
+  const Regularizer& regularizer = context.binding.regularizer;
+  frame.needs_tolerance =
+      regularizer.l1() + regularizer.l2() < 1e-12 || context.data.totals.greatest_norm() > 1e5;
+  return frame;
+}
+
+std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame) {
+  const PointShape shape = context.binding.shape;
+  const Regularizer& regularizer = context.binding.regularizer;
+  std::vector<double> point(shape.size());
+  if (regularizer.is_constrained()) {
+    std::vector<double> metric(shape.size() - shape.outputs);
+    for (size_t i = 0; i < metric.size(); ++i)
+      metric[i] = frame.spreads[i / shape.outputs] + 1e-100;
+    regularizer.Prox(std::span(point).subspan(shape.outputs), 0, metric);
+  }
+  if (shape.intercept) std::ranges::copy(Intercepts(context), point.begin());
+  return point;
+}
+
+}  // namespace talweg

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "server/methods/objective.h"
+
+namespace talweg {
+
+// Measures the columns in one round, or two if some lie very far from 0. Only the first
+// `shiftable` columns may be shifted.
+absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable);
+
+// A point in the frame: the weights of X that move the scores least, and an intercept that suits
+// the labels.
+std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame);
+
+}  // namespace talweg

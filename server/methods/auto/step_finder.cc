@@ -1,0 +1,105 @@
+#include "server/methods/auto/step_finder.h"
+
+#include "server/methods/chunks.h"
+
+namespace talweg {
+
+void StepFinder::SetMetric(Metric metric, bool accurate) {
+  metric_ = std::move(metric);
+  if (accurate) Forget();
+}
+
+void StepFinder::Record(std::span<const double> from, std::span<const double> to,
+                        std::span<const double> gradient_from,
+                        std::span<const double> gradient_to) {
+  history_.Record(from, to, gradient_from, gradient_to,
+                  context_.binding.regularizer.PricesAt(multiplier_).ridge);
+}
+
+double StepFinder::Slope(std::span<const double> from, std::span<const double> to,
+                         std::span<const double> gradient) const {
+  const size_t outputs = context_.binding.shape.outputs;
+  const auto term = [=](double l1) {
+    return [=](size_t i) {
+      return gradient[i] * (to[i] - from[i]) + l1 * (std::abs(to[i]) - std::abs(from[i]));
+    };
+  };
+  return SumOver({0, outputs}, term(0)) +
+         SumTerms(context_.pool, outputs, to.size(), term(context_.binding.regularizer.l1()));
+}
+
+Target StepFinder::Find(std::span<const double> w, std::span<const double> gradient, double boost) {
+  if (history_.empty()) scale_ = 1;
+  Target target;
+  if (context_.binding.regularizer.is_smooth()) {
+    target.point.assign(gradient.begin(), gradient.end());
+    double* x = target.point.data();
+    history_.Calibrate(*metric_, std::nullopt);
+    history_.Solve(*metric_, std::nullopt, target.point);
+    target.slope = -boost * SumTerms(context_.pool, 0, w.size(), [=](size_t i) {
+      const double step = x[i];
+      x[i] = w[i] - boost * step;
+      return step * gradient[i];
+    });
+    return target;
+  }
+  target.point.resize(w.size());
+  multiplier_ = metric_->Minimise(w, gradient, boost * scale_, multiplier_, target.point);
+  target.slope = Slope(w, target.point, gradient);
+  if (history_.empty()) return target;
+  return Correct(w, gradient, target, boost).value_or(std::move(target));
+}
+
+std::optional<Target> StepFinder::Correct(std::span<const double> w,
+                                          std::span<const double> gradient, const Target& plain,
+                                          double boost) {
+  const Regularizer& regularizer = context_.binding.regularizer;
+  const PointShape shape = context_.binding.shape;
+  const Prices prices = regularizer.PricesAt(multiplier_);
+  const std::vector<double>& p = plain.point;
+  const auto range = [&](size_t i) { return regularizer.range(i - shape.outputs); };
+
+  // On the face, F plus the multiplier's term is smooth.
+  std::vector<uint32_t> face;
+  std::vector<double> step(w.size());
+  Target target{p};
+  for (size_t i = shape.intercept ? 0 : shape.outputs; i < w.size(); ++i) {
+    const bool weight = i >= shape.outputs;
+    if (weight && !Regularizer::IsFree(p[i], range(i), prices)) continue;
+    face.push_back(i);
+    step[i] = gradient[i] + (weight ? prices.Slope(p[i]) + prices.ridge * (w[i] - p[i]) : 0);
+  }
+  scale_ = history_.Calibrate(*metric_, face);
+  history_.Solve(*metric_, face, step);
+  std::vector<double>& x = target.point;
+  for (const size_t i : face) x[i] = w[i] - boost * step[i];
+
+  const std::span weights_face = std::span(face).subspan(shape.intercept ? shape.outputs : 0);
+  if (regularizer.Binds(multiplier_)) {
+    // The multiplier was right for the plain step. Adjust it until this one meets the budget too.
+    std::ranges::fill(step, 0);
+    for (const size_t i : weights_face) step[i] = regularizer.Normal(p[i]);
+    history_.Solve(*metric_, face, step);
+    double rate = 0;
+    double excess = 0;
+    for (const size_t i : weights_face) {
+      rate += regularizer.Normal(p[i]) * step[i];
+      excess += regularizer.Normal(p[i]) * (x[i] - p[i]);
+    }
+    if (!(rate > 0)) return std::nullopt;
+    for (const size_t i : face) x[i] -= excess / rate * step[i];
+  }
+  for (const size_t i : weights_face) {
+    const Interval room = Regularizer::FaceRange(p[i], range(i), prices);
+    const double clipped = std::clamp(x[i], room.lower, room.upper);
+    // Correlated weights make up for each other, so clipping one spoils the step of a dense block.
+    if (clipped != x[i] && metric_->blocks_end() == w.size()) return std::nullopt;
+    x[i] = clipped;
+  }
+  if (regularizer.has_budget()) regularizer.PullInside(std::span(x).subspan(shape.outputs));
+  target.slope = Slope(w, x, gradient);
+  if (!(target.slope <= 0.1 * plain.slope)) return std::nullopt;
+  return target;
+}
+
+}  // namespace talweg

@@ -1,0 +1,100 @@
+#include "server/methods/certificate.h"
+
+#include <cmath>
+
+#include "common/base/status.h"
+#include "server/methods/balance.h"
+#include "server/methods/chunks.h"
+
+namespace talweg {
+namespace {
+
+// The part g(w) + g*(s u) - s u.w of the gap, at the largest s that keeps it finite.
+struct PenaltyGap {
+  double gap;
+  double scale;
+};
+
+// A sum over rows is exact only up to rounding, so within that much u may be taken at its best.
+// Without this, no u would pass where it has to be exactly 0, nor beside a column of size 1e9.
+double Tolerance(const Frame& frame, size_t column, double slope_size) {
+  if (frame.spreads.empty()) return 0;
+  return slope_size *
+         (1e-11 * std::sqrt(frame.spreads[column]) + 1e-15 * std::abs(frame.shift(column)));
+}
+
+PenaltyGap PenaltyPart(const Objective& objective, std::span<const double> point,
+                       const Evaluation& at, bool tolerant) {
+  const MethodContext& context = objective.context();
+  const Regularizer& regularizer = context.binding.regularizer;
+  const size_t outputs = context.binding.shape.outputs;
+  const std::span w = point.subspan(outputs);
+  const std::span gradient = at.gradient().subspan(outputs);
+  const double l2 = regularizer.l2();
+  if (!tolerant && regularizer.is_smooth() && l2 > 0) {
+    const auto square = [=](size_t i) { return gradient[i] * gradient[i]; };
+    return {SumTerms(context.pool, 0, w.size(), square) / (2 * l2), 1};
+  }
+  std::vector<double> u(w.size());
+  ForIndices(context.pool, 0, w.size(), [&](size_t i) {
+    const double kink = w[i] == 0 ? 0 : std::copysign(regularizer.l1(), w[i]);
+    const double off = -gradient[i] - kink;
+    const double tolerance =
+        tolerant ? Tolerance(objective.frame(), i / outputs, at.slope_size) : 0;
+    u[i] = l2 * w[i] + kink + (off - std::clamp(off, -tolerance, tolerance));
+  });
+  const double scale = regularizer.FeasibleScale(u);
+  return {regularizer.FenchelGap(w, u, scale), scale};
+}
+
+PenaltyGap PenaltyPart(const Objective& objective, std::span<const double> point,
+                       const Evaluation& at) {
+  const PenaltyGap strict = PenaltyPart(objective, point, at, false);
+  if (!objective.frame().needs_tolerance) return strict;
+  const PenaltyGap tolerant = PenaltyPart(objective, point, at, true);
+  const auto total = [&](PenaltyGap part) { return part.gap + (1 - part.scale) * at.loss; };
+  return total(tolerant) < total(strict) ? tolerant : strict;
+}
+
+// The rows' part is convex in the scale, and at 0 it is the loss.
+double SlackBelow(const Evaluation& at, double scale) {
+  return scale * at.slack + (1 - scale) * at.loss;
+}
+
+}  // namespace
+
+GapEstimate EstimateGap(const Objective& objective, std::span<const double> point,
+                        const Evaluation& at) {
+  const Binding& binding = objective.context().binding;
+  const auto [gap, scale] = PenaltyPart(objective, point, at);
+  // Near the optimum a smooth loss's slack is of second order in 1 - scale.
+  const double share = IsSmooth(binding.problem.loss().kind()) ? 1 - std::pow(1 - scale, 2) : scale;
+  return {gap + SlackBelow(at, share), !binding.shape.intercept && scale > 1 - 1e-15};
+}
+
+absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const double> point,
+                                const Evaluation& at) {
+  const Binding& binding = objective.context().binding;
+  internal::Sweep request;
+  request.set_smoothing(at.smoothing);
+  ASSIGN_OR_RETURN(std::vector<double> scales, BalancingScales(binding, View(at.sum.balance())));
+  Evaluation balanced;
+  if (binding.shape.intercept) {
+    Assign(request.mutable_scales(), scales);
+    ASSIGN_OR_RETURN(balanced, objective.Evaluate(point, request));
+  }
+  const Evaluation& dual = binding.shape.intercept ? balanced : at;
+  const auto [gap, scale] = PenaltyPart(objective, point, dual);
+  double slack = SlackBelow(dual, scale);
+  if (scale > 0 && slack - dual.slack > gap / 4 && scale < 1 - 1e-15) {
+    for (double& group_scale : scales) group_scale *= scale;
+    Assign(request.mutable_scales(), scales);
+    request.set_skip_gradient(true);
+    ASSIGN_OR_RETURN(const Evaluation shrunk, objective.Evaluate(point, request));
+    slack = shrunk.slack;
+  }
+  // 0 is always a lower bound. The comparison also discards a NaN.
+  return gap + slack < at.value ? gap + slack : at.value;
+}
+
+}  // namespace talweg

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "server/methods/objective.h"
+
+// The duality gap. For any numbers a, one for each score, that sum to 0 if there is an intercept,
+//
+//   F(w) - min F  <=  mean(l(z) + l*(a) - a z)  +  g(w) + g*(u) - u.w,     u = -mean(a x),
+//
+// where g is the penalties with the set. a starts as the loss's slopes. It is then shrunk by groups
+// until it sums to 0, and as a whole until g*(u) is finite.
+namespace talweg {
+
+struct GapEstimate {
+  double gap;
+  bool proven;
+};
+
+// What the gap would about be. It takes no round, and often is a proof already.
+// `at` is an evaluation of all rows, with the gradient.
+GapEstimate EstimateGap(const Objective& objective, std::span<const double> point,
+                        const Evaluation& at);
+
+// A proven bound, from up to two more rounds. With an intercept, `at` needs no gradient.
+absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const double> point,
+                                const Evaluation& at);
+
+}  // namespace talweg

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "server/methods/method.h"
+
+namespace talweg {
+
+// How a classical method will run.
+struct Plan {
+  // With the batch, the schedule and the output filled in. The step size is too, unless it is left
+  // to a trial.
+  v1::Method options;
+  uint64_t steps = 0;
+
+  // The theorem's constants where it applies: no point of X is further than `distance` from the
+  // first iterate, and no gradient on X is longer than `gradient_norm`.
+  struct Theorem {
+    double distance;
+    double gradient_norm;
+    double l2;
+  };
+  std::optional<Theorem> theorem;
+
+  bool is_local() const { return options.local_steps() > 1; }
+  // On the expected error of the average of this many iterates.
+  std::optional<double> Bound(uint64_t steps_taken) const;
+};
+
+absl::StatusOr<Plan> MakePlan(const v1::Method& options, const MethodContext& context);
+
+// The rows that one step visits, over all shards.
+double RowsPerStep(const v1::Method& options, const DataSet& data);
+
+}  // namespace talweg

@@ -1,0 +1,151 @@
+#include "server/methods/classical/stepper.h"
+
+#include "common/base/status.h"
+#include "common/link/spans.h"
+
+namespace talweg {
+namespace {
+
+absl::Status Malformed() { return absl::InternalError("a worker sent a malformed gradient"); }
+
+// A batch's entries cost more each than a point's weights do, but each shard answers a point with
+// a whole vector.
+bool IsSparse(const v1::Method& options, const MethodContext& context) {
+  if (options.batch_all()) return false;
+  const internal::ShardSummary& totals = context.data.totals;
+  const double entries =
+      static_cast<double>(options.batch_rows()) * totals.entries() / totals.rows();
+  return entries < context.binding.shape.features;
+}
+
+}  // namespace
+
+Stepper::Stepper(const v1::Method& options, const MethodContext& context, Descent& descent,
+                 std::mutex& mutex)
+    : options_(options),
+      context_(context),
+      descent_(descent),
+      mutex_(mutex),
+      batches_(options, context.data, context.seed),
+      window_(options.staleness() + 1),
+      sparse_(IsSparse(options, context)) {}
+
+absl::Status Stepper::Advance(uint64_t until) {
+  if (options_.local_steps() > 1) return AdvanceLocally(until);
+  if (sparse_ && started_ == 0) RETURN_IF_ERROR(NameFirstColumns());
+  while (started_ < std::min(taken_ + window_, until)) {
+    sparse_ ? StartSparse(++started_) : StartDense(++started_);
+  }
+  return sparse_ ? FinishSparse() : FinishDense();
+}
+
+absl::Status Stepper::AdvanceLocally(uint64_t until) {
+  internal::Task task;
+  internal::LocalSteps& local = *task.mutable_local_steps();
+  const uint64_t steps = std::min<uint64_t>(options_.local_steps(), until - taken_);
+  *local.mutable_method() = options_;
+  if (taken_ > 0) descent_.Save(1, Allocate(local.mutable_state(), descent_.state_size()));
+  local.set_steps_taken(taken_);
+  local.set_steps(steps);
+  local.set_seed(context_.seed);
+  local.set_total_weight(context_.data.totals.weight());
+  ASSIGN_OR_RETURN(const RoundResult result, context_.rounds.Run(std::move(task)));
+  if (View(result.sum.vector()).size() != descent_.state_size()) return Malformed();
+  const std::scoped_lock lock(mutex_);
+  descent_.Restore(View(result.sum.vector()));
+  started_ = taken_ += steps;
+  return absl::OkStatus();
+}
+
+// Rows are drawn uniformly, so a row's gradient counts N c / sum(c) times.
+std::shared_ptr<internal::Task> Stepper::BatchTask(uint64_t step) const {
+  const internal::ShardSummary& totals = context_.data.totals;
+  auto task = std::make_shared<internal::Task>();
+  task->mutable_batch()->set_factor(totals.rows() / totals.weight() / batches_.Count(step));
+  return task;
+}
+
+void Stepper::StartDense(uint64_t step) {
+  const size_t size = context_.binding.shape.size();
+  if (options_.batch_all()) {
+    auto task = std::make_shared<internal::Task>();
+    descent_.Current(Allocate(task->mutable_sweep()->mutable_point(), size));
+    context_.rounds.StartOnAll(std::move(task));
+    return;
+  }
+  std::shared_ptr task = BatchTask(step);
+  descent_.Current(Allocate(task->mutable_batch()->mutable_point(), size));
+  context_.rounds.Start(std::move(task), batches_.Inputs(step));
+}
+
+absl::Status Stepper::FinishDense() {
+  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  const std::span gradient = Edit(result.sum.mutable_vector());
+  if (gradient.size() != context_.binding.shape.size()) return Malformed();
+  if (options_.batch_all()) {
+    for (double& slope : gradient) slope /= context_.data.totals.weight();
+  }
+  const std::scoped_lock lock(mutex_);
+  descent_.Step(++taken_, gradient);
+  return absl::OkStatus();
+}
+
+absl::Status Stepper::NameFirstColumns() {
+  for (uint64_t step = 1; step <= window_; ++step) {
+    context_.rounds.Start(BatchTask(1), batches_.Inputs(0, step));
+  }
+  for (uint64_t step = 1; step <= window_; ++step) {
+    ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+    RETURN_IF_ERROR(KeepColumns(std::move(result.outputs)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Stepper::KeepColumns(Columns named) {
+  uint32_t largest = 0;
+  size_t count = 0;
+  for (const internal::ShardOutput& output : named) {
+    for (const uint32_t column : output.next_columns()) largest = std::max(largest, column);
+    count += output.next_columns_size();
+  }
+  if (count > 0 && largest >= context_.binding.shape.features) return Malformed();
+  columns_.push_back(std::move(named));
+  return absl::OkStatus();
+}
+
+void Stepper::StartSparse(uint64_t step) {
+  std::vector inputs = batches_.Inputs(step, step + window_);
+  auto named = columns_[step - taken_ - 1].begin();
+  for (internal::ShardInput& input : inputs) {
+    if (input.rows().empty()) continue;
+    while (named->shard() != input.shard()) ++named;
+    const std::span columns = View(named->next_columns());
+    const size_t size = (columns.size() + 1) * context_.binding.shape.outputs;
+    descent_.Lookup(columns, Allocate(input.mutable_weights(), size));
+  }
+  context_.rounds.Start(BatchTask(step), std::move(inputs));
+}
+
+absl::Status Stepper::FinishSparse() {
+  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  gradient_.intercept.assign(result.sum.vector().begin(), result.sum.vector().end());
+  gradient_.columns.clear();
+  gradient_.values.clear();
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  for (const auto& named : columns_.front()) append(gradient_.columns, View(named.next_columns()));
+  for (const auto& output : result.outputs) append(gradient_.values, View(output.gradient()));
+  const size_t outputs = context_.binding.shape.outputs;
+  if (gradient_.intercept.size() != outputs ||
+      gradient_.values.size() != gradient_.columns.size() * outputs) {
+    return Malformed();
+  }
+  columns_.pop_front();
+  RETURN_IF_ERROR(KeepColumns(std::move(result.outputs)));
+  const std::scoped_lock lock(mutex_);
+  descent_.Step(++taken_, gradient_);
+  return absl::OkStatus();
+}
+
+}  // namespace talweg

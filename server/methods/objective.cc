@@ -1,0 +1,66 @@
+#include "server/methods/objective.h"
+
+#include <cmath>
+
+#include "common/base/status.h"
+#include "server/methods/chunks.h"
+
+namespace talweg {
+
+void Objective::Unshift(std::span<double> point) const {
+  const size_t outputs = context_.binding.shape.outputs;
+  for (size_t j = 0; j < frame_.shifts.size(); ++j) {
+    for (size_t k = 0; k < outputs; ++k)
+      point[k] -= frame_.shifts[j] * point[(j + 1) * outputs + k];
+  }
+}
+
+absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
+                                               internal::Sweep request) const {
+  const Binding& binding = context_.binding;
+  const bool has_gradient = !request.skip_gradient();
+  Evaluation at{.smoothing = request.smoothing()};
+  const std::span sent = Allocate(request.mutable_point(), point.size());
+  std::copy_n(point.begin(), binding.shape.outputs, sent.begin());
+  const double penalty =
+      SumChunks(context_.pool, binding.shape.outputs, point.size(), [&](Chunk c) {
+        std::ranges::copy(c.Of(point), c.Of(sent).begin());
+        return binding.regularizer.Penalty(c.Of(point));
+      });
+  Unshift(sent);
+  internal::Task task;
+  *task.mutable_sweep() = std::move(request);
+  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Run(std::move(task)));
+
+  at.sum = std::move(result.sum);
+  if (at.gradient().size() != (has_gradient ? point.size() : 0)) {
+    return absl::InternalError("a worker sent a gradient of the wrong length");
+  }
+  const double weight = at.sum.weight();
+  at.loss = std::max(at.sum.loss() / weight, 0.0);
+  at.value = at.loss + penalty;
+  at.smoothed_value = at.sum.smoothed_loss() / weight + penalty;
+  at.slack = std::max(at.sum.slack() / weight, 0.0);
+  at.slope_size = std::sqrt(at.sum.squared_slopes() / weight / binding.shape.outputs);
+  if (!std::isfinite(at.value + at.slope_size)) at.value = at.smoothed_value = INFINITY;
+  if (has_gradient) FinishGradient(point, at.sum);
+  return at;
+}
+
+void Objective::FinishGradient(std::span<const double> point, internal::Sum& sum) const {
+  const PointShape shape = context_.binding.shape;
+  const std::span gradient = Edit(sum.mutable_vector());
+  for (size_t j = 0; j < frame_.shifts.size(); ++j) {
+    for (size_t k = 0; k < shape.outputs; ++k) {
+      double& slope = gradient[(j + 1) * shape.outputs + k];
+      slope = frame_.spreads[j] == 0 ? 0 : slope - frame_.shifts[j] * gradient[k];
+    }
+  }
+  const double share = 1 / sum.weight();
+  const double l2 = context_.binding.regularizer.l2();
+  for (size_t k = 0; k < shape.outputs; ++k) gradient[k] *= shape.intercept ? share : 0;
+  ForIndices(context_.pool, shape.outputs, point.size(),
+             [=](size_t i) { gradient[i] = share * gradient[i] + l2 * point[i]; });
+}
+
+}  // namespace talweg

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/link/spans.h"
+#include "server/methods/method.h"
+
+namespace talweg {
+
+// Where the columns lie. With an intercept, a method may work on x - shifts and an intercept that
+// makes up for it, so that a column far from 0 does not look like a second intercept.
+struct Frame {
+  std::vector<double> shifts;  // Of the leading columns.
+  // The mean of (x - shift)^2 for each column, or empty if unknown. It is 0 for a constant column.
+  std::vector<double> spreads;
+  // Rounding in the gradient could keep the certificate from passing.
+  bool needs_tolerance = false;
+
+  double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
+};
+
+// F and its derivatives at a point, as weighted means over the rows that were visited.
+struct Evaluation {
+  double smoothing = 0;
+  double loss = 0;
+  double value = 0;  // With the penalties.
+  double smoothed_value = 0;
+  double slack = 0;
+  double slope_size = 0;  // The root of the slopes' mean square.
+  // `vector` is the gradient in the frame, with the L2 term. The rest is as the shards sent it.
+  internal::Sum sum;
+
+  std::span<const double> gradient() const { return View(sum.vector()); }
+};
+
+// F, as seen through rounds of sweeps.
+class Objective {
+ public:
+  explicit Objective(const MethodContext& context, Frame frame = {})
+      : context_(context), frame_(std::move(frame)) {}
+
+  const MethodContext& context() const { return context_; }
+  const Frame& frame() const { return frame_; }
+
+  // `request` lacks only its point. Outside the range of doubles, `value` is infinite.
+  absl::StatusOr<Evaluation> Evaluate(std::span<const double> point, internal::Sweep request) const;
+
+  // Turns a point in the frame into one for the data as it is.
+  void Unshift(std::span<double> point) const;
+
+ private:
+  void FinishGradient(std::span<const double> point, internal::Sum& sum) const;
+
+  MethodContext context_;
+  Frame frame_;
+};
+
+}  // namespace talweg

@@ -1,0 +1,243 @@
+#include "worker/shards/kernels.h"
+
+#include <utility>
+
+#include "worker/shards/entries.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "worker/shards/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "common/math/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace talweg::HWY_NAMESPACE {
+namespace {
+
+static_assert(Stride(2) % kLanes == 0 && Block::kDenseSlack >= kLanes);
+
+template <class Columns, class Values>
+constexpr bool kDense = std::is_same_v<Columns, CountingColumns> && std::is_pointer_v<Values>;
+
+template <bool Squared, class T>
+HWY_INLINE T Power(T value) {
+  if constexpr (Squared) return value * value;
+  return value;
+}
+
+// One output, sparse rows. Scalar loads beat gather instructions here.
+
+template <class Columns, class Values>
+HWY_INLINE double SparseDot(Columns columns, Values values, size_t size, const double* weights) {
+  std::array<double, 4> sums{};
+  size_t e = 0;
+  for (; e + 4 <= size; e += 4) {
+    for (size_t u = 0; u < 4; ++u) sums[u] += values[e + u] * weights[columns[e + u]];
+  }
+  for (; e < size; ++e) sums[0] += values[e] * weights[columns[e]];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+template <bool Squared, class Columns, class Values>
+HWY_INLINE void SparseAdd(Columns columns, Values values, size_t size, double coefficient,
+                          double* sums) {
+#pragma GCC unroll 4
+  for (size_t e = 0; e < size; ++e) {
+    sums[columns[e]] += coefficient * Power<Squared, double>(values[e]);
+  }
+}
+
+// One output, dense rows. The last vector of a row runs into the next row; those lanes meet zero
+// weights, or are not written.
+
+template <size_t Rows, class Value>
+HWY_INLINE void DenseDots(const Value* x, std::span<const double> weights, Vec last_weights,
+                          double intercept, double* scores) {
+  const size_t width = weights.size();
+  const size_t last = (width - 1) / kLanes * kLanes;
+  std::array<Vec, Rows> sums;
+  for (size_t r = 0; r < Rows; ++r) sums[r] = last_weights * Read(x + r * width + last);
+  for (size_t j = 0; j < last; j += kLanes) {
+    const Vec w = Read(&weights[j]);
+    for (size_t r = 0; r < Rows; ++r) sums[r] = MulAdd(w, Read(x + r * width + j), sums[r]);
+  }
+  for (size_t r = 0; r < Rows; ++r) scores[r] = intercept + Total(sums[r]);
+}
+
+template <bool Squared, size_t Vectors, class Value>
+HWY_INLINE void DenseAdd(const Value* x, std::span<const double> coefficients, size_t first,
+                         std::span<double> sums) {
+  std::array<Vec, Vectors> totals;
+  totals.fill(All(0));
+  x += first;
+  for (const double coefficient : coefficients) {
+    for (size_t v = 0; v < Vectors; ++v) {
+      totals[v] = MulAdd(All(coefficient), Power<Squared>(Read(x + v * kLanes)), totals[v]);
+    }
+    x += sums.size();
+  }
+  for (size_t v = 0; v < Vectors; ++v) {
+    Write(Read(sums, first + v * kLanes) + totals[v], sums, first + v * kLanes);
+  }
+}
+
+// Several outputs: the vectors run along them, up to two at a time.
+
+template <size_t Vectors, class Columns, class Values>
+HWY_INLINE void WideDot(Columns columns, Values values, size_t size, const double* weights,
+                        size_t stride, double* scores) {
+  std::array<Vec, Vectors> even;
+  std::array<Vec, Vectors> odd;
+  even.fill(All(0));
+  odd.fill(All(0));
+  for (size_t e = 0; e < size; ++e) {
+    const double* row = weights + columns[e] * stride;
+    for (size_t v = 0; v < Vectors; ++v) {
+      even[v] = std::exchange(odd[v], MulAdd(All(values[e]), Read(row + v * kLanes), even[v]));
+    }
+  }
+  for (size_t v = 0; v < Vectors; ++v) Write(even[v] + odd[v], scores + v * kLanes);
+}
+
+template <bool Squared, size_t Vectors, class Columns, class Values>
+HWY_INLINE void WideAdd(Columns columns, Values values, size_t size,
+                        std::span<const double> coefficients, size_t first, size_t stride,
+                        double* sums) {
+  std::array<Vec, Vectors> factors;
+  for (size_t v = 0; v < Vectors; ++v) factors[v] = Read(coefficients, first + v * kLanes);
+  for (size_t e = 0; e < size; ++e) {
+    double* row = sums + columns[e] * stride + first;
+    const Vec value = All(Power<Squared, double>(values[e]));
+    for (size_t v = 0; v < Vectors; ++v) {
+      Write(MulAdd(value, factors[v], Read(row + v * kLanes)), row + v * kLanes);
+    }
+  }
+}
+
+template <class Columns, class Values>
+void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<const double> weights,
+                std::span<const double> intercepts, std::span<double> scores) {
+  const uint32_t* starts = &tile.block->starts[tile.begin];
+  const size_t outputs = intercepts.size();
+  const size_t rows = tile.rows();
+  if (outputs > 1) {
+    std::array<double, 2 * kLanes> part;
+    for (size_t i = 0; i < rows; ++i) {
+      const size_t s = starts[i];
+      for (size_t k = 0; k < outputs; k += part.size()) {
+        const auto dot =
+            k + kLanes < outputs ? WideDot<2, Columns, Values> : WideDot<1, Columns, Values>;
+        dot(columns + s, values + s, starts[i + 1] - s, weights.data() + k, Stride(outputs),
+            part.data());
+        for (size_t u = k; u < std::min(k + part.size(), outputs); ++u) {
+          scores[i * outputs + u] = intercepts[u] + part[u - k];
+        }
+      }
+    }
+  } else if constexpr (kDense<Columns, Values>) {
+    const Vec last = Read(weights, (weights.size() - 1) / kLanes * kLanes);
+    size_t i = 0;
+    for (; i + 4 <= rows; i += 4)
+      DenseDots<4>(values + starts[i], weights, last, intercepts[0], &scores[i]);
+    for (; i < rows; ++i)
+      DenseDots<1>(values + starts[i], weights, last, intercepts[0], &scores[i]);
+  } else {
+    for (size_t i = 0; i < rows; ++i) {
+      const size_t s = starts[i];
+      scores[i] =
+          intercepts[0] + SparseDot(columns + s, values + s, starts[i + 1] - s, weights.data());
+    }
+  }
+}
+
+template <bool Squared, class Columns, class Values>
+void AddAs(Columns columns, Values values, const Tile& tile, std::span<const double> coefficients,
+           std::span<double> sums) {
+  const uint32_t* starts = &tile.block->starts[tile.begin];
+  const size_t rows = tile.rows();
+  const size_t outputs = coefficients.size() / rows;
+  if (outputs > 1) {
+    for (size_t i = 0; i < rows; ++i) {
+      const size_t s = starts[i];
+      for (size_t k = 0; k < outputs; k += 2 * kLanes) {
+        const auto add = k + kLanes < outputs ? WideAdd<Squared, 2, Columns, Values>
+                                              : WideAdd<Squared, 1, Columns, Values>;
+        add(columns + s, values + s, starts[i + 1] - s, coefficients.subspan(i * outputs, outputs),
+            k, Stride(outputs), sums.data());
+      }
+    }
+  } else if constexpr (kDense<Columns, Values>) {
+    size_t j = 0;
+    for (; j + 3 * kLanes < sums.size(); j += 4 * kLanes) {
+      DenseAdd<Squared, 4>(values + starts[0], coefficients, j, sums);
+    }
+    for (; j < sums.size(); j += kLanes)
+      DenseAdd<Squared, 1>(values + starts[0], coefficients, j, sums);
+  } else {
+    for (size_t i = 0; i < rows; ++i) {
+      const size_t s = starts[i];
+      if (coefficients[i] == 0) continue;
+      SparseAdd<Squared>(columns + s, values + s, starts[i + 1] - s, coefficients[i], sums.data());
+    }
+  }
+}
+
+void MultiplyTile(const Tile& tile, std::span<const double> weights,
+                  std::span<const double> intercepts, std::span<double> scores) {
+  VisitEntries(*tile.block, [&](auto columns, auto values) {
+    MultiplyAs(columns, values, tile, weights, intercepts, scores);
+  });
+}
+
+void AddTile(const Tile& tile, bool squared, std::span<const double> coefficients,
+             std::span<double> sums) {
+  VisitEntries(*tile.block, [&](auto columns, auto values) {
+    if (squared) {
+      AddAs<true>(columns, values, tile, coefficients, sums);
+    } else {
+      AddAs<false>(columns, values, tile, coefficients, sums);
+    }
+  });
+}
+
+ListTotals TotalList(std::span<const double> list) {
+  Vec sum = All(0);
+  Vec magnitudes = All(0);
+  Vec squares = All(0);
+  for (size_t i = 0; i < list.size(); i += kLanes) {
+    const Vec x = Read(list, i);
+    sum += x;
+    magnitudes += Abs(x);
+    squares = MulAdd(x, x, squares);
+  }
+  return {Total(sum), Total(magnitudes), Total(squares)};
+}
+
+}  // namespace
+}  // namespace talweg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace talweg {
+
+HWY_EXPORT(MultiplyTile);
+HWY_EXPORT(AddTile);
+HWY_EXPORT(TotalList);
+
+void Multiply(const Tile& tile, std::span<const double> weights, std::span<const double> intercepts,
+              std::span<double> scores) {
+  HWY_DYNAMIC_DISPATCH(MultiplyTile)(tile, weights, intercepts, scores);
+}
+
+void AddTransposed(const Tile& tile, std::span<const double> coefficients, std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(AddTile)(tile, false, coefficients, sums);
+}
+
+void AddSquares(const Tile& tile, std::span<const double> coefficients, std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(AddTile)(tile, true, coefficients, sums);
+}
+
+ListTotals Totals(std::span<const double> list) { return HWY_DYNAMIC_DISPATCH(TotalList)(list); }
+
+}  // namespace talweg
+#endif

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "worker/shards/shard.h"
+
+namespace talweg {
+
+// Products of a tile X with a matrix that has a row of Stride(outputs) numbers for each column of
+// X. Scores and coefficients have `outputs` numbers for each row of X.
+constexpr size_t Stride(size_t outputs) { return outputs == 1 ? 1 : (outputs + 7) / 8 * 8; }
+
+// scores = X weights + intercepts
+void Multiply(const Tile& tile, std::span<const double> weights, std::span<const double> intercepts,
+              std::span<double> scores);
+// sums += X' coefficients
+void AddTransposed(const Tile& tile, std::span<const double> coefficients, std::span<double> sums);
+// Likewise with the squares of X's entries.
+void AddSquares(const Tile& tile, std::span<const double> coefficients, std::span<double> sums);
+
+struct ListTotals {
+  double sum = 0;
+  double magnitudes = 0;
+  double squares = 0;
+};
+ListTotals Totals(std::span<const double> list);
+
+}  // namespace talweg

@@ -1,0 +1,119 @@
+#include "worker/tasks/curvature_blocks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/link/spans.h"
+#include "worker/shards/entries.h"
+
+namespace talweg {
+namespace {
+
+constexpr size_t kPanelRows = 96;
+
+}  // namespace
+
+CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
+                                 internal::Sum& sum)
+    : request_(request),
+      sum_(sum),
+      outputs_(outputs),
+      order_(BlockOrder(request, outputs)),
+      matrices_(AllocateZeros(sum.mutable_blocks(), BlocksSize(request, outputs))),
+      random_(random),
+      credit_(random_.Uniform()),
+      shifted_values_(request.shifts_size()),
+      panels_(BlockCount(request, outputs)) {
+  for (int j = 0; j < request.shifts_size(); ++j) {
+    if (request.shifts(j) != 0) shifted_.push_back(j);
+  }
+}
+
+void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
+                          std::span<const double> curvatures) {
+  const double rate = request_.rate();
+  for (size_t at = 0; at < curvatures.size(); ++at) {
+    const double probability = std::min(1.0, rate * curvatures[at]);
+    if (probability < 1) {
+      if ((credit_ -= probability) >= 0 || probability == 0) continue;
+      credit_ += 2 * random_.Uniform();
+      sum_.set_drawn_terms(sum_.drawn_terms() + 1);
+    }
+    const size_t i = at / outputs_;
+    const size_t k = at % outputs_;
+    const size_t row = tile.begin + i;
+    ReadRow(*tile.block, row);
+    if (!request_.coupled()) {
+      AddOuterProduct(row_, curvatures[at] / probability, k);
+      continue;
+    }
+    const double p = CoupleRow(slopes.subspan(i * outputs_, outputs_),
+                               static_cast<size_t>(tile.block->labels[row]), k);
+    const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
+    AddOuterProduct(term_, weight * p / probability, 0);
+  }
+}
+
+void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
+  const std::span shifts = View(request_.shifts());
+  const size_t start = block.starts[row];
+  const size_t size = block.starts[row + 1] - start;
+  row_.resize(1 + size + shifted_.size());
+  Entry* out = row_.data();
+  *out++ = {0, 1};
+  VisitEntries(block, [&](auto columns, auto values) {
+    for (size_t e = 0; e < size; ++e) {
+      const uint32_t j = (columns + start)[e];
+      if (j >= shifts.size()) continue;
+      *out = {j + 1, shifted_values_[j] = (values + start)[e]};
+      out += shifts[j] == 0 && out->value != 0 ? 1 : 0;
+    }
+  });
+  for (const uint32_t j : shifted_)
+    *out++ = {j + 1, std::exchange(shifted_values_[j], 0) - shifts[j]};
+  row_.resize(out - row_.data());
+}
+
+double CurvatureBlocks::CoupleRow(std::span<const double> slopes, size_t label, size_t k) {
+  term_.clear();
+  for (const Entry& entry : row_) {
+    for (size_t c = 0; c < outputs_; ++c) {
+      const double direction = (c == k ? 1.0 : 0.0) - (c == label ? 1.0 : 0.0) - slopes[c];
+      term_.push_back({static_cast<uint32_t>(entry.index * outputs_ + c), entry.value * direction});
+    }
+  }
+  return slopes[k] + (k == label ? 1 : 0);
+}
+
+void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block) {
+  const size_t stride = PaddedOrder(order_);
+  if (entries.size() * 6 < stride) {
+    double* matrix = &matrices_[block * MatrixSize(order_)];
+    for (size_t a = 0; a < entries.size(); ++a) {
+      const double factor = weight * entries[a].value;
+      for (size_t b = a; b < entries.size(); ++b) {
+        const auto [low, high] = std::minmax(entries[a].index, entries[b].index);
+        matrix[low * stride + high] += factor * entries[b].value;
+      }
+    }
+    return;
+  }
+  std::vector<double>& panel = panels_[block];
+  panel.resize(panel.size() + stride);
+  double* row = &panel[panel.size() - stride];
+  const double root = std::sqrt(weight);
+  for (const Entry& entry : entries) row[entry.index] = root * entry.value;
+  if (panel.size() == kPanelRows * stride) Flush(block);
+}
+
+void CurvatureBlocks::Flush(size_t block) {
+  if (panels_[block].empty()) return;
+  AddOuterProducts(panels_[block], order_, matrices_.subspan(block * MatrixSize(order_)));
+  panels_[block].clear();
+}
+
+void CurvatureBlocks::Finish() {
+  for (size_t block = 0; block < panels_.size(); ++block) Flush(block);
+}
+
+}  // namespace talweg

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/base/random.h"
+#include "common/link/curvature_shape.h"
+#include "worker/shards/shard.h"
+
+namespace talweg {
+
+// Sums the dense blocks of the Hessian that a Curvature message asks for, from sampled rows.
+class CurvatureBlocks {
+ public:
+  CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
+                  internal::Sum& sum);
+
+  // `curvatures` include the rows' weights, and `slopes` do not.
+  void Add(const Tile& tile, std::span<const double> slopes, std::span<const double> curvatures);
+  void Finish();
+
+ private:
+  struct Entry {
+    uint32_t index;
+    double value;
+  };
+
+  // Sets `row_` to the non-zeros of (1, x - shifts).
+  void ReadRow(const Block& block, size_t row);
+  // Softmax's Hessian is the sum over classes k of p_k (e_k - p)(e_k - p)'. Sets `term_` to
+  // `row_` times e_k - p, and returns p_k.
+  double CoupleRow(std::span<const double> slopes, size_t label, size_t k);
+  void AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block);
+  void Flush(size_t block);
+
+  const internal::Curvature& request_;
+  internal::Sum& sum_;
+  size_t outputs_;
+  size_t order_;
+  std::span<double> matrices_;
+  Random random_;
+  double credit_;  // The probability still to pass before the next term is drawn.
+  std::vector<uint32_t> shifted_;
+  std::vector<double> shifted_values_;
+  std::vector<Entry> row_;
+  std::vector<Entry> term_;
+  std::vector<std::vector<double>> panels_;  // Dense rows that wait to be added, for each block.
+};
+
+}  // namespace talweg

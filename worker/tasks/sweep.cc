@@ -1,0 +1,166 @@
+#include <optional>
+
+#include "worker/tasks/column_sums.h"
+#include "worker/tasks/curvature_blocks.h"
+#include "worker/tasks/tiling.h"
+
+namespace talweg {
+namespace {
+
+size_t Groups(const Loss& loss) { return loss.outputs() * (loss.couples_outputs() ? 1 : 2); }
+
+// Multiplies each row's numbers by its weight, if there are weights.
+void Weigh(std::span<const double> weights, std::span<double> list) {
+  const size_t each = weights.empty() ? 0 : list.size() / weights.size();
+  for (size_t k = 0; k < each; ++k) {
+    for (size_t i = 0; i < weights.size(); ++i) list[i * each + k] *= weights[i];
+  }
+}
+
+// The sweep of one lane.
+class Sweeper {
+ public:
+  Sweeper(const internal::Sweep& sweep, const TaskContext& context, std::span<const double> weights,
+          size_t lane)
+      : sweep_(sweep),
+        loss_(*context.binding.loss),
+        outputs_(loss_.outputs()),
+        needs_slack_(!sweep.scales().empty() || !IsSmooth(context.binding.problem.loss().kind())),
+        weights_(weights),
+        balance_(AllocateZeros(sum_.mutable_balance(),
+                               loss_.couples_outputs() ? outputs_ * outputs_ : 2 * outputs_)) {
+    const PointShape shape = context.binding.shape;
+    if (!sweep.skip_gradient()) gradient_.emplace(shape, sum_.mutable_vector());
+    if (sweep.curvature().diagonal()) diagonal_.emplace(shape, sum_.mutable_diagonal());
+    if (sweep.has_curvature()) {
+      blocks_.emplace(sweep.curvature(), outputs_,
+                      Random(sweep.curvature().seed(), context.shard_number, lane), sum_);
+    }
+  }
+
+  void Add(const Tile& tile) {
+    const std::span labels = tile.Part(tile.block->labels);
+    const std::span weights = tile.Part(tile.block->weights);
+    Score(tile);
+    loss_.Differentiate(labels, scores_, sweep_.smoothing(),
+                        {values_, smoothed_, slopes_, curvatures_});
+    Weigh(weights, curvatures_);
+    if (blocks_) blocks_->Add(tile, slopes_, curvatures_);
+    if (diagonal_) AddSquares(tile, curvatures_, diagonal_->columns());
+    if (!sweep_.scales().empty()) ScaleSlopes(labels);
+    if (needs_slack_) AddSlack(labels, weights);
+    AddScalars(weights);
+    Weigh(weights, slopes_);
+    AddBalance(labels);
+    if (gradient_) AddTransposed(tile, slopes_, gradient_->columns());
+  }
+
+  internal::Sum Finish() && {
+    if (gradient_) gradient_->Finish();
+    if (diagonal_) diagonal_->Finish();
+    if (blocks_) blocks_->Finish();
+    return std::move(sum_);
+  }
+
+ private:
+  void Score(const Tile& tile) {
+    for (auto* list : {&values_, &smoothed_, &slacks_}) list->resize(tile.rows());
+    for (auto* list : {&scores_, &slopes_, &curvatures_}) list->resize(tile.rows() * outputs_);
+    Multiply(tile, weights_, View(sweep_.point()).first(outputs_), scores_);
+    const std::span offsets = tile.Part(tile.block->offsets);
+    for (size_t k = 0; k < outputs_; ++k) {
+      for (size_t i = 0; i < offsets.size(); ++i) scores_[i * outputs_ + k] += offsets[i];
+    }
+  }
+
+  void ScaleSlopes(std::span<const double> labels) {
+    const std::span scales = View(sweep_.scales());
+    const bool by_class = loss_.couples_outputs();
+    for (size_t k = 0; k < outputs_; ++k) {
+      for (size_t i = 0; i < labels.size(); ++i) {
+        double& slope = slopes_[i * outputs_ + k];
+        slope *= scales[by_class ? static_cast<size_t>(labels[i]) : 2 * k + (slope > 0 ? 1 : 0)];
+      }
+    }
+  }
+
+  void AddSlack(std::span<const double> labels, std::span<const double> weights) {
+    loss_.Conjugates(labels, slopes_, slacks_);
+    for (size_t k = 0; k < outputs_; ++k) {
+      for (size_t i = 0; i < labels.size(); ++i) {
+        slacks_[i] -= slopes_[i * outputs_ + k] * scores_[i * outputs_ + k];
+      }
+    }
+    for (size_t i = 0; i < labels.size(); ++i) slacks_[i] += values_[i];
+    Weigh(weights, slacks_);
+    sum_.set_slack(sum_.slack() + Totals(slacks_).sum);
+  }
+
+  void AddScalars(std::span<const double> weights) {
+    Weigh(weights, values_);
+    Weigh(weights, smoothed_);
+    const double weight = weights.empty() ? values_.size() : Totals(weights).sum;
+    sum_.set_weight(sum_.weight() + weight);
+    sum_.set_loss(sum_.loss() + Totals(values_).sum);
+    sum_.set_smoothed_loss(sum_.smoothed_loss() + Totals(smoothed_).sum);
+    sum_.set_curvature(sum_.curvature() + Totals(curvatures_).sum);
+    // Only its order of magnitude is used, so the tile's mean weight will do.
+    sum_.set_squared_slopes(sum_.squared_slopes() +
+                            Totals(slopes_).squares * weight / values_.size());
+  }
+
+  void AddBalance(std::span<const double> labels) {
+    for (size_t k = 0; k < outputs_; ++k) {
+      std::span<const double> slopes = slopes_;
+      if (outputs_ > 1) {
+        for (size_t i = 0; i < labels.size(); ++i) slacks_[i] = slopes_[i * outputs_ + k];
+        slopes = slacks_;
+      }
+      const ListTotals totals = Totals(slopes);
+      if (gradient_) gradient_->intercepts()[k] += totals.sum;
+      if (loss_.couples_outputs()) {
+        for (size_t i = 0; i < labels.size(); ++i) {
+          balance_[static_cast<size_t>(labels[i]) * outputs_ + k] += slopes[i];
+        }
+      } else {
+        balance_[2 * k] += (totals.magnitudes - totals.sum) / 2;
+        balance_[2 * k + 1] += (totals.magnitudes + totals.sum) / 2;
+      }
+    }
+  }
+
+  const internal::Sweep& sweep_;
+  const Loss& loss_;
+  size_t outputs_;
+  bool needs_slack_;  // At a smooth loss's own slopes it is 0.
+  std::span<const double> weights_;
+
+  internal::Sum sum_;
+  std::span<double> balance_;
+  std::optional<KernelSums> gradient_;
+  std::optional<KernelSums> diagonal_;
+  std::optional<CurvatureBlocks> blocks_;
+
+  std::vector<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_;
+};
+
+}  // namespace
+
+absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskContext& context) {
+  const PointShape shape = context.binding.shape;
+  if (View(sweep.point()).size() != shape.size() ||
+      View(sweep.curvature().shifts()).size() > shape.features ||
+      (!sweep.scales().empty() && View(sweep.scales()).size() != Groups(*context.binding.loss))) {
+    return MalformedTask();
+  }
+  const KernelWeights weights(shape, View(sweep.point()));
+  const size_t stride = std::max(sweep.stride(), 1U);
+  const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
+  return SumOverLanes(context, stride, shape.size() + blocks, [&](const Lane& lane) {
+    Sweeper sweeper(sweep, context, weights.view(), lane.number);
+    lane.ForEachTile(stride, [&](const Tile& tile) { sweeper.Add(tile); });
+    return std::move(sweeper).Finish();
+  });
+}
+
+}  // namespace talweg

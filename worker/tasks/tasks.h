@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/base/thread_pool.h"
+#include "common/link/binding.h"
+#include "worker/shards/shard.h"
+
+// The tasks of task.proto on one shard. Their results do not depend on the number of threads.
+namespace talweg {
+
+struct TaskContext {
+  const Shard& shard;
+  uint32_t shard_number;
+  const Binding& binding;
+  ThreadPool& pool;
+  std::stop_token stop;  // Once it is set, the result no longer matters.
+};
+
+absl::StatusOr<internal::Sum> RunSurvey(const internal::Survey& survey, const TaskContext& context);
+
+absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskContext& context);
+
+absl::StatusOr<internal::Sum> RunBatch(const internal::Batch& batch,
+                                       const internal::ShardInput& input,
+                                       const TaskContext& context, internal::ShardOutput& output);
+
+absl::StatusOr<internal::Sum> RunLocalSteps(const internal::LocalSteps& steps,
+                                            const TaskContext& context);
+
+inline absl::Status MalformedTask() {
+  return absl::InternalError("a worker was sent a task that does not fit its shard");
+}
+
+}  // namespace talweg
