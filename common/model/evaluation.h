@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/model/scoring.h"
+
+namespace talweg {
+
+// Both numbers are empty where the metric is not defined.
+struct Metric {
+  std::string name;
+  std::optional<double> value;
+  // The best that one prediction for all of these rows can do.
+  std::optional<double> constant;
+};
+
+struct Evaluation {
+  uint64_t rows = 0;
+  // loss, accuracy and auc for a classifier; loss, rmse and mae otherwise.
+  std::vector<Metric> metrics;
+  std::vector<std::string> notices;
+};
+
+// Measures a model on labelled rows, weighted if it was trained so. A row of a class that the
+// model does not have counts as wrong in the accuracy, and is left out of the loss and the AUC.
+// The AUC and the constants of a regression need ranks, which take 16 bytes a row.
+absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
+                                    ThreadPool& pool);
+
+}  // namespace talweg

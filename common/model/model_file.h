@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "absl/status/statusor.h"
+#include "talweg/v1/model.pb.h"
+
+// docs/model-format.md describes the bytes.
+namespace talweg {
+
+// Refuses a model whose parts do not fit together, or that holds a number that is not finite.
+absl::Status CheckModel(const v1::Model& model);
+
+// Replaces `path` all at once. What differs between two runs of one job (its id, timings, traffic
+// and notices) is left out, so that the same job gives the same file.
+absl::Status WriteModel(const std::filesystem::path& path, v1::Model model);
+
+// A model that passes CheckModel(). A foreign, newer, cut-off or damaged file is InvalidArgument.
+absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path);
+
+}  // namespace talweg

@@ -1,0 +1,162 @@
+#include "common/model/scoring.h"
+
+#include <atomic>
+#include <cmath>
+#include <condition_variable>
+#include <mutex>
+#include <numeric>
+
+#include "common/base/status.h"
+#include "common/data/file_store.h"
+#include "common/data/row_reader.h"
+#include "common/math/loss.h"
+#include "common/model/feature_index.h"
+
+namespace talweg {
+namespace {
+
+// Small enough for a piece and its rows to stay in the cache.
+constexpr uint64_t kPieceBytes = 256 << 10;
+
+// Values of features that the model does not have.
+struct Unseen {
+  void Add(uint64_t key, uint64_t values = 1) {
+    if (count == 0) first_key = key;
+    count += values;
+  }
+
+  uint64_t count = 0;
+  uint64_t first_key = 0;
+};
+
+Unseen Score(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
+             std::vector<double>& scores) {
+  const size_t outputs = model.intercept_size();
+  const double* const weights = model.weights().data();
+  Unseen unseen;
+  scores.resize(rows.size() * outputs);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto for_each_known = [&](auto use) {
+      for (size_t entry = rows.starts[i]; entry < rows.starts[i + 1]; ++entry) {
+        const size_t j = index.Find(rows.keys[entry]);
+        if (j == FeatureIndex::kAbsent) {
+          unseen.Add(rows.keys[entry]);
+        } else {
+          use(j, rows.values[entry]);
+        }
+      }
+    };
+    double* const row = &scores[i * outputs];
+    if (outputs == 1) {
+      double sum = 0;  // Stays in a register, unlike row[0].
+      for_each_known([&](size_t j, double x) { sum += x * weights[j]; });
+      row[0] = sum;
+    } else {
+      std::fill_n(row, outputs, 0.0);
+      for_each_known([&](size_t j, double x) {
+        for (size_t k = 0; k < outputs; ++k) row[k] += x * weights[j * outputs + k];
+      });
+    }
+    const double offset = rows.offsets.empty() ? 0 : rows.offsets[i];
+    for (size_t k = 0; k < outputs; ++k) row[k] += model.intercept(static_cast<int>(k)) + offset;
+  }
+  return unseen;
+}
+
+LabelRule RuleFor(const v1::Model& model, Purpose purpose) {
+  const v1::Loss::Kind loss = model.problem().loss().kind();
+  if (purpose == Purpose::kPredict) return LabelRule::kIgnored;
+  if (IsClassifier(loss)) return LabelRule::kAny;
+  return loss == v1::Loss::POISSON ? LabelRule::kNonNegative : LabelRule::kNumber;
+}
+
+// Hands out the numbers 0, 1, 2 ... and lets their holders finish in that order.
+class Turns {
+ public:
+  size_t Take() { return taken_++; }
+
+  // Runs `finish` once all earlier turns have, unless one of them failed. Returns whether to go on.
+  bool Finish(size_t turn, absl::FunctionRef<absl::Status()> finish) {
+    std::unique_lock lock(mutex_);
+    advanced_.wait(lock, [&] { return finished_ == turn; });
+    if (status_.ok()) status_ = finish();
+    ++finished_;
+    advanced_.notify_all();
+    return status_.ok();
+  }
+
+  const absl::Status& status() const { return status_; }
+
+ private:
+  std::atomic<size_t> taken_ = 0;
+  std::mutex mutex_;
+  std::condition_variable advanced_;
+  size_t finished_ = 0;
+  absl::Status status_;
+};
+
+std::string NoticeOf(const Unseen& unseen) {
+  if (unseen.count == 1) {
+    return fmt::format("1 value adds nothing: the model has not seen its feature, {}",
+                       unseen.first_key);
+  }
+  return fmt::format("{} values add nothing: the model has not seen their features, such as {}",
+                     unseen.count, unseen.first_key);
+}
+
+}  // namespace
+
+absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
+                                          Purpose purpose, ThreadPool& pool, PieceHandler handler) {
+  FileStore store;
+  std::vector<internal::FileLayout> listed(files.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    listed[i].set_id(store.Add(files[i].file));
+    listed[i].set_name(files[i].name);
+    listed[i].set_size(files[i].file->size());
+  }
+  ASSIGN_OR_RETURN(const internal::DataLayout layout,
+                   InspectFilesForModel(std::move(listed), model, purpose, store));
+  // With many classes, the scores of a piece outweigh its text.
+  const size_t outputs = model.intercept_size();
+  ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
+                   CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store));
+  const FeatureIndex index(std::span(model.feature_keys().data(), model.feature_keys().size()));
+
+  Turns turns;
+  std::vector<uint64_t> rows_of_file(files.size());
+  Unseen all_unseen;
+  pool.ParallelFor(std::min<size_t>(pool.threads(), pieces.size()), [&](size_t) {
+    const auto reader = MakeRowReader(layout, store, RuleFor(model, purpose));
+    ParsedRows rows;
+    std::vector<double> scores;
+    const auto prepare = [&](const internal::Piece& piece) -> InOrder {
+      if (absl::Status read = reader->Read(piece, rows); !read.ok()) return [=] { return read; };
+      const Unseen unseen = Score(model, index, rows, scores);
+      const auto overflow =
+          std::ranges::find_if(scores, [](double z) { return !std::isfinite(z); });
+      if (overflow != scores.end()) {
+        return [&, row = (overflow - scores.begin()) / outputs] {
+          return BadInput("{}: the values of row {} are so large that its score overflows",
+                          files[piece.file()].name, rows_of_file[piece.file()] + row + 1);
+        };
+      }
+      return [&, unseen, finish = handler(rows, scores)] {
+        rows_of_file[piece.file()] += rows.size();
+        all_unseen.Add(unseen.first_key, unseen.count);
+        return finish();
+      };
+    };
+    for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
+      if (!turns.Finish(turn, prepare(pieces[turn]))) break;
+    }
+  });
+  RETURN_IF_ERROR(turns.status());
+
+  ScoringSummary summary{.rows = std::reduce(rows_of_file.begin(), rows_of_file.end()),
+                         .notices = {layout.notices().begin(), layout.notices().end()}};
+  if (all_unseen.count > 0) summary.notices.push_back(NoticeOf(all_unseen));
+  return summary;
+}
+
+}  // namespace talweg
