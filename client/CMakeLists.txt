@@ -2,3 +2,10 @@ talweg_library(remote_cluster
   SOURCES remote_cluster.cc
   PUBLIC talweg_data
   PRIVATE talweg_rpc)
+
+talweg_library(embedded_cluster
+  SOURCES embedded_cluster.cc
+  PUBLIC talweg_data
+  PRIVATE talweg_server_core)
+
+add_subdirectory(cli)

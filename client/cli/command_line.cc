@@ -1,0 +1,229 @@
+#include "client/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
+#include <initializer_list>
+#include <limits>
+#include <map>
+
+#include "client/cli/console.h"
+#include "client/cli/job_flags.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace talweg::cli {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+// Declares what one command takes.
+class Syntax {
+ public:
+  Syntax(CLI::App& command, Arguments& arguments) : command_(command), arguments_(arguments) {}
+
+  Syntax& Data() {
+    return Positional("DATA", arguments_.data, "LIBSVM or CSV files, folders, or - for stdin");
+  }
+  Syntax& Job() { return Positional("JOB", arguments_.job, "The id that submit printed").Server(); }
+  Syntax& Model() { return Positional("MODEL", arguments_.model, "A file that train wrote"); }
+
+  Syntax& Json() { return Switch("--json", arguments_.json, "Print JSON"); }
+  Syntax& Last() { return Switch("--last", arguments_.last, "The latest iterate instead"); }
+
+  Syntax& ModelOutput() {
+    Text("-o,--out", "MODEL", "Where to write the model", arguments_.output)->required();
+    return *this;
+  }
+
+  Syntax& CsvOutput() {
+    Text("-o,--out", "FILE", "Write here instead of to standard output", arguments_.output);
+    return *this;
+  }
+
+  Syntax& Top() {
+    Count("--top", "List the N largest weights (default: 20; --json has them all)",
+          std::numeric_limits<uint64_t>::max(), arguments_.top);
+    return *this;
+  }
+
+  Syntax& Threads() {
+    Count("--threads", "Threads to use (default: the cores that this process may use)",
+          kMostThreads, arguments_.threads);
+    return *this;
+  }
+
+  Syntax& Workers() {
+    Count("--workers", "Embedded workers, which share the threads (default: 1)", kMostThreads,
+          arguments_.workers);
+    return *this;
+  }
+
+  Syntax& Server(const char* help = "The server (default: $TALWEG_SERVER, else 127.0.0.1:7070)") {
+    ServerOptions& server = arguments_.server;
+    Text("--server", "HOST:PORT", help, server.address)->group("Server");
+    CLI::Option* credentials = Text("--credentials", "FILE",
+                                    "The server's client.credentials (default: the one in\n"
+                                    "$XDG_STATE_HOME/talweg)",
+                                    server.credentials)
+                                   ->group("Server");
+    command_.add_flag("--insecure", server.insecure, "No TLS and no token, for such a server")
+        ->excludes(credentials)
+        ->option_text(" ")
+        ->group("Server");
+    return *this;
+  }
+
+  // With `only`, just those.
+  Syntax& JobFlags(std::initializer_list<std::string_view> only = {}) {
+    for (const JobFlag& flag : AllJobFlags()) {
+      if (only.size() != 0 && std::ranges::count(only, flag.name) == 0) continue;
+      const auto apply = [flag, &arguments = arguments_](const std::string& text) {
+        return flag.apply(text, arguments);
+      };
+      CLI::Option* option =
+          flag.value == nullptr
+              ? command_
+                    .add_flag_callback(
+                        flag.name, [apply] { apply("").IgnoreError(); }, flag.help)
+                    ->disable_flag_override()
+              : Value(flag.name, flag.value, flag.help, apply);
+      option->group(flag.group);
+      if (flag.repeats) option->take_all();
+    }
+    return *this;
+  }
+
+ private:
+  template <class T>
+  Syntax& Positional(const char* name, T& target, const char* help) {
+    command_.add_option(name, target, help)->required()->option_text(" ");
+    return *this;
+  }
+
+  Syntax& Switch(const char* name, bool& target, const char* help) {
+    command_.add_flag(name, target, help);
+    return *this;
+  }
+
+  // CLI11's own conversions accept too much: nan, 0x10, and 010 for eight.
+  CLI::Option* Value(const char* name, const char* value, const char* help,
+                     const std::function<absl::Status(const std::string&)>& apply) {
+    const auto convert = [=](const CLI::results_t& texts) {
+      for (const std::string& text : texts) {
+        const absl::Status status = text.empty() ? BadInput("the value is empty") : apply(text);
+        if (!status.ok()) throw CLI::ValidationError(name, std::string(status.message()));
+      }
+      return true;
+    };
+    return command_.add_option(name, convert, help)->option_text(value);
+  }
+
+  template <class T>
+  CLI::Option* Text(const char* name, const char* value, const char* help, T& target) {
+    return Value(name, value, help, [&target](const std::string& text) {
+      target = text;
+      return absl::OkStatus();
+    });
+  }
+
+  template <class T>
+  void Count(const char* name, const char* help, uint64_t most, T& target) {
+    Value(name, "N", help, [&target, most](const std::string& text) -> absl::Status {
+      ASSIGN_OR_RETURN(target, ParseCount(text, 1, most));
+      return absl::OkStatus();
+    });
+  }
+
+  CLI::App& command_;
+  Arguments& arguments_;
+};
+
+std::map<const CLI::App*, Command> DeclareCommands(CLI::App& app, Arguments& arguments) {
+  std::map<const CLI::App*, Command> commands;
+  const auto add = [&](const char* name, Command run, const char* help, const char* example) {
+    CLI::App* command = app.add_subcommand(name, help)->group("Commands");
+    command->footer(fmt::format("Example:\n  talweg {} {}", name, example));
+    commands[command] = run;
+    return Syntax(*command, arguments);
+  };
+  // clang-format off
+  add("train", Train, "Train a model and write it", "churn.csv --label left -o churn.model")
+      .Data().ModelOutput().Json().Threads().Workers().JobFlags()
+      .Server("Train on this server (default: $TALWEG_SERVER, else here)");
+  add("predict", Predict, "Print a model's prediction for each row, as CSV",
+      "churn.model customers.csv -o predictions.csv")
+      .Model().Data().CsvOutput().Threads().JobFlags({"--format", "--offset"});
+  add("eval", Eval, "Measure a model on labelled rows", "churn.model held-out.csv")
+      .Model().Data().Json().Threads().JobFlags({"--format", "--label", "--weight", "--offset"});
+  add("show", Show, "Describe a model", "churn.model --top 50")
+      .Model().Json().Top();
+  add("submit", Submit, "Start a job on a server and print its id",
+      "clicks/ --method sgd --constraint l2-ball:10 --passes 5")
+      .Data().Json().JobFlags().Server();
+  add("status", Status, "Print a job's status", "$JOB --json")
+      .Job().Json();
+  add("watch", Watch, "Follow a job's progress until it ends", "$JOB")
+      .Job().Json();
+  add("wait", Wait, "Wait for a job to end and print its status", "$JOB && echo done")
+      .Job().Json();
+  add("weights", Weights, "Print a job's averaged iterate, also while it runs", "$JOB --json")
+      .Job().Last().Json().Top();
+  add("model", FetchModel, "Fetch the model of a job that has succeeded", "$JOB -o clicks.model")
+      .Job().ModelOutput().Json();
+  add("cancel", Cancel, "Stop a job", "$JOB")
+      .Job().Json();
+  add("delete", Delete, "Stop a job and remove it, with its model, from the server", "$JOB")
+      .Job().Json();
+  add("jobs", Jobs, "List a server's jobs", "--server trainer:7070 --credentials client.credentials")
+      .Json().Server();
+  add("workers", Workers, "List a server's workers", "--json")
+      .Json().Server();
+  // clang-format on
+  return commands;
+}
+
+}  // namespace
+
+Outcome RunCommandLine(int argc, const char* const* argv) {
+  Arguments arguments;
+  if (const char* server = std::getenv("TALWEG_SERVER")) arguments.server.address = server;
+
+  CLI::App app("talweg trains linear models, on one machine or many.", "talweg");
+  app.get_formatter()->column_width(26);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.set_version_flag("--version", "talweg " TALWEG_VERSION);
+  // Once there is a command, a file may be named like another one.
+  app.require_subcommand(0, 1);
+  const std::map<const CLI::App*, Command> commands = DeclareCommands(app, arguments);
+  app.footer("talweg COMMAND --help has the flags of a command and an example.");
+
+  const auto misuse = [&](std::string_view cause) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    return BadInput("{} (see talweg {}--help)", cause,
+                    chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  };
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return DoneIf(Print(app.help()));
+  } catch (const CLI::CallForVersion& version) {
+    return DoneIf(Print(fmt::format("{}\n", version.what())));
+  } catch (const CLI::ParseError& error) {
+    // A misspelt word causes other errors, which CLI11 finds first.
+    const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+    const auto word = std::ranges::find_if(unknown, [](const auto& text) { return text != "--"; });
+    if (word == unknown.end()) return misuse(error.what());
+    const char* kind = app.get_subcommands().empty() ? "unknown command" : "unexpected argument";
+    return misuse(
+        fmt::format("{} {}", word->starts_with('-') ? "unknown flag" : kind, Quoted(*word)));
+  }
+  if (app.get_subcommands().empty()) {
+    PrintToStandardError(app.help());
+    return ExitCode::kBadInput;
+  }
+  return commands.at(app.get_subcommands()[0])(arguments);
+}
+
+}  // namespace talweg::cli

@@ -1,0 +1,233 @@
+#include "client/cli/job_flags.h"
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "client/cli/names.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/data/number.h"
+
+namespace talweg::cli {
+namespace {
+
+using v1::Constraint;
+using v1::DataOptions;
+using v1::JobSpec;
+using v1::Method;
+using v1::Problem;
+
+absl::StatusOr<double> Number(const std::string& text) {
+  if (const std::optional<double> number = ParseNumber(text)) return *number;
+  return BadInput("{} is not a number", Quoted(text));
+}
+
+absl::StatusOr<double> Bound(const std::string& text) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (text == "inf" || text == "+inf") return kInfinity;
+  return text == "-inf" ? -kInfinity : Number(text);
+}
+
+absl::StatusOr<double> Seconds(const std::string& text) {
+  if (const std::optional<double> number = ParseNumber(text)) return *number;
+  if (absl::Duration time; absl::ParseDuration(text, &time)) return absl::ToDoubleSeconds(time);
+  return BadInput("{} is not a time such as 90, 90s or 1h30m", Quoted(text));
+}
+
+template <class T, uint64_t kLeast = 1>
+absl::StatusOr<T> Count(const std::string& text) {
+  ASSIGN_OR_RETURN(const uint64_t count, ParseCount(text, kLeast, std::numeric_limits<T>::max()));
+  return static_cast<T>(count);
+}
+
+absl::StatusOr<std::string> Utf8(const std::string& text) {
+  if (!IsUtf8(text)) return BadInput("{} is not UTF-8", Quoted(text));
+  return text;
+}
+
+template <class Enum>
+absl::StatusOr<Enum> Choice(const std::string& text) {
+  ASSIGN_OR_RETURN(const int value,
+                   ParseFlagName(*google::protobuf::GetEnumDescriptor<Enum>(), text));
+  return static_cast<Enum>(value);
+}
+
+absl::StatusOr<bool> On(const std::string&) { return true; }
+
+template <class Message>
+Message& PartOf(JobSpec& spec) {
+  if constexpr (std::is_same_v<Message, DataOptions>) {
+    return *spec.mutable_data();
+  } else if constexpr (std::is_same_v<Message, Problem>) {
+    return *spec.mutable_problem();
+  } else if constexpr (std::is_same_v<Message, Method>) {
+    return *spec.mutable_method();
+  } else {
+    return spec;
+  }
+}
+
+template <class Message, class Value>
+void Store(JobSpec& spec, void (Message::*setter)(Value), Value value) {
+  (PartOf<Message>(spec).*setter)(value);
+}
+
+template <class Message>
+void Store(JobSpec& spec, std::string* (Message::*field)(), std::string value) {
+  *(PartOf<Message>(spec).*field)() = std::move(value);
+}
+
+// Parses a flag into one field of the job.
+template <auto kField, auto kParse>
+absl::Status Set(const std::string& text, Arguments& arguments) {
+  ASSIGN_OR_RETURN(auto value, kParse(text));
+  Store(arguments.spec, kField, std::move(value));
+  return absl::OkStatus();
+}
+
+std::vector<std::string> NameAndParameters(const std::string& text) {
+  return absl::StrSplit(text, absl::MaxSplits(':', 1));
+}
+
+absl::Status SetLoss(const std::string& text, Arguments& arguments) {
+  const std::vector<std::string> parts = NameAndParameters(text);
+  v1::Loss& loss = *arguments.spec.mutable_problem()->mutable_loss();
+  ASSIGN_OR_RETURN(const auto kind, Choice<v1::Loss::Kind>(parts[0]));
+  loss.set_kind(kind);
+  if (parts.size() > 1) {
+    ASSIGN_OR_RETURN(const double parameter, Number(parts[1]));
+    loss.set_parameter(parameter);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetConstraint(const std::string& text, Arguments& arguments) {
+  const std::vector<std::string> parts = NameAndParameters(text);
+  Constraint& set = *arguments.spec.mutable_problem()->mutable_constraint();
+  ASSIGN_OR_RETURN(const auto kind, Choice<Constraint::Kind>(parts[0]));
+  set.set_kind(kind);
+  if (kind == Constraint::BOX) {
+    const std::vector<std::string> bounds = absl::StrSplit(parts.back(), ',');
+    if (bounds.size() != 2) return BadInput("a box needs two bounds, as in box:-1,1");
+    ASSIGN_OR_RETURN(const double lower, Bound(bounds[0]));
+    ASSIGN_OR_RETURN(const double upper, Bound(bounds[1]));
+    set.set_lower(lower);
+    set.set_upper(upper);
+  } else if (parts.size() > 1) {
+    ASSIGN_OR_RETURN(const double size, Number(parts[1]));
+    set.set_size(size);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetBounds(const std::string& text, Arguments& arguments) {
+  arguments.bounds_file = text;
+  return absl::OkStatus();
+}
+
+absl::Status SetBatch(const std::string& text, Arguments& arguments) {
+  return text == "all" ? Set<&Method::set_batch_all, On>(text, arguments)
+                       : Set<&Method::set_batch_rows, Count<uint64_t>>(text, arguments);
+}
+
+absl::Status AddIgnored(const std::string& text, Arguments& arguments) {
+  RETURN_IF_ERROR(Utf8(text).status());
+  for (const absl::string_view column : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    arguments.spec.mutable_data()->add_ignored_columns(
+        std::string(absl::StripAsciiWhitespace(column)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> ParseCount(std::string_view text, uint64_t least, uint64_t most) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end()) {
+    const double number = ParseNumber(text).value_or(-1);
+    if (number < 0 || number != std::floor(number)) {
+      return BadInput("{} is not a whole number from {} up", Quoted(text), least);
+    }
+    if (number >= 0x1p64) return BadInput("{} is more than {}", Quoted(text), most);
+    count = static_cast<uint64_t>(number);
+  }
+  if (count < least) return BadInput("{} is less than {}", count, least);
+  if (count > most) return BadInput("{} is more than {}", count, most);
+  return count;
+}
+
+std::vector<JobFlag> AllJobFlags() {
+  constexpr const char* kData = "Data (a column is a name, or a place counted from 1)";
+  constexpr const char* kProblem = "Problem";
+  constexpr const char* kMethod = "Method";
+  constexpr const char* kClassical = "Methods other than auto";
+  constexpr const char* kJob = "Job";
+  return {
+      {kData, "--label", "COLUMN", "What to predict",
+       Set<&DataOptions::mutable_label_column, Utf8>},
+      {kData, "--weight", "COLUMN", "The weight of each row",
+       Set<&DataOptions::mutable_weight_column, Utf8>},
+      {kData, "--offset", "COLUMN", "A fixed term in each row's score",
+       Set<&DataOptions::mutable_offset_column, Utf8>},
+      {kData, "--ignore", "COLUMNS", "Columns to leave out, separated by commas", AddIgnored, true},
+      {kData, "--format", "FORMAT", "libsvm or csv (default: from extension, then content)",
+       Set<&DataOptions::set_format, Choice<DataOptions::Format>>},
+
+      {kProblem, "--loss", "LOSS",
+       "logistic, hinge, squared-hinge, squared, huber:D,\n"
+       "quantile[:Q] or poisson (default: from the labels)",
+       SetLoss},
+      {kProblem, "--l2", "X",
+       "Add X/2 times the squared norm of the weights\n"
+       "(default: 1/rows, or 0 with --l1 or a bounded set)",
+       Set<&Problem::set_l2, Number>},
+      {kProblem, "--l1", "X", "Add X times the sum of the absolute weights",
+       Set<&Problem::set_l1, Number>},
+      {kProblem, "--constraint", "SET", "l2-ball:B, l1-ball:B, simplex[:S], box:LO,HI or nonneg",
+       SetConstraint},
+      {kProblem, "--bounds", "FILE", "A box for each feature: CSV of feature,lower,upper",
+       SetBounds},
+      {kProblem, "--no-intercept", nullptr, "Fix the intercept at 0",
+       Set<&Problem::set_no_intercept, On>},
+
+      {kMethod, "--method", "METHOD",
+       "auto (default), gd, sgd, momentum, nesterov, adagrad,\nrmsprop or adam",
+       Set<&Method::set_kind, Choice<Method::Kind>>},
+      {kMethod, "--tol", "X", "auto stops at gap <= X * objective (default: 1e-4)",
+       Set<&Method::set_tolerance, Number>},
+      {kMethod, "--time-limit", "TIME", "Stop solving after so many seconds, or 5m or 2h",
+       Set<&JobSpec::set_time_limit, Seconds>},
+      {kMethod, "--seed", "N", "Seeds the sampling (default: 0)",
+       Set<&JobSpec::set_seed, Count<uint64_t, 0>>},
+
+      {kClassical, "--steps", "T", "Take T steps", Set<&Method::set_steps, Count<uint64_t>>},
+      {kClassical, "--passes", "P", "Sample P times the number of rows (default: 10)",
+       Set<&Method::set_passes, Number>},
+      {kClassical, "--epsilon", "E", "Take the steps that guarantee an expected error of E",
+       Set<&Method::set_epsilon, Number>},
+      {kClassical, "--one-pass", nullptr, "Use each row in exactly one step",
+       Set<&Method::set_one_pass, On>},
+      {kClassical, "--batch", "M|all", "Rows in a step (default: 64; for gd, all)", SetBatch},
+      {kClassical, "--step-size", "X", "(default: the theorem's, else found by a short trial)",
+       Set<&Method::set_step_size, Number>},
+      {kClassical, "--schedule", "NAME", "constant, inverse-sqrt or inverse",
+       Set<&Method::set_schedule, Choice<Method::Schedule>>},
+      {kClassical, "--local-steps", "H", "Steps on each shard between two averagings",
+       Set<&Method::set_local_steps, Count<uint32_t>>},
+      {kClassical, "--staleness", "S", "How many steps old a gradient may be",
+       Set<&Method::set_staleness, Count<uint32_t, 0>>},
+      {kClassical, "--output", "ITERATE", "best (default), average or last; the file is -o",
+       Set<&Method::set_output, Choice<Method::Output>>},
+
+      {kJob, "--name", "TEXT", "A label for the job", Set<&JobSpec::mutable_name, Utf8>},
+      {kJob, "--shards", "N", "Parts to cut the rows into (default: from their size)",
+       Set<&JobSpec::set_shards, Count<uint32_t>>},
+  };
+}
+
+}  // namespace talweg::cli

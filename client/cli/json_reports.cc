@@ -1,0 +1,133 @@
+#include "client/cli/json_reports.h"
+
+#include <fmt/compile.h>
+
+#include <nlohmann/json.hpp>
+
+#include "client/cli/names.h"
+#include "common/base/status.h"
+
+namespace talweg::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Json OrNull(bool known, double value) { return known ? Json(value) : Json(); }
+Json OrNull(std::optional<double> value) { return value ? Json(*value) : Json(); }
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <class Range>
+Json Array(const Range& items) {
+  return Json::array_t(items.begin(), items.end());
+}
+
+Json StatusObject(const v1::JobStatus& status) {
+  return {{"job", status.job()},
+          {"name", status.name()},
+          {"state", ReportName(status.state())},
+          {"stop_reason", OrNull(ReportName(status.stop_reason()))},
+          {"message", status.message()},
+          {"notices", Array(status.notices())},
+          {"objective", OrNull(status.has_objective(), status.objective())},
+          {"gap", OrNull(status.has_gap(), status.gap())},
+          {"bound", OrNull(status.has_bound(), status.bound())},
+          {"progress", status.progress()},
+          {"steps", status.steps()},
+          {"rounds", status.rounds()},
+          {"bytes", status.bytes()},
+          {"load_seconds", status.load_seconds()},
+          {"solve_seconds", status.solve_seconds()},
+          {"rows", status.rows()},
+          {"features", status.features()},
+          {"shards", status.shards()}};
+}
+
+// Writes item(0) ... item(count - 1) as an array.
+template <class Item>
+absl::Status WriteArray(int count, AppendBytes append, Item item) {
+  constexpr size_t kPartBytes = 64 << 10;
+  fmt::memory_buffer text;
+  text.push_back('[');
+  for (int i = 0; i < count; ++i) {
+    if (i > 0) text.push_back(',');
+    item(i, fmt::appender(text));
+    if (text.size() >= kPartBytes) {
+      RETURN_IF_ERROR(append({text.data(), text.size()}));
+      text.clear();
+    }
+  }
+  text.push_back(']');
+  return append({text.data(), text.size()});
+}
+
+}  // namespace
+
+std::string StatusJson(const v1::JobStatus& status) { return Dump(StatusObject(status)) + '\n'; }
+
+std::string JobsJson(std::span<const v1::JobStatus> jobs) {
+  Json list = Json::array();
+  for (const v1::JobStatus& job : jobs) list.push_back(StatusObject(job));
+  return Dump(list) + '\n';
+}
+
+std::string WorkersJson(std::span<const v1::WorkerStatus> workers) {
+  Json list = Json::array();
+  for (const v1::WorkerStatus& worker : workers) {
+    list.push_back({{"worker", worker.worker()},
+                    {"name", worker.name()},
+                    {"address", worker.address()},
+                    {"threads", worker.threads()},
+                    {"shards", worker.shards()}});
+  }
+  return Dump(list) + '\n';
+}
+
+std::string DeletionJson(const std::string& job) {
+  return Dump({{"job", job}, {"deleted", true}}) + '\n';
+}
+
+std::string EvaluationJson(const Evaluation& evaluation) {
+  Json report = {{"rows", evaluation.rows}};
+  Json constant;
+  for (const Metric& metric : evaluation.metrics) {
+    report[metric.name] = OrNull(metric.value);
+    constant[metric.name] = OrNull(metric.constant);
+  }
+  report["constant"] = std::move(constant);
+  report["notices"] = Array(evaluation.notices);
+  return Dump(report) + '\n';
+}
+
+absl::Status WriteModelJson(const v1::Model& model, AppendBytes append) {
+  std::string head = Dump({{"loss", FlagValue(model.problem().loss())},
+                           {"l2", model.problem().l2()},
+                           {"l1", model.problem().l1()},
+                           {"constraint", OrNull(FlagValue(model.problem().constraint()))},
+                           {"steps", model.status().steps()},
+                           {"classes", Array(model.classes())},
+                           {"intercept", Array(model.intercept())}});
+  head.pop_back();  // The object goes on.
+  RETURN_IF_ERROR(append(head + R"(,"features":)"));
+  const int features = model.feature_keys_size();
+  RETURN_IF_ERROR(WriteArray(features, append, [&](int j, fmt::appender out) {
+    if (model.feature_names().empty()) {
+      fmt::format_to(out, FMT_COMPILE("\"{}\""), model.feature_keys(j));
+    } else {
+      fmt::format_to(out, FMT_COMPILE("{}"), Dump(model.feature_names(j)));
+    }
+  }));
+  const int outputs = model.intercept_size();
+  for (int k = 0; k < outputs; ++k) {
+    RETURN_IF_ERROR(append(k == 0 ? R"(,"weights":[)" : ","));
+    RETURN_IF_ERROR(WriteArray(features, append, [&](int j, fmt::appender out) {
+      fmt::format_to(out, FMT_COMPILE("{}"), model.weights(j * outputs + k));
+    }));
+  }
+  return append("]}\n");
+}
+
+}  // namespace talweg::cli

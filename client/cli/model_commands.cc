@@ -1,0 +1,88 @@
+// The commands that work on a model file.
+
+#include <utility>
+
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/cli/interruption.h"
+#include "client/cli/json_reports.h"
+#include "client/cli/names.h"
+#include "client/cli/output_file.h"
+#include "client/cli/prediction_csv.h"
+#include "client/cli/text_reports.h"
+#include "common/base/atomic_file.h"
+#include "common/base/status.h"
+#include "common/model/evaluation.h"
+#include "common/model/model_file.h"
+#include "common/model/scoring.h"
+
+namespace talweg::cli {
+namespace {
+
+// The model, with the columns that the flags name in place of those of its training data.
+absl::StatusOr<v1::Model> ReadModelForData(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(v1::Model model, ReadModel(arguments.model));
+  const v1::DataOptions& flags = arguments.spec.data();
+  if (flags.format() != v1::DataOptions::FORMAT_UNSPECIFIED &&
+      flags.format() != model.data().format()) {
+    return BadInput("--format {} does not fit the model, which was trained on {} data",
+                    FlagName(flags.format()), FlagName(model.data().format()));
+  }
+  model.mutable_data()->MergeFrom(flags);
+  return model;
+}
+
+absl::Status WritePredictions(const v1::Model& model, std::span<const NamedFile> files,
+                              ThreadPool& pool, AppendBytes append) {
+  const PredictionCsv csv(model);
+  // Held back, so that input that is refused at once leaves no output.
+  std::string_view header = csv.header();
+  const auto format = [&](const ParsedRows&, std::span<double> scores) -> InOrder {
+    return [&, lines = csv.Lines(scores)] {
+      RETURN_IF_ERROR(append(std::exchange(header, "")));
+      return append(lines);
+    };
+  };
+  ASSIGN_OR_RETURN(const ScoringSummary summary,
+                   ScoreFiles(model, files, Purpose::kPredict, pool, format));
+  for (const std::string& notice : summary.notices) Say(notice);
+  return append(header);
+}
+
+}  // namespace
+
+Outcome Predict(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Model model, ReadModelForData(arguments));
+  const bool to_file = arguments.output.value_or("-") != "-";
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files,
+                   to_file ? OpenDataAndCheckOutput(arguments) : OpenInputs(arguments.data));
+  ThreadPool pool(arguments.ThreadsOrDefault());
+  if (!to_file) return DoneIf(WritePredictions(model, files, pool, Print));
+
+  const DeferredInterruption interruption;  // So that no half-written file is left behind.
+  return DoneIf(WriteAtomically(*arguments.output, [&](AppendBytes append) {
+    return WritePredictions(model, files, pool, [&](std::string_view lines) {
+      return interruption.requested() ? absl::CancelledError("interrupted") : append(lines);
+    });
+  }));
+}
+
+Outcome Eval(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Model model, ReadModelForData(arguments));
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs(arguments.data));
+  ThreadPool pool(arguments.ThreadsOrDefault());
+  ASSIGN_OR_RETURN(const Evaluation evaluation, Evaluate(model, files, pool));
+  for (const std::string& notice : evaluation.notices) Say(notice);
+  return DoneIf(Print(arguments.json ? EvaluationJson(evaluation) : EvaluationText(evaluation)));
+}
+
+Outcome Show(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Model model, ReadModel(arguments.model));
+  return DoneIf(PrintModel(model, arguments));
+}
+
+absl::Status PrintModel(const v1::Model& model, const Arguments& arguments) {
+  return arguments.json ? WriteModelJson(model, Print) : Print(ModelText(model, arguments.top));
+}
+
+}  // namespace talweg::cli

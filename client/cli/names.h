@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "talweg/v1/job.pb.h"
+
+// How the command line spells the API's values.
+namespace talweg::cli {
+
+// TIME_LIMIT is time_limit in reports. Empty for an unspecified or unknown value.
+std::string ReportName(const google::protobuf::EnumDescriptor& type, int value);
+// L2_BALL is l2-ball in flags.
+std::string FlagName(const google::protobuf::EnumDescriptor& type, int value);
+absl::StatusOr<int> ParseFlagName(const google::protobuf::EnumDescriptor& type,
+                                  std::string_view name);
+
+template <class Enum>
+std::string ReportName(Enum value) {
+  return ReportName(*google::protobuf::GetEnumDescriptor<Enum>(), value);
+}
+
+template <class Enum>
+std::string FlagName(Enum value) {
+  return FlagName(*google::protobuf::GetEnumDescriptor<Enum>(), value);
+}
+
+// As the value of --loss or --constraint.
+std::string FlagValue(const v1::Loss& loss);
+std::string FlagValue(const v1::Constraint& set);
+
+}  // namespace talweg::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/math/loss.h"
+#include "talweg/v1/model.pb.h"
+
+namespace talweg::cli {
+
+// Turns a model's scores into the lines that `predict` writes.
+class PredictionCsv {
+ public:
+  explicit PredictionCsv(const v1::Model& model);
+
+  const std::string& header() const { return header_; }
+  // Overwrites `scores`. Thread-safe.
+  std::string Lines(std::span<double> scores) const;
+
+ private:
+  std::unique_ptr<Loss> loss_;
+  bool has_probabilities_;
+  std::vector<std::string> class_cells_;
+  std::string header_;
+};
+
+}  // namespace talweg::cli

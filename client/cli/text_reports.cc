@@ -1,0 +1,193 @@
+#include "client/cli/text_reports.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+#include <vector>
+
+#include "client/cli/names.h"
+#include "common/base/text.h"
+#include "common/job/state.h"
+
+namespace talweg::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::string Table(std::vector<Row> rows) {
+  std::vector<size_t> widths(rows[0].size());
+  for (Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+// A table of names and values, without the empty values.
+std::string Facts(std::vector<Row> facts) {
+  std::erase_if(facts, [](const Row& fact) { return fact[1].empty(); });
+  return Table(std::move(facts));
+}
+
+std::string Figure(double value, bool known = true) {
+  return known ? fmt::format("{:.6g}", value) : "";
+}
+
+std::string Gap(const v1::JobStatus& status) {
+  return status.has_gap() ? fmt::format("{:.2e}", status.gap()) : "";
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string State(const v1::JobStatus& status) {
+  const std::string state = ReportName(status.state());
+  if (!HasEnded(status))
+    return fmt::format("{} {:.0f}%", state, std::floor(100 * status.progress()));
+  const std::string reason = ReportName(status.stop_reason());
+  return reason.empty() ? state : fmt::format("{} ({})", state, reason);
+}
+
+std::string Classes(const v1::Model& model) {
+  constexpr int kListed = 20;
+  const auto& classes = model.classes();
+  if (classes.size() == 2) return fmt::format("{}, {} (positive)", classes[0], classes[1]);
+  const int listed = std::min(classes.size(), kListed);
+  return fmt::format(
+      "{}{}", fmt::join(classes.begin(), classes.begin() + listed, ", "),
+      listed < classes.size() ? fmt::format(" ... ({} in all)", classes.size()) : "");
+}
+
+std::string LargestWeights(const v1::Model& model, size_t count) {
+  std::vector<int> largest(count);
+  std::ranges::partial_sort_copy(std::views::iota(0, model.weights_size()), largest,
+                                 [&](int a, int b) {
+                                   return std::pair(-std::abs(model.weights(a)), a) <
+                                          std::pair(-std::abs(model.weights(b)), b);
+                                 });
+  const int outputs = model.intercept_size();
+  std::vector<Row> rows = {{"feature", " weight", outputs > 1 ? "class" : ""}};
+  const auto add = [&](std::string feature, double weight, int output) {
+    rows.push_back({std::move(feature), fmt::format("{: .6g}", weight),
+                    outputs > 1 ? model.classes(output) : ""});
+  };
+  for (const int i : largest) {
+    const int j = i / outputs;
+    add(model.feature_names().empty() ? fmt::to_string(model.feature_keys(j))
+                                      : model.feature_names(j),
+        model.weights(i), i % outputs);
+  }
+  for (int k = 0; k < outputs && !model.problem().no_intercept(); ++k) {
+    add("(intercept)", model.intercept(k), k);
+  }
+  return Table(std::move(rows));
+}
+
+}  // namespace
+
+std::string ByteSize(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  auto size = static_cast<double>(bytes);
+  size_t unit = 0;
+  for (; size >= 999.5; ++unit) size /= 1000;
+  return fmt::format("{:.3g} {}", size, kUnits[unit]);
+}
+
+std::string ObjectiveAndGap(const v1::JobStatus& status) {
+  return (status.has_objective() ? "  objective " + Figure(status.objective()) : "") +
+         (status.has_gap() ? "  gap " + Gap(status) : "");
+}
+
+std::string StatusText(const v1::JobStatus& status) {
+  const std::string data =
+      fmt::format("{}, {}, {}", Counted(status.rows(), "row"),
+                  Counted(status.features(), "feature"), Counted(status.shards(), "shard"));
+  const std::string work = fmt::format("{}, {}, {} of traffic", Counted(status.steps(), "step"),
+                                       Counted(status.rounds(), "round"), ByteSize(status.bytes()));
+  return Facts({{"job", status.job()},
+                {"name", status.name()},
+                {"state", State(status)},
+                {"message", status.message()},
+                {"objective", Figure(status.objective(), status.has_objective())},
+                {"gap", Gap(status)},
+                {"bound", Figure(status.bound(), status.has_bound())},
+                {"data", status.rows() > 0 ? data : ""},
+                {"work", status.rows() > 0 ? work : ""},
+                {"time", fmt::format("{:.3f} s loading, {:.3f} s solving", status.load_seconds(),
+                                     status.solve_seconds())}});
+}
+
+std::string StatusLine(const v1::JobStatus& status) {
+  const std::string steps = status.steps() > 0 ? "  " + Counted(status.steps(), "step") : "";
+  return fmt::format("{}{}{}\n", State(status), steps, ObjectiveAndGap(status));
+}
+
+std::string JobsText(std::span<const v1::JobStatus> jobs) {
+  std::vector<Row> rows = {{"job", "state", "objective", "gap", "rows", "seconds", "name"}};
+  for (const v1::JobStatus& job : jobs) {
+    rows.push_back({job.job(), State(job), Figure(job.objective(), job.has_objective()), Gap(job),
+                    fmt::to_string(job.rows()),
+                    fmt::format("{:.1f}", job.load_seconds() + job.solve_seconds()), job.name()});
+  }
+  return Table(std::move(rows));
+}
+
+std::string WorkersText(std::span<const v1::WorkerStatus> workers) {
+  std::vector<Row> rows = {{"worker", "name", "address", "threads", "shards"}};
+  for (const v1::WorkerStatus& worker : workers) {
+    rows.push_back({fmt::to_string(worker.worker()), worker.name(), worker.address(),
+                    fmt::to_string(worker.threads()), fmt::to_string(worker.shards())});
+  }
+  return Table(std::move(rows));
+}
+
+std::string EvaluationText(const Evaluation& evaluation) {
+  std::vector<Row> rows = {{Counted(evaluation.rows, "row"), "model", "best constant"}};
+  for (const auto& [name, value, constant] : evaluation.metrics) {
+    if (value && constant) rows.push_back({name, Figure(*value), Figure(*constant)});
+  }
+  return Table(std::move(rows));
+}
+
+std::string ModelText(const v1::Model& model, uint64_t top) {
+  const v1::Problem& problem = model.problem();
+  const v1::JobStatus& status = model.status();
+  const uint64_t nonzero = model.weights_size() - std::ranges::count(model.weights(), 0.0);
+  const std::string facts = Facts(
+      {{"name", status.name()},
+       {"loss", FlagValue(problem.loss())},
+       {"classes", Classes(model)},
+       {"label", model.data().label_column()},
+       {"weight", model.data().weight_column()},
+       {"offset", model.data().offset_column()},
+       {"l2", Figure(problem.l2())},
+       {"l1", Figure(problem.l1(), problem.l1() > 0)},
+       {"constraint", FlagValue(problem.constraint())},
+       {"bounds",
+        problem.bounds().empty() ? "" : "on " + Counted(problem.bounds_size(), "feature")},
+       {"method", fmt::format("{}, {} on {}", FlagName(model.method().kind()),
+                              Counted(status.steps(), "step"), Counted(status.rows(), "row"))},
+       {"state", State(status)},
+       {"message", status.message()},
+       {"objective", Figure(status.objective(), status.has_objective())},
+       {"gap", Gap(status)},
+       {"features", fmt::format("{}, with {}", model.feature_keys_size(),
+                                Counted(nonzero, "non-zero weight"))}});
+  const std::string more =
+      nonzero > top ? fmt::format("({} more; --top or --json lists them)\n", nonzero - top) : "";
+  return fmt::format("{}\n{}{}", facts, LargestWeights(model, std::min(top, nonzero)), more);
+}
+
+}  // namespace talweg::cli

@@ -1,0 +1,77 @@
+#include "client/embedded_cluster.h"
+
+#include <chrono>
+#include <list>
+
+#include "common/base/status.h"
+#include "common/base/thread_pool.h"
+#include "common/data/file_store.h"
+#include "common/job/state.h"
+#include "server/in_memory_worker.h"
+#include "server/jobs/coordinator.h"
+#include "server/rounds/scheduler.h"
+
+namespace talweg {
+namespace {
+
+constexpr std::chrono::milliseconds kWatchPeriod(100);
+
+class EmbeddedCluster final : public Cluster {
+ public:
+  EmbeddedCluster(int workers, int threads)
+      : pool_(threads), coordinator_(scheduler_, files_, pool_) {
+    for (int i = 0; i < workers; ++i) workers_.emplace_back(scheduler_, files_, pool_);
+  }
+
+  absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
+                                       UploadProgress) override {
+    for (const auto& [name, file] : files) {
+      v1::DataFile& entry = *spec.add_files();
+      entry.set_name(name);
+      entry.set_upload_id(files_.Add(file));
+    }
+    return coordinator_.Submit(std::move(spec));
+  }
+
+  absl::StatusOr<v1::JobStatus> Status(const std::string& job) override {
+    return coordinator_.Status(job);
+  }
+
+  absl::StatusOr<v1::JobStatus> Watch(const std::string& job, Watcher watcher) override {
+    ASSIGN_OR_RETURN(v1::JobStatus status, coordinator_.Status(job));
+    while (watcher(status) && !HasEnded(status)) {
+      ASSIGN_OR_RETURN(status, coordinator_.Status(job, kWatchPeriod));
+    }
+    return status;
+  }
+
+  absl::StatusOr<v1::Model> Model(const v1::GetModelRequest& request) override {
+    return coordinator_.Model(request);
+  }
+
+  absl::StatusOr<v1::JobStatus> Cancel(const std::string& job) override {
+    return coordinator_.Cancel(job);
+  }
+
+  absl::Status Delete(const std::string& job) override { return coordinator_.Delete(job); }
+
+  absl::StatusOr<std::vector<v1::JobStatus>> Jobs() override { return coordinator_.Jobs(); }
+
+  absl::StatusOr<std::vector<v1::WorkerStatus>> Workers() override { return scheduler_.Workers(); }
+
+ private:
+  // Each uses those above it, so the jobs end first.
+  ThreadPool pool_;
+  FileStore files_;
+  Scheduler scheduler_;
+  std::list<InMemoryWorker> workers_;
+  Coordinator coordinator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cluster> MakeEmbeddedCluster(int workers, int threads) {
+  return std::make_unique<EmbeddedCluster>(workers, threads);
+}
+
+}  // namespace talweg
