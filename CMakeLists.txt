@@ -3,6 +3,7 @@ project(talweg VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/StaticLibraries.cmake)
 include(cmake/Targets.cmake)
 include(CTest)
 
