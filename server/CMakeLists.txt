@@ -35,3 +35,4 @@ talweg_library(server_core
 talweg_hot_sources(${hot_sources})
 
 add_subdirectory(rpc)
+talweg_program(talweg-server SOURCES main.cc LINK talweg_daemon talweg_server_rpc CLI11::CLI11)

@@ -22,3 +22,6 @@ talweg_library(worker_core
   PUBLIC talweg_data talweg_link absl::flat_hash_map
   PRIVATE talweg_simd)
 talweg_hot_sources(${hot_sources})
+
+add_subdirectory(rpc)
+talweg_program(talweg-worker SOURCES main.cc LINK talweg_daemon talweg_worker_rpc CLI11::CLI11)

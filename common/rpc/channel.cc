@@ -36,13 +36,14 @@ std::string WhyUnreachable(const std::string& details, const Endpoint& endpoint)
   const auto says = [&](const char* words) { return absl::StrContains(details, words); };
   if (says("DNS resolution failed")) return "its name does not resolve";
   if (says("Connection refused")) return "connection refused; is talweg-server running there?";
-  if (says("imed out") || says("Timeout") || says("Deadline")) return "it does not answer";
-  if (endpoint.credentials && says("andshake")) {
-    return fmt::format("TLS failed; either {} is from another server, or this one runs --insecure",
-                       Printable(endpoint.credentials->native()));
+  if (says("imed out") || says("Timeout") || says("FD Shutdown")) return "it does not answer";
+  if (says("certificate verify failed")) {
+    return fmt::format("{} is from another server",
+                       Printable(endpoint.credentials.value_or("").native()));
   }
-  if (!endpoint.credentials && (says("Socket closed") || says("Connection reset"))) {
-    return "it hung up; --insecure needs a server that runs --insecure too";
+  if (says("wrong version number") || says("Socket closed") || says("Connection reset")) {
+    return endpoint.credentials ? "it does not take up TLS; check whether it runs --insecure"
+                                : "it hung up; --insecure needs a server that runs --insecure too";
   }
   return Printable(details);
 }

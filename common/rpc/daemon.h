@@ -1,14 +1,12 @@
 #pragma once
 
+#include <spdlog/fwd.h>
+
 #include <stop_token>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-
-namespace spdlog {
-class logger;
-}
 
 namespace talweg {
 

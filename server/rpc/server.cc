@@ -1,0 +1,97 @@
+#include "server/rpc/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
+
+#include <chrono>
+#include <utility>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/thread_pool.h"
+#include "common/rpc/channel.h"
+#include "grpc/health/v1/health.pb.h"
+#include "server/rpc/access.h"
+#include "server/rpc/state_lock.h"
+#include "server/rpc/training_service.h"
+#include "server/rpc/worker_service.h"
+
+namespace talweg {
+namespace {
+
+std::filesystem::path SpoolDirectory(const ServerConfig& config) {
+  return config.state_directory / "spooled-uploads";
+}
+
+// A server that was killed leaves its uploads behind.
+absl::Status EmptySpool(const std::filesystem::path& directory) {
+  std::error_code error;
+  std::filesystem::remove_all(directory, error);
+  if (!error) std::filesystem::create_directory(directory, error);
+  if (!error) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("cannot empty {}: {}", Printable(directory.native()), error.message()));
+}
+
+}  // namespace
+
+// Each part uses only those above it, and so is destroyed before them.
+struct Server::Parts {
+  Parts(StateLock held, const ServerConfig& config, spdlog::logger& log)
+      : lock(std::move(held)),
+        pool(config.threads),
+        coordinator(scheduler, files, pool),
+        training(MakeTrainingService(coordinator, scheduler, files, SpoolDirectory(config), log)),
+        work(MakeWorkerService(scheduler, files, log)) {}
+
+  StateLock lock;
+  ThreadPool pool;
+  FileStore files;
+  Scheduler scheduler;
+  Coordinator coordinator;
+  std::unique_ptr<grpc::Service> training;
+  std::unique_ptr<grpc::Service> work;
+  std::unique_ptr<grpc::Server> port;
+};
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config,
+                                                      spdlog::logger& log) {
+  ASSIGN_OR_RETURN(StateLock lock, StateLock::ForServer(config.state_directory));
+  RETURN_IF_ERROR(EmptySpool(SpoolDirectory(config)));
+  std::shared_ptr<grpc::ServerCredentials> security = grpc::InsecureServerCredentials();
+  if (!config.insecure) {
+    ASSIGN_OR_RETURN(const Identity identity, EstablishIdentity(config.state_directory));
+    security = GuardedPort(identity);
+  }
+  auto parts = std::make_unique<Parts>(std::move(lock), config, log);
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
+  grpc::ServerBuilder builder;
+  ConfigureServer(builder);
+  Address bound = config.listen;
+  builder.AddListeningPort(config.listen.ToString(), security, &bound.port);
+  builder.RegisterService(parts->training.get());
+  builder.RegisterService(parts->work.get());
+  parts->port = builder.BuildAndStart();
+  if (parts->port == nullptr) {
+    return absl::UnavailableError(fmt::format(
+        "cannot listen on {}: the port is in use or reserved, or the host is not this machine "
+        "(GRPC_VERBOSITY=error shows the details)",
+        config.listen.ToString()));
+  }
+  parts->port->GetHealthCheckService()->SetServingStatus("talweg.v1.TrainingService", true);
+  return std::unique_ptr<Server>(new Server(std::move(parts), std::move(bound)));
+}
+
+Server::Server(std::unique_ptr<Parts> parts, Address address)
+    : parts_(std::move(parts)), address_(std::move(address)) {}
+
+// Workers' streams never end by themselves, so there is nothing to wait for.
+Server::~Server() { parts_->port->Shutdown(std::chrono::system_clock::now()); }
+
+}  // namespace talweg

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <spdlog/fwd.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "common/rpc/address.h"
+
+namespace talweg {
+
+struct ServerConfig {
+  Address listen;  // Port 0 takes any free port.
+  std::filesystem::path state_directory;
+  bool insecure = false;
+  int threads = 1;  // For the arithmetic on the weights.
+};
+
+// A coordinator and a scheduler behind a gRPC port. It serves until it is destroyed.
+class Server {
+ public:
+  // `log` outlives the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerConfig& config,
+                                                       spdlog::logger& log);
+  // Ends all calls and cancels all jobs.
+  ~Server();
+
+  // With the port that was bound.
+  const Address& address() const { return address_; }
+
+ private:
+  struct Parts;
+
+  Server(std::unique_ptr<Parts> parts, Address address);
+
+  std::unique_ptr<Parts> parts_;
+  Address address_;
+};
+
+}  // namespace talweg

@@ -1,0 +1,107 @@
+#include "worker/rpc/server_link.h"
+
+#include <grpcpp/channel.h>
+#include <spdlog/logger.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <random>
+#include <utility>
+
+#include "common/base/random.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rpc/frames.h"
+#include "common/rpc/outbox.h"
+#include "talweg/internal/worker_service.grpc.pb.h"
+#include "worker/rpc/remote_files.h"
+#include "worker/worker.h"
+
+namespace talweg {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr Seconds kFirstDelay(0.05);
+constexpr Seconds kLongestDelay(1);
+
+void Sleep(Seconds time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+}
+
+// Runs a fresh Worker until the stream ends. Unavailable unless a message was at fault.
+absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& channel,
+                  ThreadPool& pool) {
+  std::stop_source link_ended;
+  const std::unique_ptr<FileSource> files = MakeRemoteFiles(channel, link_ended.get_token());
+  Outbox<internal::Report> reports;
+  reports.Open(frames);
+  Worker worker(reports, *files, pool);
+
+  absl::Status end;
+  for (Dispatch dispatch; (end = ReadMessage(frames, dispatch)).ok();) {
+    worker.Receive(std::exchange(dispatch, {}));
+  }
+
+  if (!absl::IsUnavailable(end)) frames.Cancel();
+  // First, so that no read that is cut short below gets reported as the job's failure.
+  const absl::Status unsent = reports.Close();
+  link_ended.request_stop();
+  return unsent.ok() ? end : unsent;
+}
+
+// One attempt, from dialling to the end of the link. It has a channel of its own, and so reads the
+// credentials and resolves the name anew. Returns why it ended.
+absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_token& stop,
+                  absl::FunctionRef<void(std::string_view id)> joined) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, config.server.Dial());
+  internal::WorkerService::Stub server(channel);
+  grpc::ClientContext call;
+  const std::stop_callback on_stop(stop, [&] { call.TryCancel(); });
+  const auto stream = server.Work(&call);
+  GrpcFrameStream frames(call, *stream);
+
+  internal::Hello hello;
+  hello.set_protocol_version(kProtocolVersion);
+  hello.set_name(Printable(config.name));
+  hello.set_threads(config.threads);
+  // If this fails, Finish says why.
+  WriteMessage(frames, hello).IgnoreError();
+  stream->WaitForInitialMetadata();
+
+  const auto& headers = call.GetServerInitialMetadata();
+  if (const auto id = headers.find(kWorkerIdHeader); id != headers.end()) {
+    joined({id->second.data(), id->second.size()});
+    if (absl::Status end = Work(frames, channel, pool); !absl::IsUnavailable(end)) return end;
+  }
+  stream->WritesDone();
+  return config.server.Explain(stream->Finish());
+}
+
+}  // namespace
+
+void WorkForServer(const WorkerConfig& config, const std::stop_token& stop, spdlog::logger& log) {
+  ThreadPool pool(config.threads);
+  Random random(std::random_device{}());
+  Seconds delay = kFirstDelay;
+  absl::Status logged;
+  while (!stop.stop_requested()) {
+    const absl::Status end = Link(config, pool, stop, [&](std::string_view id) {
+      log.info("joined the server at {} as worker {}", config.server.address.ToString(),
+               Printable(id));
+      delay = kFirstDelay;
+      logged = absl::OkStatus();
+    });
+    if (stop.stop_requested()) return;
+    if (end != logged) log.warn("waiting to join: {}", MessageOf(end));
+    logged = end;
+    // The jitter keeps the workers of a restarted server from all dialling at once.
+    Sleep(delay * (0.5 + random.Uniform() / 2), stop);
+    delay = std::min(2 * delay, kLongestDelay);
+  }
+}
+
+}  // namespace talweg

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <spdlog/fwd.h>
+
+#include <stop_token>
+#include <string>
+
+#include "common/rpc/channel.h"
+
+namespace talweg {
+
+struct WorkerConfig {
+  Endpoint server;
+  std::string name;
+  int threads = 1;
+};
+
+// Works for the server until `stop` is requested. Whatever keeps the worker from joining, or ends
+// its link, it logs the cause and dials again.
+void WorkForServer(const WorkerConfig& config, const std::stop_token& stop, spdlog::logger& log);
+
+}  // namespace talweg
