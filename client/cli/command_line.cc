@@ -74,7 +74,7 @@ class Syntax {
     return *this;
   }
 
-  // With `only`, just those.
+  // With `only`, just those, for applying a model.
   Syntax& JobFlags(std::initializer_list<std::string_view> only = {}) {
     for (const JobFlag& flag : AllJobFlags()) {
       if (only.size() != 0 && std::ranges::count(only, flag.name) == 0) continue;
@@ -88,7 +88,7 @@ class Syntax {
                         flag.name, [apply] { apply("").IgnoreError(); }, flag.help)
                     ->disable_flag_override()
               : Value(flag.name, flag.value, flag.help, apply);
-      option->group(flag.group);
+      option->group(only.size() == 0 ? flag.group : "Data, where it differs from that of training");
       if (flag.repeats) option->take_all();
     }
     return *this;
@@ -183,6 +183,13 @@ std::map<const CLI::App*, Command> DeclareCommands(CLI::App& app, Arguments& arg
   return commands;
 }
 
+std::optional<std::string> FirstUnknownWord(const CLI::App& app) {
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") return word;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Outcome RunCommandLine(int argc, const char* const* argv) {
@@ -199,11 +206,6 @@ Outcome RunCommandLine(int argc, const char* const* argv) {
   const std::map<const CLI::App*, Command> commands = DeclareCommands(app, arguments);
   app.footer("talweg COMMAND --help has the flags of a command and an example.");
 
-  const auto misuse = [&](std::string_view cause) {
-    const std::vector<CLI::App*> chosen = app.get_subcommands();
-    return BadInput("{} (see talweg {}--help)", cause,
-                    chosen.empty() ? "" : chosen[0]->get_name() + " ");
-  };
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
@@ -212,12 +214,17 @@ Outcome RunCommandLine(int argc, const char* const* argv) {
     return DoneIf(Print(fmt::format("{}\n", version.what())));
   } catch (const CLI::ParseError& error) {
     // A misspelt word causes other errors, which CLI11 finds first.
-    const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
-    const auto word = std::ranges::find_if(unknown, [](const auto& text) { return text != "--"; });
-    if (word == unknown.end()) return misuse(error.what());
-    const char* kind = app.get_subcommands().empty() ? "unknown command" : "unexpected argument";
-    return misuse(
-        fmt::format("{} {}", word->starts_with('-') ? "unknown flag" : kind, Quoted(*word)));
+    if (const auto word = FirstUnknownWord(app)) {
+      return BadInput("unknown command {} (see talweg --help{})", Quoted(*word),
+                      word->starts_with('-') ? "; flags follow the command" : "");
+    }
+    if (app.get_subcommands().empty()) return BadInput("{} (see talweg --help)", error.what());
+    const CLI::App& command = *app.get_subcommands()[0];
+    const auto word = FirstUnknownWord(command);
+    const std::string cause =
+        word ? (word->starts_with('-') ? "unknown flag " : "unexpected argument ") + Quoted(*word)
+             : error.what();
+    return BadInput("{} (see talweg {} --help)", cause, command.get_name());
   }
   if (app.get_subcommands().empty()) {
     PrintToStandardError(app.help());

@@ -91,7 +91,7 @@ std::string DeletionJson(const std::string& job) {
 }
 
 std::string EvaluationJson(const Evaluation& evaluation) {
-  Json report = {{"rows", evaluation.rows}};
+  Json report = {{"rows", evaluation.rows}, {"weighted", evaluation.weighted}};
   Json constant;
   for (const Metric& metric : evaluation.metrics) {
     report[metric.name] = OrNull(metric.value);

@@ -12,6 +12,7 @@
 #include "client/cli/text_reports.h"
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/model/evaluation.h"
 #include "common/model/model_file.h"
 #include "common/model/scoring.h"
@@ -27,6 +28,11 @@ absl::StatusOr<v1::Model> ReadModelForData(const Arguments& arguments) {
       flags.format() != model.data().format()) {
     return BadInput("--format {} does not fit the model, which was trained on {} data",
                     FlagName(flags.format()), FlagName(model.data().format()));
+  }
+  const bool names_columns = !flags.label_column().empty() || !flags.weight_column().empty() ||
+                             !flags.offset_column().empty();
+  if (names_columns && model.data().format() != v1::DataOptions::CSV) {
+    return BadInput("--label, --weight and --offset are for tables, but the model is for LIBSVM");
   }
   model.mutable_data()->MergeFrom(flags);
   return model;
@@ -72,6 +78,10 @@ Outcome Eval(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs(arguments.data));
   ThreadPool pool(arguments.ThreadsOrDefault());
   ASSIGN_OR_RETURN(const Evaluation evaluation, Evaluate(model, files, pool));
+  if (const std::string& weight = arguments.spec.data().weight_column();
+      !weight.empty() && !evaluation.weighted) {
+    return BadInput("--weight: the data has no column {}", Quoted(weight));
+  }
   for (const std::string& notice : evaluation.notices) Say(notice);
   return DoneIf(Print(arguments.json ? EvaluationJson(evaluation) : EvaluationText(evaluation)));
 }

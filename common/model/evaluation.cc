@@ -219,15 +219,18 @@ template <class Evaluator>
 absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, std::span<const NamedFile> files,
                                         ThreadPool& pool) {
   Evaluator evaluator(model);
+  bool weighted = false;
   const auto count = [&](const ParsedRows& rows, std::span<double> scores) -> InOrder {
     return [&, tally = evaluator.Count(rows, scores)] {
       evaluator.Add(tally);
+      weighted |= !rows.weights.empty();
       return absl::OkStatus();
     };
   };
   ASSIGN_OR_RETURN(ScoringSummary summary,
                    ScoreFiles(model, files, Purpose::kEvaluate, pool, count));
-  Evaluation result{.rows = summary.rows, .notices = std::move(summary.notices)};
+  Evaluation result{
+      .rows = summary.rows, .weighted = weighted, .notices = std::move(summary.notices)};
   RETURN_IF_ERROR(evaluator.Conclude(pool, result));
   return result;
 }

@@ -20,14 +20,15 @@ struct Metric {
 
 struct Evaluation {
   uint64_t rows = 0;
+  bool weighted = false;
   // loss, accuracy and auc for a classifier; loss, rmse and mae otherwise.
   std::vector<Metric> metrics;
   std::vector<std::string> notices;
 };
 
-// Measures a model on labelled rows, weighted if it was trained so. A row of a class that the
-// model does not have counts as wrong in the accuracy, and is left out of the loss and the AUC.
-// The AUC and the constants of a regression need ranks, which take 16 bytes a row.
+// Measures a model on labelled rows, with its weight column if they have it. A row of a class that
+// the model lacks counts as wrong in the accuracy, and is left out of the loss and the AUC. The AUC
+// and the constants of a regression need ranks, which take 16 bytes a row.
 absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
                                     ThreadPool& pool);
 

@@ -26,7 +26,8 @@ struct ScoringSummary {
 using InOrder = std::function<absl::Status()>;
 
 // Runs on several pieces at once. `scores` has the model's outputs for one row after another,
-// offsets included. They are finite, and may be overwritten.
+// offsets included. They are finite, and may be overwritten. Both arguments stay valid for
+// the function that is returned.
 using PieceHandler = absl::FunctionRef<InOrder(const ParsedRows& rows, std::span<double> scores)>;
 
 // Applies a model to files, holding one piece for each thread. What `handler` returns is called

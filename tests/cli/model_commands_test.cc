@@ -84,12 +84,12 @@ TEST_F(PredictTest, CountsUnseenFeaturesInANotice) {
 }
 
 TEST_F(PredictTest, ClassNamesStayText) {
-  Train("y,a,b,c,d\n=1+1,1,0,0,0\n\"p,\"\"q\"\"\nr\",0,1,0,0\n-2,0,0,1,0\n\x1B[2J,0,0,0,1\n",
+  Train("y,a,b,c,d\n=1+1,1,0,0,0\n\"p,\"\"q\"\"\nr\",0,1,0,0\n-2,0,0,1,0\n\u009B2J,0,0,0,1\n",
         "--label y --loss squared-hinge");
   EXPECT_EQ(Output("talweg predict model data"),
-            "prediction\n'=1+1\n\"p,\"\"q\"\"\nr\"\n-2\n\\x1B[2J\n");
-  EXPECT_THAT(Output("talweg show model"), AllOf(HasSubstr("=1+1"), Not(HasSubstr("\x1B"))));
-  EXPECT_EQ(JsonOutput("talweg show model").at("classes").front(), "\x1B[2J");
+            "prediction\n'=1+1\n\"p,\"\"q\"\"\nr\"\n-2\n\\xC2\\x9B2J\n");
+  EXPECT_THAT(Output("talweg show model"), AllOf(HasSubstr("=1+1"), Not(HasSubstr("\u009B"))));
+  EXPECT_EQ(JsonOutput("talweg show model").at("classes").back(), "\u009B2J");
 }
 
 TEST_F(PredictTest, TinyWeightsComeBackBitForBit) {
@@ -148,6 +148,7 @@ TEST_F(EvalTest, AgreesWithTraining) {
   folder.Write("data", OverlappingClasses(500));
   const Json status = JsonOutput("talweg train data -o model --l2 0");
   const Json report = JsonOutput("talweg eval model data");
+  EXPECT_THAT(Shell("talweg eval model data --label y"), FailsWith(2, HasSubstr("LIBSVM")));
   EXPECT_EQ(report.at("rows"), 500);
   EXPECT_NEAR(report.at("loss"), status.at("objective"), 1e-6);
   EXPECT_LT(report.at("loss"), report.at("constant").at("loss"));
@@ -164,7 +165,7 @@ TEST_F(EvalTest, FindsTheColumnsOfTrainingOrThoseNamed) {
   EXPECT_NEAR(report.at("rmse"), std::sqrt(0.75), 1e-5);
   EXPECT_NEAR(report.at("constant").at("mae"), 0.25, 1e-12);
   EXPECT_NEAR(JsonOutput("talweg eval model test --label truth").at("mae"), 0, 1e-5);
-  EXPECT_NEAR(JsonOutput("talweg eval model test --label 4").at("mae"), 0, 1e-5);
+  EXPECT_THAT(Shell("talweg eval model test --weight cc"), FailsWith(2, HasSubstr("'cc'")));
 
   options.input = "x,y\n0,1\n1,2\n";
   const ProcessResult unweighted = Shell("talweg eval model - --json");

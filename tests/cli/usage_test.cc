@@ -38,6 +38,7 @@ TEST_F(UsageTest, NamesWhatIsMissingOrMisspelt) {
   EXPECT_THAT(Shell("talweg trian data -o model"), FailsWith(2, HasSubstr("command 'trian'")));
   EXPECT_THAT(Shell("talweg train data"), FailsWith(2, HasSubstr("required")));
   EXPECT_THAT(Shell("talweg predict model"), FailsWith(2, HasSubstr("DATA")));
+  EXPECT_THAT(Shell("talweg --json show model"), FailsWith(2, HasSubstr("follow the command")));
   ExpectRefusal("--step-sise 1", "--step-sise");
   ExpectRefusal("absent.svm", "absent.svm");
 }
