@@ -36,7 +36,9 @@ std::string WhyUnreachable(const std::string& details, const Endpoint& endpoint)
   const auto says = [&](const char* words) { return absl::StrContains(details, words); };
   if (says("DNS resolution failed")) return "its name does not resolve";
   if (says("Connection refused")) return "connection refused; is talweg-server running there?";
-  if (says("imed out") || says("Timeout") || says("FD Shutdown")) return "it does not answer";
+  if (says("imed out") || says("Timeout") || says("Handshake read failed")) {
+    return "it does not answer";
+  }
   if (says("certificate verify failed")) {
     return fmt::format("{} is from another server",
                        Printable(endpoint.credentials.value_or("").native()));

@@ -113,7 +113,8 @@ class TrainingService final : public v1::TrainingService::Service {
   absl::StatusOr<v1::JobStatus> Submit(const grpc::ServerContext& call, const v1::JobSpec& spec) {
     RETURN_IF_ERROR(uploads_.Claim(spec));
     ASSIGN_OR_RETURN(v1::JobStatus status, coordinator_.Submit(spec));
-    log_.info("job {} submitted from {} as {}", status.job(), call.peer(), Quoted(status.name()));
+    log_.info("job {} submitted from {}{}", status.job(), call.peer(),
+              spec.name().empty() ? "" : " as " + Quoted(spec.name()));
     return status;
   }
 

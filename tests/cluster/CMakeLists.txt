@@ -1,0 +1,12 @@
+talweg_test(cluster
+  SOURCES access_test.cc jobs.cc loopback_cluster.cc programs_test.cc training_test.cc
+          transfer_test.cc
+  LINK talweg_embedded_cluster talweg_remote_cluster talweg_server_rpc talweg_worker_rpc
+       talweg_test_support absl::strings)
+target_compile_definitions(cluster_test PRIVATE
+  TALWEG_CLIENT_PROGRAM="$<TARGET_FILE:talweg>"
+  TALWEG_SERVER_PROGRAM="$<TARGET_FILE:talweg-server>"
+  TALWEG_WORKER_PROGRAM="$<TARGET_FILE:talweg-worker>")
+add_dependencies(cluster_test talweg talweg-server talweg-worker)
+# It writes out millions of features.
+talweg_hot_sources(jobs.cc)
