@@ -66,8 +66,8 @@ TEST(ScoringTest, MatchesPlainSumsInOrderOverManyPiecesAndFiles) {
   for (const int outputs : {1, 3}) {
     Random random(outputs);
     // Small indices and hashes. Whole weights make the sums exact in any order.
-    std::vector<uint64_t> keys;
-    for (uint64_t i = 0; i < 200; ++i) keys.push_back(i < 100 ? i : random.Next());
+    std::vector<uint64_t> keys(200);
+    for (size_t i = 0; i < keys.size(); ++i) keys[i] = i < 100 ? i : random.Next();
     std::map<uint64_t, std::vector<double>> known;
     for (size_t i = 0; i < keys.size(); i += 2) known[keys[i]] = {};
     v1::Model model = ModelFromText("problem { loss { kind: HINGE } } data { format: LIBSVM }");
