@@ -2,9 +2,11 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
 # Messages and gRPC stubs are separate libraries, so that most of the tree never sees gRPC.
-set(services talweg/v1/training_service.proto talweg/internal/worker_service.proto)
-add_library(talweg_proto STATIC
+set(services
   grpc/health/v1/health.proto
+  talweg/v1/training_service.proto
+  talweg/internal/worker_service.proto)
+add_library(talweg_proto STATIC
   talweg/v1/job.proto
   talweg/v1/model.proto
   talweg/internal/data.proto

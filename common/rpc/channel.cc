@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -30,6 +31,9 @@ constexpr std::array<std::pair<const char*, int>, 4> kBothEnds = {{
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},  // Keep pinging on a quiet stream.
     {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kMostMessageBytes},
 }};
+
+// Debian builds Abseil with a debugging aid that takes a global lock whenever gRPC takes any lock.
+void SkipLockOrderChecks() { absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore); }
 
 // gRPC has one code for every failure to connect; only its text tells them apart.
 std::string WhyUnreachable(const std::string& details, const Endpoint& endpoint) {
@@ -54,6 +58,7 @@ std::string WhyUnreachable(const std::string& details, const Endpoint& endpoint)
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& server,
                                            const std::optional<Credentials>& credentials) {
+  SkipLockOrderChecks();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kBothEnds) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -81,6 +86,9 @@ void ConfigureServer(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kKeepalivePeriodMs / 2);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Idle threads take turns at polling, so a second one is woken for every message.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 1);
+  SkipLockOrderChecks();
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Endpoint::Dial() const {

@@ -1,8 +1,6 @@
 #include "server/rpc/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/impl/service_type.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
@@ -13,7 +11,7 @@
 #include "common/base/text.h"
 #include "common/base/thread_pool.h"
 #include "common/rpc/channel.h"
-#include "grpc/health/v1/health.pb.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "server/rpc/access.h"
 #include "server/rpc/state_lock.h"
 #include "server/rpc/training_service.h"
@@ -21,6 +19,21 @@
 
 namespace talweg {
 namespace {
+
+namespace health = grpc::health::v1;
+
+// gRPC's built-in service cannot be found by reflection, and it starts threads that take turns at
+// polling the sockets, which adds a thread switch to every step.
+class HealthService final : public health::Health::Service {
+  grpc::Status Check(grpc::ServerContext*, const health::HealthCheckRequest* request,
+                     health::HealthCheckResponse* reply) override {
+    if (!request->service().empty() && request->service() != "talweg.v1.TrainingService") {
+      return {grpc::NOT_FOUND, "there is no such service"};
+    }
+    reply->set_status(health::HealthCheckResponse::SERVING);
+    return grpc::Status::OK;
+  }
+};
 
 std::filesystem::path SpoolDirectory(const ServerConfig& config) {
   return config.state_directory / "spooled-uploads";
@@ -54,6 +67,7 @@ struct Server::Parts {
   Coordinator coordinator;
   std::unique_ptr<grpc::Service> training;
   std::unique_ptr<grpc::Service> work;
+  HealthService health;
   std::unique_ptr<grpc::Server> port;
 };
 
@@ -68,15 +82,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config
   }
   auto parts = std::make_unique<Parts>(std::move(lock), config, log);
 
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
   grpc::ServerBuilder builder;
   ConfigureServer(builder);
   Address bound = config.listen;
   builder.AddListeningPort(config.listen.ToString(), security, &bound.port);
   builder.RegisterService(parts->training.get());
   builder.RegisterService(parts->work.get());
+  builder.RegisterService(&parts->health);
   parts->port = builder.BuildAndStart();
   if (parts->port == nullptr) {
     return absl::UnavailableError(fmt::format(
@@ -84,7 +97,6 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config
         "(GRPC_VERBOSITY=error shows the details)",
         config.listen.ToString()));
   }
-  parts->port->GetHealthCheckService()->SetServingStatus("talweg.v1.TrainingService", true);
   return std::unique_ptr<Server>(new Server(std::move(parts), std::move(bound)));
 }
 
