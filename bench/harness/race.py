@@ -13,6 +13,8 @@ from .settings import Settings, log
 from .store import Store
 from .timing import timed, with_repeat
 
+NOT_RUN = "not run"
+
 # A peer is killed when it is this far behind the best one so far.
 CAP_FACTOR = 1.1
 CAP_SLACK_SECONDS = 0.05
@@ -184,7 +186,7 @@ class Race:
     def _judge_peer(self, peer: Peer, readers: dict[str, float | None]) -> Finish:
         record = self._records.get(peer.name)
         if record is None:
-            return Finish(peer.name, "not run")
+            return Finish(peer.name, NOT_RUN)
         attempt, reused = record.attempt, peer.name not in self._measured
         if attempt.failure:
             return Finish(peer.name, f"failed: {attempt.failure}", reused=reused)

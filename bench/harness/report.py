@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from statistics import geometric_mean
 
-from .race import Finish, Result
+from .race import NOT_RUN, Finish, Result
 from .settings import Settings
 
 PACKAGES = (
@@ -50,6 +50,12 @@ def summary(ratios: Sequence[float], problems: int) -> str:
     )
 
 
+def caveats(result: Result) -> str:
+    not_run = sum(peer.note == NOT_RUN for peer in result.peers)
+    text = f" ({not_run} of {len(result.peers)} not run)" if not_run else ""
+    return text if result.certified else f"{text} (optimum unproven)"
+
+
 def race_table(title: str, results: Sequence[Result], from_file: bool) -> str:
     def time_of(finish: Finish) -> float | None:
         return finish.file_seconds if from_file else finish.solve_seconds
@@ -63,10 +69,10 @@ def race_table(title: str, results: Sequence[Result], from_file: bool) -> str:
             theirs, best = min(finishers, key=lambda finisher: finisher[0])
             ratios += [theirs / ours] if ours else []
             row += [seconds(theirs) + "\\*" * best.reused]
-            row += [best.solver + ("" if result.certified else " (optimum unproven)")]
+            row += [best.solver + caveats(result)]
             row += [times(theirs / ours if ours else None)]
         else:
-            row += ["", "every peer missed" if result.peers else "none installed", ""]
+            row += ["", f"no peer finished{caveats(result)}", ""]
         rows.append(row)
     header = ["Problem", "Size", "talweg, s", "Its run", "Best peer, s", "Peer", "talweg's lead"]
     return table(title, header, rows) + summary(ratios, len(results))
