@@ -76,7 +76,8 @@ absl::StatusOr<double> CountSteps(const Plan& plan, const DataSet& data) {
     return static_cast<double>(std::ranges::max(data.shard_rows)) / options.batch_rows();
   }
   const double passes = options.one_pass() ? 1 : options.passes();
-  return passes * data.totals.rows() / RowsPerStep(options, data);
+  // 1.1 * 100 is a little over 110, which must not be rounded up to a further step.
+  return passes * data.totals.rows() / RowsPerStep(options, data) * (1 - 1e-15);
 }
 
 }  // namespace
