@@ -112,6 +112,9 @@ class ClassicalMethod final : public Method {
     if (output == v1::Method::BEST) {
       std::vector<double> last = Last();
       ASSIGN_OR_RETURN(Evaluation at_last, Evaluate(last, false));
+      // In a short run the average has not yet followed a last iterate that runs away.
+      ASSIGN_OR_RETURN(const bool last_diverged, Diverges(at_last.value));
+      if (last_diverged && !step_from_trial_ && !plan_.theorem) return Retreat();
       if (at_last.value < at.value) {
         point = std::move(last);
         at = std::move(at_last);
