@@ -27,7 +27,12 @@ void LazyDescent::Advance(uint64_t t, std::span<const double> intercept_gradient
   }
   scale_sum_ += scale_;
   scale_ *= 1 - step * l2_;
-  if (!(scale_ >= kLeastScale)) Fold();
+  double steepest = 0;
+  if (std::isfinite(radius_)) {
+    for_each([&](size_t /*i*/, double slope) { steepest = std::max(steepest, std::abs(slope)); });
+  }
+  // A step far out of the ball would swamp the sum before the projection shrinks the scale.
+  if (!(scale_ >= kLeastScale) || step * steepest * kLeastScale > scale_ * radius_) Fold();
 
   const double rate = -step / scale_;
   const double scale_sum = scale_sum_;
