@@ -171,7 +171,9 @@ void Regularizer::Prox(std::span<double> w, double step, std::span<const double>
   if (is_smooth()) return;
   std::vector<double> pull(w.size());
   for (size_t i = 0; i < w.size(); ++i) pull[i] = metric[i] * w[i];
-  MinimiseDiagonal([&](size_t i) { return metric[i]; }, pull, step * l1_, w);
+  // On the simplex the L1 term is constant, and would only swamp the pulls of small metrics.
+  const double l1 = budget_ == Budget::kSum ? 0 : step * l1_;
+  MinimiseDiagonal([&](size_t i) { return metric[i]; }, pull, l1, w);
 }
 
 double Regularizer::FeasibleScale(std::span<const double> u) const {
