@@ -1,0 +1,3 @@
+talweg_test(rounds
+  SOURCES jobs_test.cc sum_tree_test.cc
+  LINK talweg_test_cluster talweg_test_reference talweg_test_support)

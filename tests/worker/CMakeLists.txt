@@ -1,0 +1,3 @@
+talweg_test(worker
+  SOURCES kernels_test.cc
+  LINK talweg_simd talweg_test_reference talweg_worker_core)
