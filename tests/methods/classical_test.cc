@@ -241,7 +241,7 @@ TEST_F(ClassicalTest, SortedRowsInUnequalFilesTrainAsWellAsShuffledOnes) {
   const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC } l2: 0.01");
   const Table shuffled = RandomTable(problem.loss(), {.rows = 1500}, 1);
   std::vector<Row> rows = shuffled.rows;
-  std::ranges::stable_sort(rows, {}, &Row::label);
+  std::ranges::sort(rows, {}, &Row::label);
   const double least = LeastByNewton(shuffled, problem);
   for (const char* method : {"batch_rows: 2 passes: 1", "batch_rows: 8 one_pass: true",
                              "batch_rows: 2 passes: 3 local_steps: 20"}) {

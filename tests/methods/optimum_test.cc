@@ -20,7 +20,8 @@ struct RandomProblem {
 };
 
 // Every set with every mix of penalties. The rest is left to chance.
-std::vector<RandomProblem> RandomProblems(const std::string& loss) {
+std::vector<RandomProblem> RandomProblems(const std::string& loss, size_t rows = 70,
+                                          size_t features = 3) {
   std::vector<RandomProblem> problems;
   for (const std::string& set : AllSets()) {
     for (const char* penalty : {"l2: 0.02", "l2: 0 l1: 0.03", "l2: 0.1 l1: 0.01", "l2: 0"}) {
@@ -28,8 +29,8 @@ std::vector<RandomProblem> RandomProblems(const std::string& loss) {
       Random random(seed, loss.size());
       const auto coin = [&] { return random.Below(2) == 0; };
       const std::string text = loss + set + penalty + (coin() ? " no_intercept: true" : "");
-      const TableShape shape{.rows = 70,
-                             .features = 3 + random.Below(3),
+      const TableShape shape{.rows = rows,
+                             .features = features + random.Below(3),
                              .classes = coin() ? 2U : 3U,
                              .density = coin() ? 1 : 0.4,
                              .weights = coin(),
@@ -83,6 +84,21 @@ TEST_P(RandomProblemTest, EveryMethodIsFeasibleAndReportsTheTruth) {
     for (const auto& [method, bound] : lower_bounds) {
       EXPECT_LE(bound, least * (1 + 1e-12)) << method;
     }
+  }
+}
+
+// Problems of over 10,000 values stop at the tolerance, so their gap has more room to be wrong.
+TEST_P(RandomProblemTest, ALooseGapCoversTheDistanceToATighterRun) {
+  for (const RandomProblem& random : RandomProblems(GetParam(), 1700, 15)) {
+    SCOPED_TRACE(random.description);
+    const v1::JobStatus loose = Train(random, "tolerance: 1e-2").status();
+    EXPECT_EQ(loose.stop_reason(), v1::JobStatus::TOLERANCE);
+    EXPECT_LE(loose.gap(), 1e-2 * loose.objective());
+    const Vector point = PointOf(Train(random, ""), random.table);
+    const Space space(random.problem, random.table.features(), random.table.outputs);
+    ASSERT_TRUE(space.Contains(std::span(point).subspan(space.outputs)));
+    EXPECT_LE(loose.objective() - loose.gap(),
+              Objective(random.table, random.problem, point) * (1 + 1e-12));
   }
 }
 
@@ -197,8 +213,17 @@ TEST(RobustnessTest, MoreFeaturesThanRows) {
   ExpectOptimum([](Table& /*table*/) {}, {.rows = 80, .features = 130});
 }
 
+// The weights can fit every label, so nothing but 0 is a true lower bound.
+TEST(RobustnessTest, MoreFeaturesThanRowsAndNoPenalty) {
+  const v1::Problem problem = ProblemFrom("loss { kind: SQUARED } l2: 0");
+  const Table table = RandomTable(problem.loss(), {.rows = 80, .features = 130}, 1);
+  const v1::JobStatus status = Must(TestCluster().Train(JobFor(table, problem))).status();
+  EXPECT_LT(status.objective(), 1e-9);
+  EXPECT_NEAR(status.gap(), status.objective(), 1e-15);
+}
+
 TEST(RobustnessTest, RowsSortedByLabel) {
-  ExpectOptimum([](Table& table) { std::ranges::stable_sort(table.rows, {}, &Row::label); });
+  ExpectOptimum([](Table& table) { std::ranges::sort(table.rows, {}, &Row::label); });
 }
 
 }  // namespace
