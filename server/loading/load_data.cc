@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "common/base/status.h"
 #include "common/data/layout.h"
@@ -84,7 +85,7 @@ void NumberByFrequency(std::span<const uint32_t> counts, DataSet& data) {
       ++next[counts[f]];
     }
   }
-  std::ranges::stable_sort(large, std::greater(), [&](uint32_t f) { return counts[f]; });
+  std::ranges::sort(large, {}, [&](uint32_t f) { return std::pair(-int64_t{counts[f]}, f); });
   std::exclusive_scan(next.rbegin(), next.rend(), next.rbegin(), large.size());
   data.columns.resize(counts.size());
   data.column_rows.resize(counts.size());
