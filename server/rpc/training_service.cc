@@ -68,7 +68,8 @@ class TrainingService final : public v1::TrainingService::Service {
     absl::StatusOr<v1::Model> model = coordinator_.Model(*request);
     if (!model.ok()) return ToGrpc(model.status());
     const auto send = [&](const v1::Model& piece) { return replies->Write(piece); };
-    return SendInPieces(std::move(*model), send) ? grpc::Status::OK : grpc::Status::CANCELLED;
+    const bool sent = SendInPieces(*std::move(model), send);
+    return sent ? grpc::Status::OK : grpc::Status::CANCELLED;
   }
 
   grpc::Status CancelJob(grpc::ServerContext* call, const v1::JobRequest* request,
