@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "common/link/binding.h"
@@ -19,6 +20,8 @@ struct DataSet {
   // The features by ascending key, and the column of each.
   std::vector<uint64_t> keys;
   std::vector<uint32_t> columns;
+  // The name of each of `keys`. Empty for LIBSVM, where the key is the name.
+  std::vector<std::string> names;
   // How many rows have each column, which is descending.
   std::vector<uint32_t> column_rows;
 

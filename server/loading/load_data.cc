@@ -124,11 +124,12 @@ absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, R
     all.add_keys(key);
     all.add_counts(0);
   }
+  DataSet data;
+  data.names.assign(load.layout().feature_names().begin(), load.layout().feature_names().end());
   internal::Task task;
   *task.mutable_load() = std::move(load);
   ASSIGN_OR_RETURN(RoundResult result, rounds.Run(std::move(task)));
 
-  DataSet data;
   for (const internal::ShardOutput& output : result.outputs) {
     const Summary& summary = output.summary();
     if (summary.keys_size() != summary.counts_size() ||
