@@ -99,7 +99,9 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   }
   std::atomic<uint64_t> unreported = 0;
   const auto on_progress = [&](uint64_t bytes) {
-    if (order.round() == 0 || (unreported += bytes) < kProgressBytes) return;
+    if (order.round() == 0) return;
+    unreported += bytes;
+    if (unreported < kProgressBytes) return;
     internal::Report progress;
     progress.set_job(order.job());
     progress.set_loaded_bytes(unreported.exchange(0));

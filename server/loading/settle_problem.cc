@@ -44,6 +44,7 @@ absl::Status SettleClasses(const DataSet& data, internal::Bind& bind) {
                     kMaxClasses);
   }
   std::vector<LabelValue> classes;
+  classes.reserve(data.labels.size());
   for (const auto& [label, weight] : data.labels) classes.push_back(label);
   if (std::holds_alternative<std::string>(classes.back()))
     std::ranges::sort(classes, {}, ClassName);
