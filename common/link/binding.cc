@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "common/link/spans.h"
+
 namespace talweg {
 namespace {
 
@@ -34,6 +36,6 @@ Binding::Binding(const internal::Bind& bind)
       shape{.features = static_cast<size_t>(bind.keys_size()),
             .outputs = loss->outputs(),
             .intercept = !problem.no_intercept()},
-      regularizer(problem, Ranges(bind), shape.features, shape.outputs) {}
+      regularizer(problem, Ranges(bind), shape.features, shape.outputs, View(bind.units())) {}
 
 }  // namespace talweg

@@ -11,7 +11,8 @@ inline size_t BlockCount(const internal::Curvature& curvature, size_t outputs) {
 }
 
 inline size_t BlockOrder(const internal::Curvature& curvature, size_t outputs) {
-  return (curvature.shifts_size() + 1) * outputs / BlockCount(curvature, outputs);
+  return (1 + curvature.shifts_size() + (curvature.factor().empty() ? 0 : 1)) * outputs /
+         BlockCount(curvature, outputs);
 }
 
 inline size_t BlocksSize(const internal::Curvature& curvature, size_t outputs) {

@@ -78,8 +78,10 @@ void DenseDescent::Advance(uint64_t t) {
   const std::span point = Part(0);
   const std::span sum = Part(1);
   if (!shape_.intercept) std::fill_n(direction_.begin(), outputs, 0);
-  const double l2 = regularizer_.l2();
-  for (size_t i = outputs; i < point.size(); ++i) direction_[i] += l2 * point[i];
+  const Penalties penalties = regularizer_.penalties();
+  for (size_t i = outputs; i < point.size(); ++i) {
+    direction_[i] += penalties.l2(i - outputs) * point[i];
+  }
   ApplyRule(t);
   const double step = StepSize(method_, t);
   for (size_t i = 0; i < point.size(); ++i) {

@@ -10,15 +10,23 @@ constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 double Square(double x) { return x * x; }
 
+template <class T>
+std::vector<T> ForEachOutput(std::span<const T> for_features, size_t outputs) {
+  std::vector<T> for_weights;
+  for (const T& value : for_features) for_weights.insert(for_weights.end(), outputs, value);
+  return for_weights;
+}
+
 }  // namespace
 
-Regularizer::Regularizer(const v1::Problem& problem, std::vector<Interval> ranges, size_t features,
-                         size_t outputs)
+Regularizer::Regularizer(const v1::Problem& problem, std::span<const Interval> ranges,
+                         size_t features, size_t outputs, std::span<const double> units)
     : l2_(problem.l2()),
       l1_(problem.l1()),
       size_(problem.constraint().size()),
-      ranges_(std::move(ranges)),
-      outputs_(outputs),
+      ranges_(ForEachOutput(ranges, outputs)),
+      units_(ForEachOutput(units, outputs)),
+      greatest_unit_(units.empty() ? 1 : std::ranges::max(units)),
       weights_(features * outputs) {
   const v1::Constraint& set = problem.constraint();
   if (set.kind() == v1::Constraint::L2_BALL) budget_ = Budget::kL2;
@@ -52,32 +60,19 @@ double Regularizer::MaxDistanceFromStart() const {
   return std::sqrt(sum);
 }
 
-double Regularizer::Penalty(std::span<const double> w) const {
+double Regularizer::Penalty(std::span<const double> w, size_t first) const {
+  const Penalties each = penalties();
   double sum = 0;
-  for (const double x : w) sum += std::abs(x) * (l2_ / 2 * std::abs(x) + l1_);
+  for (size_t i = 0; i < w.size(); ++i) {
+    sum += std::abs(w[i]) * (each.l2(first + i) / 2 * std::abs(w[i]) + each.l1(first + i));
+  }
   return sum;
-}
-
-Prices Regularizer::PricesAt(double multiplier) const {
-  return {.l1 = l1_ + (budget_ == Budget::kL1 ? multiplier : 0),
-          .ridge = budget_ == Budget::kL2 ? multiplier : 0,
-          .tilt = budget_ == Budget::kSum ? multiplier : 0};
-}
-
-double Regularizer::Normal(double x) const {
-  return budget_ == Budget::kL2 ? x : std::copysign(1.0, x);
 }
 
 double Regularizer::Usage(std::span<const double> x) const {
   double sum = 0;
   for (const double value : x) sum += Normal(value) * value;
   return budget_ == Budget::kL2 ? std::sqrt(sum) : sum;
-}
-
-double Regularizer::Excess(std::span<const double> x) const {
-  const double usage = Usage(x);
-  // For the L2 ball this is Newton's method on 1 / |x|, which is nearly linear in the multiplier.
-  return (usage - size_) * (budget_ == Budget::kL2 ? Square(usage) / size_ : 1);
 }
 
 void Regularizer::PullInside(std::span<double> w) const {
@@ -92,10 +87,10 @@ void Regularizer::PullInside(std::span<double> w) const {
   for (double& x : w) x *= target / usage;
 }
 
-double Regularizer::MeetBudget(absl::FunctionRef<double(const Prices&)> minimise,
-                               std::span<double> x, double guess) const {
+double Regularizer::MeetBudget(absl::FunctionRef<double(double)> minimise, std::span<double> x,
+                               double guess) const {
   if (!has_budget()) {
-    minimise(PricesAt(0));
+    minimise(0);
     return 0;
   }
   // Newton's method inside a bracket: the usage is too high at `low` and too low at `high`.
@@ -105,14 +100,16 @@ double Regularizer::MeetBudget(absl::FunctionRef<double(const Prices&)> minimise
   double multiplier = guess;
   double stride = guess == 0 ? 1 : std::abs(guess);
   for (int attempt = 0; attempt < 400; ++attempt) {
-    const double rate = minimise(PricesAt(multiplier));
+    const double rate = minimise(multiplier);
     const double usage = Usage(x);
     if (std::abs(usage - size_) <= 1e-14 * size_ || (multiplier == least && usage < size_)) {
       PullInside(x);
       return multiplier;
     }
     (usage > size_ ? low : high) = multiplier;
-    double next = multiplier + Excess(x) / rate;
+    // For the L2 ball the method works on 1 / |x|, which is nearly linear in the multiplier.
+    double next =
+        multiplier + (usage - size_) * (budget_ == Budget::kL2 ? Square(usage) / size_ : 1) / rate;
     if (next == multiplier) next = std::nextafter(next, usage > size_ ? high : low);
     if (!(next > low && next < high)) {
       const bool bracketed = low > -kInfinity && high < kInfinity;
@@ -125,9 +122,9 @@ double Regularizer::MeetBudget(absl::FunctionRef<double(const Prices&)> minimise
   }
   // With curvatures of very different sizes the budget falls between two neighbouring doubles.
   if (low > -kInfinity && high < kInfinity) {
-    minimise(PricesAt(low));
+    minimise(low);
     const std::vector<double> over(x.begin(), x.end());
-    minimise(PricesAt(high));
+    minimise(high);
     const double share = (size_ - Usage(x)) / (Usage(over) - Usage(x));
     if (share > 0 && share < 1) {
       for (size_t i = 0; i < x.size(); ++i) x[i] += share * (over[i] - x[i]);
@@ -138,12 +135,12 @@ double Regularizer::MeetBudget(absl::FunctionRef<double(const Prices&)> minimise
 }
 
 template <class Curvature>
-double Regularizer::MinimiseDiagonal(Curvature curvature, std::span<const double> pull, double l1,
+double Regularizer::MinimiseDiagonal(Curvature curvature, std::span<const double> pull, double step,
                                      std::span<double> x) const {
-  const auto minimise = [&](Prices prices) {
-    prices.l1 += l1 - l1_;
+  const auto minimise = [&](double multiplier) {
     double rate = 0;
     for (size_t i = 0; i < x.size(); ++i) {
+      const Prices prices = PricesAt(i, multiplier, step);
       x[i] = prices.Minimiser(curvature(i), pull[i], range(i));
       if (has_budget() && x[i] != 0) rate += Square(Normal(x[i])) / (curvature(i) + prices.ridge);
     }
@@ -154,7 +151,7 @@ double Regularizer::MinimiseDiagonal(Curvature curvature, std::span<const double
   if (budget_ == Budget::kSum) {
     guess = -kInfinity;
     for (size_t i = 0; i < x.size(); ++i) {
-      guess = std::max(guess, pull[i] - l1 - curvature(i) * size_);
+      guess = std::max(guess, pull[i] - PricesAt(i, 0, step).l1 - curvature(i) * size_);
     }
   }
   return MeetBudget(minimise, x, guess);
@@ -164,54 +161,57 @@ void Regularizer::Prox(std::span<double> w, double step) const {
   if (is_smooth()) return;
   // Without a budget there is one pass, which can work in place.
   const std::vector<double> copy(w.begin(), has_budget() ? w.end() : w.begin());
-  MinimiseDiagonal([](size_t) { return 1.0; }, has_budget() ? std::span(copy) : w, step * l1_, w);
+  MinimiseDiagonal([](size_t) { return 1.0; }, has_budget() ? std::span(copy) : w, step, w);
 }
 
 void Regularizer::Prox(std::span<double> w, double step, std::span<const double> metric) const {
   if (is_smooth()) return;
   std::vector<double> pull(w.size());
   for (size_t i = 0; i < w.size(); ++i) pull[i] = metric[i] * w[i];
-  // On the simplex the L1 term is constant, and would only swamp the pulls of small metrics.
-  const double l1 = budget_ == Budget::kSum ? 0 : step * l1_;
-  MinimiseDiagonal([&](size_t i) { return metric[i]; }, pull, l1, w);
+
+  MinimiseDiagonal([&](size_t i) { return metric[i]; }, pull, step, w);
 }
 
 double Regularizer::FeasibleScale(std::span<const double> u) const {
   if (l2_ > 0 || has_budget()) return 1;
-  double largest = 0;
+  const Penalties each = penalties();
+  double scale = 1;
   for (size_t i = 0; i < u.size(); ++i) {
-    if (std::isinf(u[i] > 0 ? range(i).upper : range(i).lower)) {
-      largest = std::max(largest, std::abs(u[i]));
+    if (scale * std::abs(u[i]) > each.l1(i) &&
+        std::isinf(u[i] > 0 ? range(i).upper : range(i).lower)) {
+      scale = each.l1(i) / std::abs(u[i]) * (1 - 2 * kEpsilon);
     }
   }
-  return largest <= l1_ ? 1 : l1_ / largest * (1 - kEpsilon);
+  return scale;
 }
 
 double Regularizer::BestMultiplier(std::span<const double> u) const {
   if (!has_budget()) return 0;
   if (l2_ > 0) {
     std::vector<double> x(u.size());
-    return MinimiseDiagonal([&](size_t) { return l2_; }, u, l1_, x);
+    return MinimiseDiagonal([&](size_t i) { return penalties().l2(i); }, u, 1, x);
   }
   double largest = -kInfinity;
   double squares = 0;
-  for (const double pull : u) {
-    largest = std::max(largest, budget_ == Budget::kSum ? pull : std::abs(pull));
-    squares += Square(std::max(std::abs(pull) - l1_, 0.0));
+  for (size_t i = 0; i < u.size(); ++i) {
+    const double l1 = PricesAt(i, 0).l1;
+    const double pull = (budget_ == Budget::kSum ? u[i] : std::abs(u[i])) - l1;
+    // The margin outweighs the rounding of FenchelGap's own subtraction.
+    largest = std::max(largest, pull + 4 * kEpsilon * (std::abs(u[i]) + l1));
+    squares += Square(std::max(pull, 0.0));
   }
   if (budget_ == Budget::kL2) return std::sqrt(squares) / size_;
-  const double margin = 4 * kEpsilon * (std::abs(largest) + l1_);
-  return std::max(largest - l1_ + margin, budget_ == Budget::kSum ? -kInfinity : 0);
+  return std::max(largest, budget_ == Budget::kSum ? -kInfinity : 0);
 }
 
 // By weak duality any multiplier gives an upper bound, so an inexact one cannot spoil the proof.
 double Regularizer::FenchelGap(std::span<const double> w, std::span<const double> u,
                                double s) const {
   const double multiplier = BestMultiplier(u);
-  const Prices prices = PricesAt(multiplier);
-  const double curvature = l2_ + prices.ridge;
   double gap = 0;
   for (size_t i = 0; i < w.size(); ++i) {
+    const Prices prices = PricesAt(i, multiplier);
+    const double curvature = penalties().l2(i) + prices.ridge;
     const double pull = s * u[i] - prices.tilt;
     const double shrunk = pull - std::clamp(pull, -prices.l1, prices.l1);
     // With no curvature the best x is a bound, or 0 where the L1 term outweighs the pull.

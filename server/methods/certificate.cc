@@ -30,18 +30,18 @@ PenaltyGap PenaltyPart(const Objective& objective, std::span<const double> point
   const size_t outputs = context.binding.shape.outputs;
   const std::span w = point.subspan(outputs);
   const std::span gradient = at.gradient().subspan(outputs);
-  const double l2 = regularizer.l2();
-  if (!tolerant && regularizer.is_smooth() && l2 > 0) {
-    const auto square = [=](size_t i) { return gradient[i] * gradient[i]; };
-    return {SumTerms(context.pool, 0, w.size(), square) / (2 * l2), 1};
+  const Penalties penalties = regularizer.penalties();
+  if (!tolerant && regularizer.is_smooth() && regularizer.l2() > 0) {
+    const auto square = [=](size_t i) { return gradient[i] * gradient[i] / penalties.l2(i); };
+    return {SumTerms(context.pool, 0, w.size(), square) / 2, 1};
   }
   std::vector<double> u(w.size());
   ForIndices(context.pool, 0, w.size(), [&](size_t i) {
-    const double kink = w[i] == 0 ? 0 : std::copysign(regularizer.l1(), w[i]);
+    const double kink = w[i] == 0 ? 0 : std::copysign(penalties.l1(i), w[i]);
     const double off = -gradient[i] - kink;
     const double tolerance =
         tolerant ? Tolerance(objective.frame(), i / outputs, at.slope_size) : 0;
-    u[i] = l2 * w[i] + kink + (off - std::clamp(off, -tolerance, tolerance));
+    u[i] = penalties.l2(i) * w[i] + kink + (off - std::clamp(off, -tolerance, tolerance));
   });
   const double scale = regularizer.FeasibleScale(u);
   return {regularizer.FenchelGap(w, u, scale), scale};

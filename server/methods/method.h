@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct MethodContext {
   Rounds& rounds;
   ThreadPool& pool;
   uint64_t seed;
+  // A point to start from, which need not lie in X. May be empty.
+  std::span<const double> start;
 };
 
 struct MethodProgress {

@@ -8,11 +8,7 @@
 namespace talweg {
 
 void Objective::Unshift(std::span<double> point) const {
-  const size_t outputs = context_.binding.shape.outputs;
-  for (size_t j = 0; j < frame_.shifts.size(); ++j) {
-    for (size_t k = 0; k < outputs; ++k)
-      point[k] -= frame_.shifts[j] * point[(j + 1) * outputs + k];
-  }
+  frame_.MoveIntercepts(-1, context_.binding.shape.outputs, point, point);
 }
 
 absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
@@ -25,7 +21,7 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   const double penalty =
       SumChunks(context_.pool, binding.shape.outputs, point.size(), [&](Chunk c) {
         std::ranges::copy(c.Of(point), c.Of(sent).begin());
-        return binding.regularizer.Penalty(c.Of(point));
+        return binding.regularizer.Penalty(c.Of(point), c.begin - binding.shape.outputs);
       });
   Unshift(sent);
   internal::Task task;
@@ -57,10 +53,11 @@ void Objective::FinishGradient(std::span<const double> point, internal::Sum& sum
     }
   }
   const double share = 1 / sum.weight();
-  const double l2 = context_.binding.regularizer.l2();
+  const Penalties penalties = context_.binding.regularizer.penalties();
   for (size_t k = 0; k < shape.outputs; ++k) gradient[k] *= shape.intercept ? share : 0;
-  ForIndices(context_.pool, shape.outputs, point.size(),
-             [=](size_t i) { gradient[i] = share * gradient[i] + l2 * point[i]; });
+  ForIndices(context_.pool, shape.outputs, point.size(), [=](size_t i) {
+    gradient[i] = share * gradient[i] + penalties.l2(i - shape.outputs) * point[i];
+  });
 }
 
 }  // namespace talweg

@@ -17,6 +17,18 @@ struct Frame {
   // Rounding in the gradient could keep the certificate from passing.
   bool needs_tolerance = false;
 
+  // The columns past `shifts` mostly rise and fall together, which their diagonal cannot tell. So
+  // column j is modelled as loadings[j] times the row's t = factor.x, plus noise of its own. Both
+  // are 0 for the leading columns, or else empty.
+  std::vector<float> factor;
+  std::vector<float> loadings;
+
+  // Adds sign times shifts.weights of the point `from` to the intercepts of `to`.
+  void MoveIntercepts(double sign, size_t outputs, std::span<const double> from,
+                      std::span<double> to) const {
+    for (size_t i = 0; i < shifts.size() * outputs; ++i)
+      to[i % outputs] += sign * shifts[i / outputs] * from[outputs + i];
+  }
   double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
 };
 

@@ -35,7 +35,8 @@ void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
   for (size_t at = 0; at < curvatures.size(); ++at) {
     const double probability = std::min(1.0, rate * curvatures[at]);
     if (probability < 1) {
-      if ((credit_ -= probability) >= 0 || probability == 0) continue;
+      credit_ -= probability;
+      if (credit_ >= 0 || probability == 0) continue;
       credit_ += 2 * random_.Uniform();
       sum_.set_drawn_terms(sum_.drawn_terms() + 1);
     }
@@ -58,19 +59,25 @@ void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
   const std::span shifts = View(request_.shifts());
   const size_t start = block.starts[row];
   const size_t size = block.starts[row + 1] - start;
-  row_.resize(1 + size + shifted_.size());
+  const std::span factor = View(request_.factor());
+  double t = 0;
+  row_.resize(2 + size + shifted_.size());
   Entry* out = row_.data();
   *out++ = {0, 1};
   VisitEntries(block, [&](auto columns, auto values) {
     for (size_t e = 0; e < size; ++e) {
       const uint32_t j = (columns + start)[e];
-      if (j >= shifts.size()) continue;
+      if (j >= shifts.size()) {
+        if (!factor.empty()) t += factor[j] * (values + start)[e];
+        continue;
+      }
       *out = {j + 1, shifted_values_[j] = (values + start)[e]};
       out += shifts[j] == 0 && out->value != 0 ? 1 : 0;
     }
   });
   for (const uint32_t j : shifted_)
     *out++ = {j + 1, std::exchange(shifted_values_[j], 0) - shifts[j]};
+  if (t != 0) *out++ = {static_cast<uint32_t>(shifts.size() + 1), t};
   row_.resize(out - row_.data());
 }
 

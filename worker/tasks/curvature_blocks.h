@@ -25,7 +25,7 @@ class CurvatureBlocks {
     double value;
   };
 
-  // Sets `row_` to the non-zeros of (1, x - shifts).
+  // Sets `row_` to the non-zeros of (1, x - shifts, factor.x).
   void ReadRow(const Block& block, size_t row);
   // Softmax's Hessian is the sum over classes k of p_k (e_k - p)(e_k - p)'. Sets `term_` to
   // `row_` times e_k - p, and returns p_k.

@@ -150,6 +150,8 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskC
   const PointShape shape = context.binding.shape;
   if (View(sweep.point()).size() != shape.size() ||
       View(sweep.curvature().shifts()).size() > shape.features ||
+      (!sweep.curvature().factor().empty() &&
+       View(sweep.curvature().factor()).size() != shape.features) ||
       (!sweep.scales().empty() && View(sweep.scales()).size() != Groups(*context.binding.loss))) {
     return MalformedTask();
   }

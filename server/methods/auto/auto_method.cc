@@ -49,7 +49,7 @@ class AutoMethod final : public Method {
         plan_(context),
         finder_(context),
         standing_(context, options_.tolerance()),
-        stride_(FirstStride(context)) {}
+        stride_(context.start.empty() ? FirstStride(context) : 1) {}
 
   absl::Status Step() override {
     RETURN_IF_ERROR(!objective_ ? Begin() : !at_ ? Restart() : Iterate());
@@ -146,7 +146,7 @@ class AutoMethod final : public Method {
   // Evaluates the current point afresh, after the sample or the smoothing has changed.
   absl::Status Restart() {
     internal::Sweep request = Request(true);
-    const bool first = point_ == start_ && loss_ == v1::Loss::LOGISTIC &&
+    const bool first = point_ == start_ && context_.start.empty() && loss_ == v1::Loss::LOGISTIC &&
                        context_.data.totals.greatest_offset() == 0;
     // Every row then has the same curvature, so the survey has measured the diagonal already.
     if (first && plan_.columns() < context_.binding.shape.features)

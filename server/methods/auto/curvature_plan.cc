@@ -72,6 +72,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
                                            uint64_t seed) const {
   internal::Curvature request;
   Assign(request.mutable_shifts(), frame.shifts);
+  Assign(request.mutable_factor(), frame.factor);
   request.set_coupled(coupled_);
   request.set_diagonal(needs_diagonal_);
   request.set_seed(seed);

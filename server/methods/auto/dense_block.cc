@@ -9,7 +9,7 @@ namespace talweg {
 class DenseBlock::Search {
  public:
   Search(DenseBlock& block, std::span<const double> w, std::span<const double> g,
-         const Prices& prices, std::span<double> x)
+         std::span<const Prices> prices, std::span<double> x)
       : block_(block), prices_(prices), x_(x), slopes_(g.begin(), g.end()) {
     for (size_t i = 0; i < x.size(); ++i) AddRow(i, x[i] - w[i], slopes_);
   }
@@ -22,7 +22,7 @@ class DenseBlock::Search {
       if (cycle > 0 && gain <= 1e-14 * gained) break;
       gained += gain;
       // Sweeps cost far less than a factorisation, and bring the face near its final shape.
-      for (int sweep = 0; sweep < 8 && cycle == 0 && prices_.l1 > 0; ++sweep)
+      for (int sweep = 0; sweep < 8 && cycle == 0 && prices_.back().l1 > 0; ++sweep)
         gained += SweepCoordinates();
       for (bool reached = false; !reached && solves < 200; ++solves) reached = StepOnFace(gained);
     }
@@ -30,8 +30,6 @@ class DenseBlock::Search {
   }
 
  private:
-  Prices PricesOf(size_t i) const { return i < block_.intercepts_ ? Prices() : prices_; }
-
   void AddRow(size_t i, double factor, std::vector<double>& to) const {
     if (factor == 0) return;
     const std::span row = block_.Row(i);
@@ -40,10 +38,13 @@ class DenseBlock::Search {
 
   void UpdateFace() {
     std::vector<uint32_t> face;
+    std::vector<double> ridges;
     for (size_t i = 0; i < x_.size(); ++i) {
-      if (Regularizer::IsFree(x_[i], block_.ranges_[i], PricesOf(i))) face.push_back(i);
+      if (!Regularizer::IsFree(x_[i], block_.ranges_[i], prices_[i])) continue;
+      face.push_back(i);
+      ridges.push_back(prices_[i].ridge);
     }
-    block_.SetFace(std::move(face), prices_.ridge);
+    block_.SetFace(std::move(face), std::move(ridges));
   }
 
   // Returns a lower bound on the decrease.
@@ -52,7 +53,7 @@ class DenseBlock::Search {
     for (size_t i = 0; i < x_.size(); ++i) {
       const double curvature = block_.Row(i)[i];
       const double best =
-          PricesOf(i).Minimiser(curvature, curvature * x_[i] - slopes_[i], block_.ranges_[i]);
+          prices_[i].Minimiser(curvature, curvature * x_[i] - slopes_[i], block_.ranges_[i]);
       const double change = best - std::exchange(x_[i], best);
       AddRow(i, change, slopes_);
       gain += curvature * change * change / 2;
@@ -64,13 +65,13 @@ class DenseBlock::Search {
   bool StepOnFace(double& gained) {
     UpdateFace();
     std::vector<double> step(x_.size());
-    for (const size_t i : block_.face_) step[i] = -slopes_[i] - PricesOf(i).Slope(x_[i]);
+    for (const size_t i : block_.face_) step[i] = -slopes_[i] - prices_[i].Slope(x_[i]);
     block_.Solve(step);
     std::vector<Interval> room(x_.size());
     double first_hit = 1;
     size_t blocker = x_.size();
     for (const size_t i : block_.face_) {
-      room[i] = Regularizer::FaceRange(x_[i], block_.ranges_[i], PricesOf(i));
+      room[i] = Regularizer::FaceRange(x_[i], block_.ranges_[i], prices_[i]);
       const double hit = ((step[i] > 0 ? room[i].upper : room[i].lower) - x_[i]) / step[i];
       if (step[i] != 0 && hit < first_hit) {
         first_hit = hit;
@@ -91,7 +92,7 @@ class DenseBlock::Search {
       }
       double change = 0;
       for (const size_t i : block_.face_) {
-        const double price = PricesOf(i).Slope((moved[i] + x_[i]) / 2);
+        const double price = prices_[i].Slope((moved[i] + x_[i]) / 2);
         change += (moved[i] - x_[i]) * ((slopes[i] + slopes_[i]) / 2 + price);
       }
       if (!safe && change >= 0) continue;
@@ -103,27 +104,28 @@ class DenseBlock::Search {
   }
 
   DenseBlock& block_;
-  Prices prices_;
+  std::span<const Prices> prices_;
   std::span<double> x_;
   std::vector<double> slopes_;  // g + H (x - w)
 };
 
-DenseBlock::DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges, size_t intercepts)
-    : matrix_(std::move(matrix)), ranges_(std::move(ranges)), intercepts_(intercepts) {
+DenseBlock::DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges)
+    : matrix_(std::move(matrix)), ranges_(std::move(ranges)) {
   for (size_t i = 0; i < order(); ++i) {
     if (ranges_[i].lower < ranges_[i].upper) face_.push_back(i);
   }
+  ridges_.resize(face_.size());
 }
 
 void DenseBlock::Minimise(std::span<const double> w, std::span<const double> g,
-                          const Prices& prices, std::span<double> x) {
+                          std::span<const Prices> prices, std::span<double> x) {
   Search(*this, w, g, prices, x).Run();
 }
 
-void DenseBlock::SetFace(std::vector<uint32_t> face, double ridge) {
-  factored_ = factored_ && face == face_ && ridge == ridge_;
+void DenseBlock::SetFace(std::vector<uint32_t> face, std::vector<double> ridges) {
+  factored_ = factored_ && face == face_ && ridges == ridges_;
   face_ = std::move(face);
-  ridge_ = ridge;
+  ridges_ = std::move(ridges);
 }
 
 void DenseBlock::Solve(std::span<double> q) {
@@ -134,7 +136,7 @@ void DenseBlock::Solve(std::span<double> q) {
       const std::span row = Row(face_[a]);
       double* to = &part[a * PaddedOrder(size)];
       for (size_t b = a; b < size; ++b) to[b] = row[face_[b]];
-      if (face_[a] >= intercepts_) to[a] += ridge_;
+      to[a] += ridges_[a];
     }
     factor_ = Cholesky(std::move(part), size);
   }

@@ -8,20 +8,20 @@
 
 namespace talweg {
 
-// A positive definite block H of the Hessian, with the ranges of its unknowns. The first
-// `intercepts` of them pay no prices. Solves are confined to a face: the unknowns that are free.
+// A positive definite block H of the Hessian, with the ranges of its unknowns.
+// Solves are confined to a face: the unknowns that are free.
 class DenseBlock {
  public:
   // `matrix` is laid out as symmetric.h says, with both triangles filled in.
-  DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges, size_t intercepts);
+  DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges);
 
   size_t order() const { return ranges_.size(); }
 
   // Moves x, which lies in the ranges, to the minimiser of
   //   (x - w)' H (x - w) / 2 + g.(x - w) + prices(x),
   // and makes its free unknowns the face. At first the face is all that has a range to move in.
-  void Minimise(std::span<const double> w, std::span<const double> g, const Prices& prices,
-                std::span<double> x);
+  void Minimise(std::span<const double> w, std::span<const double> g,
+                std::span<const Prices> prices, std::span<double> x);
 
   // Replaces q by (H + ridge)^-1 q on the face, and by 0 off it.
   void Solve(std::span<double> q);
@@ -32,13 +32,13 @@ class DenseBlock {
   std::span<const double> Row(size_t i) const {
     return std::span(matrix_).subspan(i * PaddedOrder(order()), order());
   }
-  void SetFace(std::vector<uint32_t> face, double ridge);
+  void SetFace(std::vector<uint32_t> face, std::vector<double> ridges);
 
   std::vector<double> matrix_;
   std::vector<Interval> ranges_;
-  size_t intercepts_;
+
   std::vector<uint32_t> face_;
-  double ridge_ = 0;
+  std::vector<double> ridges_;  // For the face.
   bool factored_ = false;
   Cholesky factor_;
 };

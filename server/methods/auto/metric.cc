@@ -15,7 +15,7 @@ class DiagonalParts {
         measured_(View(at.sum.diagonal())),
         share_(1 / at.sum.weight()),
         mean_(at.sum.curvature() * share_ / outputs_),
-        l2_(objective.context().binding.regularizer.l2()) {
+        penalties_(objective.context().binding.regularizer.penalties()) {
     // What the curvature would be if the loss were a parabola through its minimum.
     const double secant = at.slope_size * at.slope_size * outputs_ / (2 * at.loss + 1e-300);
     damping_ = std::max(damping, 1e-13) * std::max({mean_, secant, 1e-100});
@@ -35,7 +35,8 @@ class DiagonalParts {
     return measured_.empty() ? mean_ * Spread(i) : share_ * measured_[i];
   }
   double Added(size_t i) const {
-    return (i < outputs_ ? 0 : l2_) + damping_ * std::max(Spread(i), least_spread_);
+    return (i < outputs_ ? 0 : penalties_.l2(i - outputs_)) +
+           damping_ * std::max(Spread(i), least_spread_);
   }
 
  private:
@@ -48,13 +49,13 @@ class DiagonalParts {
   std::span<const double> measured_;
   double share_;
   double mean_;
-  double l2_;
+  Penalties penalties_;
   double damping_;
   double least_spread_ = 1;
 };
 
 // Makes a whole matrix of the upper triangle that the shards have summed.
-std::vector<double> CompleteMatrix(std::span<const double> sums, double share,
+std::vector<double> CompleteMatrix(std::span<const double> sums, size_t sums_stride, double share,
                                    const DiagonalParts& parts, size_t order, size_t first,
                                    size_t step) {
   const size_t stride = PaddedOrder(order);
@@ -65,7 +66,7 @@ std::vector<double> CompleteMatrix(std::span<const double> sums, double share,
     for (size_t b = band; b < order; ++b) {
       for (size_t a = band; a < std::min(band + 8, b + 1); ++a) {
         matrix[a * stride + b] = matrix[b * stride + a] =
-            share * kept[a] * kept[b] * sums[a * stride + b];
+            share * kept[a] * kept[b] * sums[a * sums_stride + b];
       }
     }
   }
@@ -78,34 +79,86 @@ std::vector<double> CompleteMatrix(std::span<const double> sums, double share,
   return matrix;
 }
 
+double Dot(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// The clamp keeps it within float32, which will do for a preconditioner.
+float Inverse(double curvature) {
+  return static_cast<float>(std::clamp(1 / curvature, 1e-36, 1e36));
+}
+
 }  // namespace
+
+Metric::Metric(const Objective& objective)
+    : binding_(&objective.context().binding),
+      pool_(&objective.context().pool),
+      loadings_(objective.frame().loadings) {}
+
+template <class Term>
+std::vector<double> Metric::SumTail(Term term) const {
+  const size_t outputs = binding_->shape.outputs;
+  const size_t first = tail_begin() / outputs - 1;
+  const size_t features = binding_->shape.features;
+  if (outputs == 1)
+    return {SumTerms(*pool_, first, features, [=](size_t j) { return term(j, 0, j + 1); })};
+  std::vector<double> parts(((features - first) / Chunk::kSize + 1) * outputs);
+  ForChunks(*pool_, first, features, [&](Chunk chunk) {
+    std::vector<double> sums(outputs);
+    for (size_t j = chunk.begin; j < chunk.end; ++j) {
+      for (size_t k = 0; k < outputs; ++k) sums[k] += term(j, k, (j + 1) * outputs + k);
+    }
+    std::ranges::copy(sums, &parts[(chunk.begin - first) / Chunk::kSize * outputs]);
+  });
+  for (size_t i = outputs; i < parts.size(); ++i) parts[i % outputs] += parts[i];
+  parts.resize(outputs);
+  return parts;
+}
 
 absl::StatusOr<Metric> Metric::Build(const Objective& objective, const internal::Curvature& request,
                                      const Evaluation& at, double damping) {
   const Binding& binding = objective.context().binding;
   const PointShape shape = binding.shape;
-  const std::span sums = View(at.sum.blocks());
-  if (sums.size() != BlocksSize(request, shape.outputs) ||
+  if (View(at.sum.blocks()).size() != BlocksSize(request, shape.outputs) ||
       View(at.sum.diagonal()).size() != (request.diagonal() ? shape.size() : 0)) {
     return absl::InternalError("a worker sent a malformed Hessian");
   }
   const DiagonalParts parts(objective, at, damping);
+  const std::span factor = View(request.factor());
   const size_t count = BlockCount(request, shape.outputs);
-  const size_t order = BlockOrder(request, shape.outputs);
-  Metric metric(objective.context());
+  const size_t summed = BlockOrder(request, shape.outputs);
+  const size_t order = summed - (factor.empty() ? 0 : 1);
+  const double share = 1 / at.sum.weight();
+  Metric metric(objective);
   for (size_t b = 0; b < count; ++b) {
+    const std::span sums = View(at.sum.blocks()).subspan(b * MatrixSize(summed));
+    const size_t stride = PaddedOrder(summed);
     std::vector<Interval> ranges(order);
     for (size_t a = 0, i = b; a < order; ++a, i += count) {
       if (i >= shape.outputs) ranges[a] = binding.regularizer.range(i - shape.outputs);
       if (i < shape.outputs && !shape.intercept) ranges[a] = {0, 0};
     }
-    metric.blocks_.emplace_back(CompleteMatrix(sums.subspan(b * MatrixSize(order)),
-                                               1 / at.sum.weight(), parts, order, b, count),
-                                std::move(ranges), shape.outputs / count);
+    metric.blocks_.emplace_back(CompleteMatrix(sums, stride, share, parts, order, b, count),
+                                std::move(ranges));
+    if (factor.empty()) continue;
+    Factor& t = metric.factors_.emplace_back();
+    for (size_t a = 0; a < order; ++a) {
+      t.cross.push_back(parts.IsConstant(b + a * count) ? 0 : share * sums[a * stride + order]);
+    }
+    t.own = share * sums[order * stride + order];
   }
-  metric.diagonal_.resize(shape.size());
-  ForIndices(*metric.pool_, metric.blocks_end(), shape.size(),
-             [&](size_t i) { metric.diagonal_[i] = parts.Loss(i) + parts.Added(i); });
+
+  const bool smooth = binding.regularizer.is_smooth();
+  if (!smooth) metric.diagonal_.resize(shape.size());
+  metric.inverse_.resize(shape.size());
+  const std::vector explained = metric.SumTail([&](size_t j, size_t /*k*/, size_t i) {
+    const double loss = parts.Loss(i);
+    const double diagonal = loss + parts.Added(i);
+    if (!smooth) metric.diagonal_[i] = diagonal;
+    metric.inverse_[i] = Inverse(diagonal);
+    return factor.empty() ? 0 : loss * factor[j] * factor[j];
+  });
+  for (size_t b = 0; b < metric.factors_.size(); ++b) metric.factors_[b].own -= explained[b];
   return metric;
 }
 
@@ -120,59 +173,100 @@ void Metric::Scatter(size_t b, std::span<const double> part, std::span<double> p
 }
 
 double Metric::MinimiseBlock(size_t b, std::span<const double> w, std::span<const double> g,
-                             double scale, const Prices& prices, std::span<double> x) {
+                             double scale, double multiplier, std::span<double> x) {
+  const Regularizer& regularizer = binding_->regularizer;
+  const size_t outputs = binding_->shape.outputs;
   std::vector slopes = Gather(b, g);
-  for (double& slope : slopes) slope *= scale;
+  std::vector<Prices> prices(slopes.size());
+  for (size_t a = 0, i = b; a < slopes.size(); ++a, i += blocks_.size()) {
+    slopes[a] *= scale;
+    if (i >= outputs) prices[a] = regularizer.PricesAt(i - outputs, scale * multiplier, scale);
+  }
   std::vector part = Gather(b, x);
   blocks_[b].Minimise(Gather(b, w), slopes, prices, part);
   Scatter(b, part, x);
-  if (!binding_->regularizer.has_budget()) return 0;
-  for (size_t a = 0; a < part.size(); ++a) {
-    const bool intercept = b + a * blocks_.size() < binding_->shape.outputs;
-    part[a] = intercept ? 0 : binding_->regularizer.Normal(part[a]);
+  if (!regularizer.has_budget()) return 0;
+  for (size_t a = 0, i = b; a < part.size(); ++a, i += blocks_.size()) {
+    part[a] = i < outputs ? 0 : regularizer.Normal(part[a]);
   }
   std::vector solved = part;
   blocks_[b].Solve(solved);
-  return std::inner_product(part.begin(), part.end(), solved.begin(), 0.0);
+  return Dot(part, solved);
 }
 
 double Metric::Minimise(std::span<const double> w, std::span<const double> g, double scale,
                         double multiplier_guess, std::span<double> x) {
   const Regularizer& regularizer = binding_->regularizer;
   const size_t outputs = binding_->shape.outputs;
-  std::copy_n(w.begin(), blocks_end(), x.begin());
+  std::copy_n(w.begin(), tail_begin(), x.begin());
+  factors_fit_ = false;
   // The whole model is multiplied by `scale`, so that H and its factors stay as they are.
-  const auto minimise = [&](const Prices& unscaled) {
-    const Prices prices{scale * unscaled.l1, scale * unscaled.ridge, scale * unscaled.tilt};
-    ridge_ = prices.ridge;
+  const auto minimise = [&](double multiplier) {
     std::vector<double> rates(blocks_.size());
     pool_->ParallelFor(rates.size(),
-                       [&](size_t b) { rates[b] = MinimiseBlock(b, w, g, scale, prices, x); });
-    const double rate = SumTerms(*pool_, blocks_end(), x.size(), [&](size_t i) {
-      x[i] = prices.Minimiser(diagonal_[i], diagonal_[i] * w[i] - scale * g[i],
-                              regularizer.range(i - outputs));
-      if (!regularizer.has_budget() || x[i] == 0) return 0.0;
-      return std::pow(regularizer.Normal(x[i]), 2) / (diagonal_[i] + ridge_);
+                       [&](size_t b) { rates[b] = MinimiseBlock(b, w, g, scale, multiplier, x); });
+    const double rate = SumTerms(*pool_, tail_begin(), x.size(), [&](size_t i) {
+      const Prices prices = regularizer.PricesAt(i - outputs, scale * multiplier, scale);
+      const Interval range = regularizer.range(i - outputs);
+      x[i] = prices.Minimiser(diagonal_[i], diagonal_[i] * w[i] - scale * g[i], range);
+      inverse_[i] =
+          Regularizer::IsFree(x[i], range, prices) ? Inverse(diagonal_[i] + prices.ridge) : 0;
+      return std::pow(regularizer.Normal(x[i]), 2) * inverse_[i];
     });
     return scale * std::accumulate(rates.begin(), rates.end(), rate);
   };
   return regularizer.MeetBudget(minimise, x.subspan(outputs), multiplier_guess);
 }
 
+void Metric::FitFactorsToFace() {
+  const std::vector norms =
+      SumTail([loadings = loadings_, inverse = inverse_.data()](size_t j, size_t /*k*/, size_t i) {
+        return static_cast<double>(loadings[j]) * loadings[j] * inverse[i];
+      });
+  pool_->ParallelFor(factors_.size(), [&](size_t b) {
+    Factor& t = factors_[b];
+    t.regression = t.cross;
+    blocks_[b].Solve(t.regression);
+    t.rest = std::max(t.own - Dot(t.cross, t.regression), 0.0);
+    t.norm = norms[b];
+  });
+  factors_fit_ = true;
+}
+
+// The tail acts on the block only through its weight on t, loadings.x. So the block can be
+// eliminated, which leaves a diagonal plus a matrix of rank one.
 void Metric::Solve(std::span<double> q) {
+  const size_t outputs = binding_->shape.outputs;
+  const auto tools = std::tuple(loadings_, inverse_.data(), q.data());
+  std::vector<double> pulls(outputs);
+  if (!factors_.empty()) {
+    if (!factors_fit_) FitFactorsToFace();
+    pulls = SumTail([tools](size_t j, size_t /*k*/, size_t i) {
+      const auto [loadings, inverse, out] = tools;
+      return out[i] * inverse[i] * loadings[j];
+    });
+  }
   pool_->ParallelFor(blocks_.size(), [&](size_t b) {
     std::vector part = Gather(b, q);
+    const double carried = factors_.empty() ? 0 : Dot(factors_[b].regression, part);
     blocks_[b].Solve(part);
+    if (!factors_.empty()) {
+      const Factor& t = factors_[b];
+      const double weight = (pulls[b] - carried * t.norm) / (1 + t.rest * t.norm);
+      pulls[b] = carried + t.rest * weight;
+      for (size_t a = 0; a < part.size(); ++a) part[a] -= weight * t.regression[a];
+    }
     Scatter(b, part, q);
   });
-  ForIndices(
-      *pool_, blocks_end(), q.size(),
-      [q, diagonal = diagonal_.data(), ridge = ridge_](size_t i) { q[i] /= diagonal[i] + ridge; });
+  SumTail([tools, pull = pulls.data()](size_t j, size_t k, size_t i) {
+    const auto [loadings, inverse, out] = tools;
+    out[i] = (out[i] - (loadings.empty() ? 0 : loadings[j] * pull[k])) * inverse[i];
+    return 0.0;
+  });
 
   // Softmax is blind to a shift of all classes, which a block for each class cannot know. Under
   // an L2 penalty alone the optimum has no such shift, so steps can do without it.
   if (!binding_->loss->couples_outputs() || !binding_->regularizer.is_smooth()) return;
-  const size_t outputs = binding_->shape.outputs;
   ForIndices(*pool_, 0, q.size() / outputs, [&](size_t j) {
     const std::span row = q.subspan(j * outputs, outputs);
     const double mean = std::accumulate(row.begin(), row.end(), 0.0) / outputs;

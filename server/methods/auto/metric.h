@@ -9,7 +9,8 @@
 namespace talweg {
 
 // An approximate Hessian H of the smooth part of F: dense blocks over the leading numbers of a
-// point, and a diagonal over the rest.
+// point, and a diagonal over the rest, the tail. Solve also knows how the frame's factor ties the
+// tail together and to the blocks, which on sparse data is the Hessian's largest eigenvalue by far.
 class Metric {
  public:
   // `at` answers `request`. `damping` adds that share of a typical curvature to the diagonal.
@@ -22,27 +23,43 @@ class Metric {
   double Minimise(std::span<const double> w, std::span<const double> g, double scale,
                   double multiplier_guess, std::span<double> x);
 
-  // Replaces q, which is 0 off the face, by H^-1 q on it. H includes the last multiplier's ridge.
+  // Replaces q by H^-1 q on the face, and by 0 off it. H includes the last multiplier's ridge.
   void Solve(std::span<double> q);
 
-  // Where the diagonal starts.
-  size_t blocks_end() const { return blocks_.size() * blocks_[0].order(); }
+  size_t tail_begin() const { return blocks_.size() * blocks_[0].order(); }
 
  private:
-  explicit Metric(const MethodContext& context)
-      : binding_(&context.binding), pool_(&context.pool) {}
+  // The factor t for one output, which then has a block of its own.
+  struct Factor {
+    std::vector<double> cross;  // The Hessian between t and the block's unknowns.
+    double own = 0;             // That of t, less what the tail's diagonal already has.
+    // On the face:
+    std::vector<double> regression;  // block^-1 cross
+    double rest = 0;                 // What the block leaves of `own`.
+    double norm = 0;                 // loadings' diagonal^-1 loadings
+  };
+
+  explicit Metric(const Objective& objective);
 
   // Block b has every blocks_.size()-th number of a point, from b on.
   std::vector<double> Gather(size_t b, std::span<const double> point) const;
   void Scatter(size_t b, std::span<const double> part, std::span<double> point) const;
   double MinimiseBlock(size_t b, std::span<const double> w, std::span<const double> g, double scale,
-                       const Prices& prices, std::span<double> x);
+                       double multiplier, std::span<double> x);
+  // For each output, the sum over the tail of term(column, output, place in the point).
+  template <class Term>
+  std::vector<double> SumTail(Term term) const;
+  void FitFactorsToFace();
 
   const Binding* binding_;
   ThreadPool* pool_;
+  std::span<const float> loadings_;
   std::vector<DenseBlock> blocks_;
-  std::vector<double> diagonal_;  // Has the shape of a point.
-  double ridge_ = 0;
+  std::vector<Factor> factors_;
+  bool factors_fit_ = false;
+  // These have the shape of a point. The first is kept only for Minimise.
+  std::vector<double> diagonal_;
+  std::vector<float> inverse_;  // Of the diagonal plus the ridge on the face, else 0.
 };
 
 }  // namespace talweg

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "server/methods/chunks.h"
 
 namespace talweg {
 namespace {
@@ -20,6 +21,27 @@ absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<con
     for (double& sum : *list) sum *= share;
   }
   return std::move(result.sum);
+}
+
+// The factor is the columns' mean as the diagonal of the Hessian would scale it.
+void FindFactor(const MethodContext& context, std::span<const double> means, Frame& frame) {
+  constexpr double kTypicalCurvature = 0.25;
+  const Penalties penalties = context.binding.regularizer.penalties();
+  const size_t first = frame.shifts.size();
+  const auto factor = [&](size_t j) {
+    const double l2 = penalties.l2(j * context.binding.shape.outputs);
+    return means[j] / (kTypicalCurvature * frame.spreads[j] + l2 + 1e-300);
+  };
+  const double mean =
+      SumTerms(context.pool, first, means.size(), [&](size_t j) { return factor(j) * means[j]; });
+  if (!(mean > 1e-3)) return;
+  frame.factor.resize(means.size());
+  frame.loadings.resize(means.size());
+  ForIndices(context.pool, first, means.size(), [&](size_t j) {
+    if (frame.spreads[j] < 1e-50 || frame.spreads[j] > 1e50) return;  // Beyond float32.
+    frame.factor[j] = static_cast<float>(factor(j) / mean);
+    frame.loadings[j] = static_cast<float>(means[j]);
+  });
 }
 
 std::vector<double> Intercepts(const MethodContext& context) {
@@ -44,6 +66,7 @@ absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable
   ASSIGN_OR_RETURN(internal::Sum moments, Survey(context, {}));
   Frame frame{.shifts = std::vector<double>(shiftable),
               .spreads = {moments.diagonal().begin(), moments.diagonal().end()}};
+  FindFactor(context, View(moments.vector()), frame);
   size_t imprecise = 0;
   for (size_t j = 0; j < shiftable && context.binding.shape.intercept; ++j) {
     // A sparse column stays as it is, since a shift would fill it in.
@@ -73,13 +96,20 @@ std::vector<double> StartingPoint(const MethodContext& context, const Frame& fra
   const PointShape shape = context.binding.shape;
   const Regularizer& regularizer = context.binding.regularizer;
   std::vector<double> point(shape.size());
+  std::ranges::copy(context.start, point.begin());
   if (regularizer.is_constrained()) {
     std::vector<double> metric(shape.size() - shape.outputs);
     for (size_t i = 0; i < metric.size(); ++i)
       metric[i] = frame.spreads[i / shape.outputs] + 1e-100;
     regularizer.Prox(std::span(point).subspan(shape.outputs), 0, metric);
   }
-  if (shape.intercept) std::ranges::copy(Intercepts(context), point.begin());
+  if (!shape.intercept) {
+    std::fill_n(point.begin(), shape.outputs, 0);
+  } else if (context.start.empty()) {
+    std::ranges::copy(Intercepts(context), point.begin());
+  } else {
+    frame.MoveIntercepts(1, shape.outputs, context.start, point);
+  }
   return point;
 }
 

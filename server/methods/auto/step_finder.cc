@@ -13,19 +13,21 @@ void StepFinder::Record(std::span<const double> from, std::span<const double> to
                         std::span<const double> gradient_from,
                         std::span<const double> gradient_to) {
   history_.Record(from, to, gradient_from, gradient_to,
-                  context_.binding.regularizer.PricesAt(multiplier_).ridge);
+                  context_.binding.regularizer.Ridge(multiplier_));
 }
 
 double StepFinder::Slope(std::span<const double> from, std::span<const double> to,
                          std::span<const double> gradient) const {
   const size_t outputs = context_.binding.shape.outputs;
-  const auto term = [=](double l1) {
+  const auto term = [=](Penalties penalties) {
     return [=](size_t i) {
-      return gradient[i] * (to[i] - from[i]) + l1 * (std::abs(to[i]) - std::abs(from[i]));
+      return gradient[i] * (to[i] - from[i]) +
+             penalties.l1(i - outputs) * (std::abs(to[i]) - std::abs(from[i]));
     };
   };
-  return SumOver({0, outputs}, term(0)) +
-         SumTerms(context_.pool, outputs, to.size(), term(context_.binding.regularizer.l1()));
+  return SumOver({0, outputs}, term({0, 0, nullptr})) +
+         SumTerms(context_.pool, outputs, to.size(),
+                  term(context_.binding.regularizer.penalties()));
 }
 
 Target StepFinder::Find(std::span<const double> w, std::span<const double> gradient, double boost) {
@@ -55,7 +57,9 @@ std::optional<Target> StepFinder::Correct(std::span<const double> w,
                                           double boost) {
   const Regularizer& regularizer = context_.binding.regularizer;
   const PointShape shape = context_.binding.shape;
-  const Prices prices = regularizer.PricesAt(multiplier_);
+  const auto prices = [&](size_t i) {
+    return regularizer.PricesAt(i - shape.outputs, multiplier_);
+  };
   const std::vector<double>& p = plain.point;
   const auto range = [&](size_t i) { return regularizer.range(i - shape.outputs); };
 
@@ -65,9 +69,9 @@ std::optional<Target> StepFinder::Correct(std::span<const double> w,
   Target target{p};
   for (size_t i = shape.intercept ? 0 : shape.outputs; i < w.size(); ++i) {
     const bool weight = i >= shape.outputs;
-    if (weight && !Regularizer::IsFree(p[i], range(i), prices)) continue;
+    if (weight && !Regularizer::IsFree(p[i], range(i), prices(i))) continue;
     face.push_back(i);
-    step[i] = gradient[i] + (weight ? prices.Slope(p[i]) + prices.ridge * (w[i] - p[i]) : 0);
+    step[i] = gradient[i] + (weight ? prices(i).Slope(p[i]) + prices(i).ridge * (w[i] - p[i]) : 0);
   }
   scale_ = history_.Calibrate(*metric_, face);
   history_.Solve(*metric_, face, step);
@@ -90,10 +94,10 @@ std::optional<Target> StepFinder::Correct(std::span<const double> w,
     for (const size_t i : face) x[i] -= excess / rate * step[i];
   }
   for (const size_t i : weights_face) {
-    const Interval room = Regularizer::FaceRange(p[i], range(i), prices);
+    const Interval room = Regularizer::FaceRange(p[i], range(i), prices(i));
     const double clipped = std::clamp(x[i], room.lower, room.upper);
     // Correlated weights make up for each other, so clipping one spoils the step of a dense block.
-    if (clipped != x[i] && metric_->blocks_end() == w.size()) return std::nullopt;
+    if (clipped != x[i] && metric_->tail_begin() == w.size()) return std::nullopt;
     x[i] = clipped;
   }
   if (regularizer.has_budget()) regularizer.PullInside(std::span(x).subspan(shape.outputs));
