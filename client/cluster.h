@@ -23,7 +23,7 @@ class Cluster {
 
   virtual ~Cluster() = default;
 
-  // Starts a job on `files`, which become `spec.files`.
+  // Starts a job on `files`, which become `spec.files`. Entries that are there give their roles.
   virtual absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
                                                UploadProgress progress) = 0;
   virtual absl::StatusOr<v1::JobStatus> Status(const std::string& job) = 0;

@@ -25,8 +25,9 @@ class EmbeddedCluster final : public Cluster {
 
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
                                        UploadProgress) override {
-    for (const auto& [name, file] : files) {
-      v1::DataFile& entry = *spec.add_files();
+    for (int i = 0; const auto& [name, file] : files) {
+      if (i == spec.files_size()) spec.add_files();
+      v1::DataFile& entry = *spec.mutable_files(i++);
       entry.set_name(name);
       entry.set_upload_id(files_.Add(file));
     }

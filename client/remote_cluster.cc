@@ -35,8 +35,9 @@ class RemoteCluster final : public Cluster {
     for (const NamedFile& input : files) total += input.file->size();
     uint64_t sent = 0;
     const auto advance = [&](uint64_t bytes) { progress(sent += bytes, total); };
-    for (const NamedFile& input : files) {
-      v1::DataFile& file = *spec.add_files();
+    for (int i = 0; const NamedFile& input : files) {
+      if (i == spec.files_size()) spec.add_files();
+      v1::DataFile& file = *spec.mutable_files(i++);
       file.set_name(input.name);
       ASSIGN_OR_RETURN(*file.mutable_upload_id(), Upload(*input.file, advance));
     }

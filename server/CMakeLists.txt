@@ -11,6 +11,7 @@ talweg_library(server_core
     in_memory_worker.cc
     jobs/coordinator.cc
     jobs/job.cc
+    jobs/job_inputs.cc
     jobs/model_form.cc
     loading/load_data.cc
     loading/settle_problem.cc
@@ -30,7 +31,14 @@ talweg_library(server_core
     rounds/mailbox.cc
     rounds/placement.cc
     rounds/scheduler.cc
-  PUBLIC talweg_data talweg_job talweg_link
+    selection/column_moments.cc
+    selection/held_out.cc
+    selection/initial_point.cc
+    selection/penalty_path.cc
+    selection/penalty_range.cc
+    selection/training.cc
+    selection/warm_start.cc
+  PUBLIC talweg_data talweg_job talweg_link talweg_model
   PRIVATE talweg_worker_core absl::cleanup absl::strings)
 talweg_hot_sources(${hot_sources})
 

@@ -14,13 +14,15 @@ talweg_library(worker_core
     shards/labels.cc
     shards/loader.cc
     shards/shard.cc
+    shards/split_shard.cc
     tasks/batch.cc
+    tasks/held_out.cc
     tasks/local_steps.cc
     tasks/survey.cc
     tasks/tiling.cc
     worker.cc
   PUBLIC talweg_data talweg_link absl::flat_hash_map
-  PRIVATE talweg_simd)
+  PRIVATE talweg_model talweg_simd)
 talweg_hot_sources(${hot_sources})
 
 add_subdirectory(rpc)

@@ -4,13 +4,15 @@
 
 #include "common/base/status.h"
 #include "common/link/sum_tree.h"
+#include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
 namespace {
 
 absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal::ShardInput& input,
-                                      const TaskContext& context, internal::ShardOutput& output) {
+                                      const TaskContext& context, uint32_t shards,
+                                      internal::ShardOutput& output) {
   switch (task.kind_case()) {
     case internal::Task::kSurvey:
       return RunSurvey(task.survey(), context);
@@ -20,6 +22,14 @@ absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal
       return RunBatch(task.batch(), input, context, output);
     case internal::Task::kLocalSteps:
       return RunLocalSteps(task.local_steps(), context);
+    case internal::Task::kCensus:
+      return RunCensus(context, output);
+    case internal::Task::kCountSplit:
+      return RunCountSplit(task.count_split(), shards, context);
+    case internal::Task::kDescribe:
+      return RunDescribe(context, output);
+    case internal::Task::kScore:
+      return RunScore(task.score(), context, output);
     default:
       return MalformedTask();
   }
@@ -49,7 +59,7 @@ bool JobShards::IsLight(const Dispatch& dispatch) const {
   for (const internal::ShardInput& input : dispatch.order.shards()) {
     const auto found = shards_.find(input.shard());
     if (found == shards_.end()) return false;
-    const Shard& shard = found->second;
+    const Shard& shard = found->second.fitted();
     const double rows = task.has_batch() ? input.rows_size() : shard.rows();
     numbers += rows * (8 + shard.entries() / (shard.rows() + 1.0)) * binding_->shape.outputs;
     numbers += (task.batch().point_size() + task.sweep().point_size()) / 4.0;
@@ -86,6 +96,8 @@ absl::Status JobShards::Run(const Dispatch& dispatch, internal::Report& report) 
   }
   if (dispatch.task->has_load()) return Load(dispatch.order, dispatch.task->load(), report);
   if (dispatch.task->has_bind()) return Bind(dispatch.order, dispatch.task->bind());
+  if (dispatch.task->has_split()) return Split(dispatch.order, dispatch.task->split());
+  if (dispatch.task->has_focus()) return Focus(dispatch.order, dispatch.task->focus());
   return Compute(dispatch, report);
 }
 
@@ -128,9 +140,30 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
   }));
   for (int i = 0; i < order.shards_size(); ++i) {
     unbound_.erase(order.shards(i).shard());
-    shards_.insert_or_assign(order.shards(i).shard(), *std::move(bound[i]));
+    shards_.insert_or_assign(order.shards(i).shard(), SplitShard(*std::move(bound[i])));
   }
   return absl::OkStatus();
+}
+
+absl::Status JobShards::Split(const internal::Order& order, const internal::Split& split) {
+  return ForEachShard(order, &pool_, [&](int i) {
+    const auto found = shards_.find(order.shards(i).shard());
+    if (found == shards_.end()) return MalformedTask();
+    const Dealer dealer(split, found->first, order.job_shards());
+    if (!dealer.Fits(found->second.fitted())) return MalformedTask();
+    found->second.Split(dealer);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status JobShards::Focus(const internal::Order& order, const internal::Focus& focus) {
+  if (focus.has_bind()) binding_.emplace(focus.bind());
+  return ForEachShard(order, nullptr, [&](int i) {
+    const auto found = shards_.find(order.shards(i).shard());
+    if (found == shards_.end()) return MalformedTask();
+    found->second.HoldOut(focus.has_held_out() ? std::optional(focus.held_out()) : std::nullopt);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status JobShards::Compute(const Dispatch& dispatch, internal::Report& report) {
@@ -140,9 +173,11 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, internal::Report& repo
     const internal::ShardInput& input = order.shards(i);
     const auto found = shards_.find(input.shard());
     if (found == shards_.end() || !binding_) return MalformedTask();
-    const TaskContext context{found->second, input.shard(), *binding_, pool_, stop_};
-    ASSIGN_OR_RETURN(internal::Sum sum,
-                     RunTask(*dispatch.task, input, context, *report.mutable_outputs(i)));
+    const Shard& rows =
+        dispatch.task->has_score() ? found->second.held_out() : found->second.fitted();
+    const TaskContext context{rows, input.shard(), *binding_, pool_, stop_};
+    ASSIGN_OR_RETURN(internal::Sum sum, RunTask(*dispatch.task, input, context, order.job_shards(),
+                                                *report.mutable_outputs(i)));
     return tree.Add(0, input.shard(), std::move(sum));
   }));
   tree.TakePartials(report);

@@ -10,6 +10,7 @@
 #include "common/link/binding.h"
 #include "common/link/link.h"
 #include "worker/shards/loader.h"
+#include "worker/shards/split_shard.h"
 
 namespace talweg {
 
@@ -29,6 +30,8 @@ class JobShards {
   absl::Status Load(const internal::Order& order, const internal::Load& load,
                     internal::Report& report);
   absl::Status Bind(const internal::Order& order, const internal::Bind& bind);
+  absl::Status Split(const internal::Order& order, const internal::Split& split);
+  absl::Status Focus(const internal::Order& order, const internal::Focus& focus);
   absl::Status Compute(const Dispatch& dispatch, internal::Report& report);
   absl::Status Run(const Dispatch& dispatch, internal::Report& report);
 
@@ -37,7 +40,7 @@ class JobShards {
   ThreadPool& pool_;
   std::stop_token stop_;
   std::map<uint32_t, std::unique_ptr<ShardBuilder>> unbound_;
-  std::map<uint32_t, Shard> shards_;
+  std::map<uint32_t, SplitShard> shards_;
   std::optional<Binding> binding_;
 };
 

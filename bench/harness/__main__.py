@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from . import catalog, report, sgd, sgd_report, steps
+from . import catalog, path, report, sgd, sgd_report, steps
 from .catalog import Entry
 from .data import replacing
 from .generators import MissingSourceError
@@ -31,7 +31,12 @@ class Benchmark:
         self._measured = False
 
     def run(self) -> int:
-        suites = {"logistic": self._logistic, "losses": self._losses, "sgd": self._sgd}
+        suites = {
+            "logistic": self._logistic,
+            "losses": self._losses,
+            "sgd": self._sgd,
+            "path": self._path,
+        }
         for name in self._settings.suites:
             suites[name]()
         if not self._measured:
@@ -116,6 +121,14 @@ class Benchmark:
             print(sgd_report.pass_table(passes, self._settings.local_steps), flush=True)
         for rates in self._measure("steps", partial(steps.measure, self._settings)):
             print(sgd_report.rate_table(rates), flush=True)
+
+    def _path(self) -> None:
+        comparisons = []
+        for name in self._settings.sets:
+            work = partial(path.measure, self._settings, name)
+            comparisons += self._measure(f"path/{name}", work)
+        if comparisons:
+            print(path.table(comparisons), flush=True)
 
 
 if __name__ == "__main__":

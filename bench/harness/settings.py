@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-SUITES = ("logistic", "losses", "sgd")
+SUITES = ("logistic", "losses", "sgd", "path")
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
 
@@ -17,6 +17,7 @@ Races talweg against other solvers on the cores that this process may use, and p
   logistic  logistic loss, l2 = 1/n, on five large sets: file to model, and solve alone
   losses    six more losses and penalties, and four constraints, on a quarter of the rows
   sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
+  path      choosing among ten values of l2, beside one fit, on a quarter of the rows
 """
 
 

@@ -25,6 +25,8 @@ struct Arguments {
 
   v1::JobSpec spec;
   std::optional<std::string> bounds_file;
+  std::optional<std::string> validation_file;
+  std::optional<std::string> initial_model;
 
   ServerOptions server;
   std::optional<int> workers;

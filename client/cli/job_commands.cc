@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -54,7 +55,27 @@ absl::StatusOr<v1::JobSpec> SpecOf(const Arguments& arguments) {
 
 absl::StatusOr<v1::JobStatus> StartJob(Cluster& cluster, v1::JobSpec spec,
                                        const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenDataAndCheckOutput(arguments));
+  if (std::ranges::count(arguments.data, "-") + (arguments.validation_file == "-" ? 1 : 0) +
+          (arguments.initial_model == "-" ? 1 : 0) >
+      1) {
+    return BadInput("standard input (-) is named twice");
+  }
+  ASSIGN_OR_RETURN(std::vector<NamedFile> files, OpenDataAndCheckOutput(arguments));
+  for (size_t i = 0; i < files.size(); ++i) spec.add_files();
+  const auto add = [&](NamedFile file, v1::DataFile::Role role) {
+    files.push_back(std::move(file));
+    spec.add_files()->set_role(role);
+  };
+  if (arguments.validation_file) {
+    ASSIGN_OR_RETURN(const std::vector<NamedFile> more,
+                     OpenInputs({&*arguments.validation_file, 1}));
+    for (const NamedFile& file : more) add(file, v1::DataFile::VALIDATION);
+  }
+  if (arguments.initial_model) {
+    ASSIGN_OR_RETURN(NamedFile file, OpenModel(*arguments.initial_model));
+    add(std::move(file), v1::DataFile::INITIAL_MODEL);
+  }
+  RETURN_IF_ERROR(ValidateSpec(spec));  // Now with the roles, and still before any upload.
   Progress progress;
   return cluster.Submit(std::move(spec), files,
                         [&](uint64_t sent, uint64_t total) { progress.ShowUpload(sent, total); });

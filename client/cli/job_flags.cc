@@ -1,5 +1,6 @@
 #include "client/cli/job_flags.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -20,6 +21,7 @@ using v1::DataOptions;
 using v1::JobSpec;
 using v1::Method;
 using v1::Problem;
+using v1::Selection;
 
 absl::StatusOr<double> Number(const std::string& text) {
   if (const std::optional<double> number = ParseNumber(text)) return *number;
@@ -66,6 +68,8 @@ Message& PartOf(JobSpec& spec) {
     return *spec.mutable_problem();
   } else if constexpr (std::is_same_v<Message, Method>) {
     return *spec.mutable_method();
+  } else if constexpr (std::is_same_v<Message, Selection>) {
+    return *spec.mutable_selection();
   } else {
     return spec;
   }
@@ -129,6 +133,41 @@ absl::Status SetBounds(const std::string& text, Arguments& arguments) {
   return absl::OkStatus();
 }
 
+// A number is the problem's penalty. A list, or auto, gives candidates for it.
+template <auto kSingle, auto kCandidates>
+absl::Status SetPenalty(const std::string& text, Arguments& arguments) {
+  const std::vector<std::string> parts = absl::StrSplit(text, ',');
+  if (parts.size() == 1 && text != "auto") return Set<kSingle, Number>(text, arguments);
+  if (parts.size() == 2 && parts[0] == "0" && !parts[1].empty() &&
+      std::ranges::all_of(parts[1], absl::ascii_isdigit)) {
+    return BadInput("{0} may have a decimal comma; write 0.{1} for one number, or 0.0,{1} for two",
+                    Quoted(text), parts[1]);
+  }
+  Selection::Candidates& candidates = *(arguments.spec.mutable_selection()->*kCandidates)();
+  candidates.set_automatic(parts.size() == 1);
+  for (size_t i = 0; i < parts.size() && !candidates.automatic(); ++i) {
+    ASSIGN_OR_RETURN(const double value, Number(std::string(absl::StripAsciiWhitespace(parts[i]))));
+    candidates.add_values(value);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetValidation(const std::string& text, Arguments& arguments) {
+  const bool percent = text.ends_with('%');
+  if (const std::optional<double> number =
+          ParseNumber(percent ? text.substr(0, text.size() - 1) : text)) {
+    arguments.spec.mutable_selection()->set_fraction(percent ? *number / 100 : *number);
+  } else {
+    arguments.validation_file = text;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetInitialModel(const std::string& text, Arguments& arguments) {
+  arguments.initial_model = text;
+  return absl::OkStatus();
+}
+
 absl::Status SetBatch(const std::string& text, Arguments& arguments) {
   return text == "all" ? Set<&Method::set_batch_all, On>(text, arguments)
                        : Set<&Method::set_batch_rows, Count<uint64_t>>(text, arguments);
@@ -164,6 +203,8 @@ absl::StatusOr<uint64_t> ParseCount(std::string_view text, uint64_t least, uint6
 std::vector<JobFlag> AllJobFlags() {
   constexpr const char* kData = "Data (a column is a name, or a place counted from 1)";
   constexpr const char* kProblem = "Problem";
+  constexpr const char* kChoice =
+      "Model choice (--l2 or --l1 with A,B,C or auto picks by held-out loss)";
   constexpr const char* kMethod = "Method";
   constexpr const char* kClassical = "Methods other than auto";
   constexpr const char* kJob = "Job";
@@ -185,15 +226,25 @@ std::vector<JobFlag> AllJobFlags() {
       {kProblem, "--l2", "X",
        "Add X/2 times the squared norm of the weights\n"
        "(default: 1/rows, or 0 with --l1 or a bounded set)",
-       Set<&Problem::set_l2, Number>},
+       SetPenalty<&Problem::set_l2, &Selection::mutable_l2>},
       {kProblem, "--l1", "X", "Add X times the sum of the absolute weights",
-       Set<&Problem::set_l1, Number>},
+       SetPenalty<&Problem::set_l1, &Selection::mutable_l1>},
+      {kProblem, "--standardize", nullptr, "Penalise as if every feature had unit variance",
+       Set<&Problem::set_standardize, On>},
       {kProblem, "--constraint", "SET", "l2-ball:B, l1-ball:B, simplex[:S], box:LO,HI or nonneg",
        SetConstraint},
       {kProblem, "--bounds", "FILE", "A box for each feature: CSV of feature,lower,upper",
        SetBounds},
       {kProblem, "--no-intercept", nullptr, "Fix the intercept at 0",
        Set<&Problem::set_no_intercept, On>},
+
+      {kChoice, "--validate", "FILE|FRACTION",
+       "Measure on these rows, or on this share of DATA\n(default when picking a penalty: 0.2)",
+       SetValidation},
+      {kChoice, "--folds", "K", "Cross-validate instead",
+       Set<&Selection::set_folds, Count<uint32_t, 2>>},
+      {kChoice, "--init", "MODEL", "Start from a model, matching features by name",
+       SetInitialModel},
 
       {kMethod, "--method", "METHOD",
        "auto (default), gd, sgd, momentum, nesterov, adagrad,\nrmsprop or adam",
@@ -202,7 +253,7 @@ std::vector<JobFlag> AllJobFlags() {
        Set<&Method::set_tolerance, Number>},
       {kMethod, "--time-limit", "TIME", "Stop solving after so many seconds, or 5m or 2h",
        Set<&JobSpec::set_time_limit, Seconds>},
-      {kMethod, "--seed", "N", "Seeds the sampling (default: 0)",
+      {kMethod, "--seed", "N", "Seeds the sampling and the held-out rows (default: 0)",
        Set<&JobSpec::set_seed, Count<uint64_t, 0>>},
 
       {kClassical, "--steps", "T", "Take T steps", Set<&Method::set_steps, Count<uint64_t>>},

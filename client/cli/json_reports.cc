@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "client/cli/names.h"
 #include "common/base/status.h"
@@ -25,6 +26,28 @@ Json Array(const Range& items) {
   return Json::array_t(items.begin(), items.end());
 }
 
+Json CandidateObject(const v1::Validation::Candidate& candidate) {
+  Json object = {{"l2", candidate.l2()}, {"l1", candidate.l1()}};
+  for (const v1::Validation::Metric& metric : candidate.metrics()) {
+    object[metric.name()] = OrNull(metric.has_value(), metric.value());
+  }
+  object["nonzero"] = candidate.nonzero();
+  object["stop_reason"] = OrNull(ReportName(candidate.stop_reason()));
+  return object;
+}
+
+// The best candidate's keys stand beside those of the whole.
+Json ValidationObject(const v1::Validation& validation) {
+  if (std::cmp_greater_equal(validation.best(), validation.path_size())) return {};
+  Json object = {{"kind", ReportName(validation.kind())},
+                 {"folds", validation.folds() > 0 ? Json(validation.folds()) : Json()},
+                 {"rows", validation.rows()}};
+  object.update(CandidateObject(validation.path(static_cast<int>(validation.best()))));
+  for (const auto& candidate : validation.path())
+    object["path"].push_back(CandidateObject(candidate));
+  return object;
+}
+
 Json StatusObject(const v1::JobStatus& status) {
   return {{"job", status.job()},
           {"name", status.name()},
@@ -43,7 +66,8 @@ Json StatusObject(const v1::JobStatus& status) {
           {"solve_seconds", status.solve_seconds()},
           {"rows", status.rows()},
           {"features", status.features()},
-          {"shards", status.shards()}};
+          {"shards", status.shards()},
+          {"validation", ValidationObject(status.validation())}};
 }
 
 // Writes item(0) ... item(count - 1) as an array.
@@ -93,7 +117,7 @@ std::string DeletionJson(const std::string& job) {
 std::string EvaluationJson(const Evaluation& evaluation) {
   Json report = {{"rows", evaluation.rows}, {"weighted", evaluation.weighted}};
   Json constant;
-  for (const Metric& metric : evaluation.metrics) {
+  for (const Evaluation::Metric& metric : evaluation.metrics) {
     report[metric.name] = OrNull(metric.value);
     constant[metric.name] = OrNull(metric.constant);
   }
@@ -106,6 +130,7 @@ absl::Status WriteModelJson(const v1::Model& model, AppendBytes append) {
   std::string head = Dump({{"loss", FlagValue(model.problem().loss())},
                            {"l2", model.problem().l2()},
                            {"l1", model.problem().l1()},
+                           {"standardize", model.problem().standardize()},
                            {"constraint", OrNull(FlagValue(model.problem().constraint()))},
                            {"steps", model.status().steps()},
                            {"classes", Array(model.classes())},

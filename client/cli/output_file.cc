@@ -44,6 +44,7 @@ absl::StatusOr<std::vector<NamedFile>> OpenDataAndCheckOutput(const Arguments& a
   std::vector<std::string> inputs = arguments.data;
   inputs.push_back(arguments.model);
   inputs.push_back(arguments.bounds_file.value_or(""));
+  inputs.push_back(arguments.validation_file.value_or(""));
   for (const NamedFile& file : files) inputs.push_back(file.name);  // Those in folders.
   for (const std::string& input : inputs) {
     if (fs::equivalent(input == "-" ? "/dev/stdin" : input, output, error)) {

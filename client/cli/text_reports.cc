@@ -60,6 +60,47 @@ std::string State(const v1::JobStatus& status) {
   return reason.empty() ? state : fmt::format("{} ({})", state, reason);
 }
 
+// Says which rows the metrics are of, and which the model is fitted to.
+std::string ValidationHeading(const v1::JobStatus& status) {
+  const v1::Validation& validation = status.validation();
+  const std::string rows = Counted(validation.rows(), "row");
+  if (validation.kind() == v1::Validation::FILES)
+    return fmt::format("Measured on the {} of --validate", rows);
+  const bool refitted = status.state() == v1::JobStatus::SUCCEEDED &&
+                        status.stop_reason() != v1::JobStatus::TIME_LIMIT;
+  return fmt::format(
+      "Measured on {} held out{}{}", rows,
+      validation.folds() > 0 ? " in " + Counted(validation.folds(), "fold") : "",
+      refitted ? fmt::format("; the model was then fitted to all {}", status.rows()) : "");
+}
+
+std::string ValidationText(const v1::JobStatus& status) {
+  const auto& path = status.validation().path();
+  if (path.empty()) return "";
+  const bool has_l1 = std::ranges::any_of(path, [](const auto& c) { return c.l1() > 0; });
+  std::vector<Row> rows(path.size() + 1);
+  const auto add_column = [&](std::string name, auto cell) {
+    rows[0].push_back(std::move(name));
+    for (int i = 0; i < path.size(); ++i) rows[i + 1].push_back(cell(path[i]));
+  };
+  add_column("l2", [](const auto& c) { return Figure(c.l2()); });
+  if (has_l1) add_column("l1", [](const auto& c) { return Figure(c.l1()); });
+  for (int m = 0; m < path[0].metrics_size(); ++m) {
+    if (!path[0].metrics(m).has_value()) continue;
+    add_column(path[0].metrics(m).name(), [m](const auto& c) {
+      return m < c.metrics_size() ? Figure(c.metrics(m).value()) : "";
+    });
+  }
+  if (has_l1) add_column("non-zero", [](const auto& c) { return fmt::to_string(c.nonzero()); });
+  add_column("", [&, place = 0U](const auto& c) mutable {
+    const bool best = place++ == status.validation().best() && path.size() > 1;
+    const bool short_of_it = c.stop_reason() >= v1::JobStatus::TIME_LIMIT;
+    return std::string(best ? "<- best " : "") +
+           (short_of_it ? "(" + ReportName(c.stop_reason()) + ")" : "");
+  });
+  return fmt::format("\n{}:\n{}", ValidationHeading(status), Table(std::move(rows)));
+}
+
 std::string Classes(const v1::Model& model) {
   constexpr int kListed = 20;
   const auto& classes = model.classes();
@@ -126,7 +167,8 @@ std::string StatusText(const v1::JobStatus& status) {
                 {"data", status.rows() > 0 ? data : ""},
                 {"work", status.rows() > 0 ? work : ""},
                 {"time", fmt::format("{:.3f} s loading, {:.3f} s solving", status.load_seconds(),
-                                     status.solve_seconds())}});
+                                     status.solve_seconds())}}) +
+         ValidationText(status);
 }
 
 std::string StatusLine(const v1::JobStatus& status) {
@@ -174,6 +216,7 @@ std::string ModelText(const v1::Model& model, uint64_t top) {
        {"offset", model.data().offset_column()},
        {"l2", Figure(problem.l2())},
        {"l1", Figure(problem.l1(), problem.l1() > 0)},
+       {"penalised", problem.standardize() ? "as if standardized" : ""},
        {"constraint", FlagValue(problem.constraint())},
        {"bounds",
         problem.bounds().empty() ? "" : "on " + Counted(problem.bounds_size(), "feature")},
@@ -187,7 +230,8 @@ std::string ModelText(const v1::Model& model, uint64_t top) {
                                 Counted(nonzero, "non-zero weight"))}});
   const std::string more =
       nonzero > top ? fmt::format("({} more; --top or --json lists them)\n", nonzero - top) : "";
-  return fmt::format("{}\n{}{}", facts, LargestWeights(model, std::min(top, nonzero)), more);
+  return fmt::format("{}{}\n{}{}", facts, ValidationText(status),
+                     LargestWeights(model, std::min(top, nonzero)), more);
 }
 
 }  // namespace talweg::cli

@@ -1,5 +1,6 @@
 #include "common/job/spec.h"
 
+#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 #include <set>
@@ -124,6 +125,42 @@ absl::Status ValidateMethod(const v1::Method& method) {
   return AtMost("--staleness", method.staleness(), kMaxStaleness);
 }
 
+absl::Status ValidateCandidates(std::string_view flag, const v1::Selection::Candidates& candidates,
+                                bool has_single) {
+  if (has_single || candidates.automatic() != candidates.values().empty()) {
+    return BadInput("{} takes one of a number, a list and auto", flag);
+  }
+  for (const double value : candidates.values()) RETURN_IF_ERROR(NotNegative(flag, value));
+  return AtMost(fmt::format("the number of values of {}", flag), candidates.values_size(),
+                kMaxCandidates);
+}
+
+absl::Status ValidateSelection(const v1::JobSpec& spec) {
+  const v1::Selection& selection = spec.selection();
+  const auto files = [&](v1::DataFile::Role role) {
+    return std::ranges::count(spec.files(), role, &v1::DataFile::role);
+  };
+  if (files(v1::DataFile::INITIAL_MODEL) > 1) return BadInput("--init takes one model");
+  const std::vector ways = Given({{"--validate FILE", files(v1::DataFile::VALIDATION) > 0},
+                                  {"--validate FRACTION", selection.has_fraction()},
+                                  {"--folds", selection.has_folds()}});
+  if (ways.size() > 1) return BadInput("{} and {} exclude each other", ways[0], ways[1]);
+  if (selection.has_fraction() && !(selection.fraction() > 0 && selection.fraction() < 1)) {
+    return BadInput("--validate takes a file, or a fraction between 0 and 1 such as 0.2, not {}",
+                    selection.fraction());
+  }
+  if (selection.has_folds() && selection.folds() < 2) return BadInput("--folds must be at least 2");
+  RETURN_IF_ERROR(AtMost("--folds", selection.folds(), kMaxFolds));
+  if (selection.has_l2())
+    RETURN_IF_ERROR(ValidateCandidates("--l2", selection.l2(), spec.problem().has_l2()));
+  if (selection.has_l1())
+    RETURN_IF_ERROR(ValidateCandidates("--l1", selection.l1(), spec.problem().has_l1()));
+  if (selection.l2().automatic() && selection.l1().automatic()) {
+    return BadInput("only one of --l2 and --l1 can be auto; give the other a number or a list");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ValidateSpec(const v1::JobSpec& spec) {
@@ -143,6 +180,7 @@ absl::Status ValidateSpec(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(ValidateConstraint(problem.constraint()));
   RETURN_IF_ERROR(ValidateBounds(problem));
   RETURN_IF_ERROR(ValidateMethod(method));
+  RETURN_IF_ERROR(ValidateSelection(spec));
   RETURN_IF_ERROR(Positive("--time-limit", spec.has_time_limit(), spec.time_limit()));
   return AtMost("--shards", spec.shards(), kMaxShards);
 }

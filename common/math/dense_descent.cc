@@ -25,6 +25,10 @@ std::span<double> DenseDescent::Part(size_t index) {
   return std::span(state_).subspan(index * shape_.size(), shape_.size());
 }
 
+void DenseDescent::StartAt(std::span<const double> point) {
+  std::ranges::copy(point, state_.begin());
+}
+
 void DenseDescent::Step(uint64_t t, const SparseGradient& gradient) {
   std::ranges::fill(direction_, 0);
   gradient.AddTo(direction_);

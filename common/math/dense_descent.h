@@ -10,6 +10,7 @@ class DenseDescent final : public Descent {
  public:
   DenseDescent(v1::Method method, const Regularizer& regularizer, PointShape shape);
 
+  void StartAt(std::span<const double> point) override;
   void Step(uint64_t t, const SparseGradient& gradient) override;
   void Step(uint64_t t, std::span<const double> gradient) override;
   void Lookup(std::span<const uint32_t> columns, std::span<double> out) const override;

@@ -41,6 +41,9 @@ class Descent {
  public:
   virtual ~Descent() = default;
 
+  // Before the first step: starts from this point of X instead.
+  virtual void StartAt(std::span<const double> point) = 0;
+
   // `t` counts the steps from 1.
   virtual void Step(uint64_t t, const SparseGradient& gradient) = 0;
   virtual void Step(uint64_t t, std::span<const double> gradient) = 0;

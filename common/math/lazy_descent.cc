@@ -49,6 +49,11 @@ void LazyDescent::Advance(uint64_t t, std::span<const double> intercept_gradient
   if (norm > radius_) scale_ *= radius_ / norm;
 }
 
+void LazyDescent::StartAt(std::span<const double> point) {
+  for (size_t i = 0; i < cells_.size(); ++i) cells_[i].v = point[i];
+  Fold();
+}
+
 void LazyDescent::Step(uint64_t t, const SparseGradient& gradient) {
   const size_t outputs = shape_.outputs;
   Advance(t, gradient.intercept, [&](auto visit) {

@@ -12,6 +12,7 @@ class LazyDescent final : public Descent {
  public:
   LazyDescent(v1::Method method, const Regularizer& regularizer, PointShape shape);
 
+  void StartAt(std::span<const double> point) override;
   void Step(uint64_t t, const SparseGradient& gradient) override;
   void Step(uint64_t t, std::span<const double> gradient) override;
   void Lookup(std::span<const uint32_t> columns, std::span<double> out) const override;

@@ -10,15 +10,15 @@
 
 namespace talweg {
 
-// Both numbers are empty where the metric is not defined.
-struct Metric {
-  std::string name;
-  std::optional<double> value;
-  // The best that one prediction for all of these rows can do.
-  std::optional<double> constant;
-};
-
 struct Evaluation {
+  // Both numbers are empty where the metric is not defined.
+  struct Metric {
+    std::string name;
+    std::optional<double> value;
+    // The best that one prediction for all of these rows can do.
+    std::optional<double> constant;
+  };
+
   uint64_t rows = 0;
   bool weighted = false;
   // loss, accuracy and auc for a classifier; loss, rmse and mae otherwise.

@@ -155,12 +155,20 @@ absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
   });
 }
 
-absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path) {
+absl::StatusOr<NamedFile> OpenModel(const std::filesystem::path& path) {
   if (std::error_code error; std::filesystem::is_directory(path, error)) {
     return BadInput("{} is a folder, not a talweg model", Printable(path.native()));
   }
   ASSIGN_OR_RETURN(const std::vector<NamedFile> inputs, OpenInputs({&path.native(), 1}));
-  const NamedFile& input = inputs.front();
+  return inputs.front();
+}
+
+absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const NamedFile input, OpenModel(path));
+  return ReadModel(input);
+}
+
+absl::StatusOr<v1::Model> ReadModel(const NamedFile& input) {
   ASSIGN_OR_RETURN(Header header, ReadHeader(input));
 
   v1::Model model;

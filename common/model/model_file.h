@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/status/statusor.h"
+#include "common/data/local_files.h"
 #include "talweg/v1/model.pb.h"
 
 // docs/model-format.md describes the bytes.
@@ -16,6 +17,9 @@ absl::Status CheckModel(const v1::Model& model);
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model model);
 
 // A model that passes CheckModel(). A foreign, newer, cut-off or damaged file is InvalidArgument.
+absl::StatusOr<v1::Model> ReadModel(const NamedFile& input);
 absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path);
+// The one file that a model's path stands for.
+absl::StatusOr<NamedFile> OpenModel(const std::filesystem::path& path);
 
 }  // namespace talweg

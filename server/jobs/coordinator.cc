@@ -5,7 +5,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/layout.h"
 #include "common/data/local_files.h"
 #include "common/job/spec.h"
 #include "server/jobs/job.h"
@@ -28,19 +27,7 @@ absl::StatusOr<v1::JobStatus> Coordinator::Submit(v1::JobSpec spec) {
     for (const v1::DataFile& file : spec.files()) files_.Remove(file.upload_id());
   };
   RETURN_IF_ERROR(ValidateSpec(spec));
-  if (spec.files().empty()) return BadInput("the job has no data files");
-  std::vector<internal::FileLayout> inputs;
-  for (const v1::DataFile& file : spec.files()) {
-    internal::FileLayout& input = inputs.emplace_back();
-    input.set_id(file.upload_id());
-    input.set_name(file.name().empty() ? fmt::format("file {}", inputs.size())
-                                       : Printable(file.name()));
-    const auto found = files_.Find(file.upload_id());
-    if (!found.ok()) return BadInput("{} has no content, and no upload has its id", input.name());
-    input.set_size((*found)->size());
-  }
-  ASSIGN_OR_RETURN(internal::DataLayout layout,
-                   InspectFiles(std::move(inputs), spec.data(), files_));
+  ASSIGN_OR_RETURN(JobInputs inputs, OpenJobInputs(spec, files_));
   std::move(remove_files).Cancel();
 
   const std::scoped_lock lock(mutex_);
@@ -51,7 +38,7 @@ absl::StatusOr<v1::JobStatus> Coordinator::Submit(v1::JobSpec spec) {
     id = fmt::format("j{:08x}{:03x}", entropy(), entropy() % 0x1000);
   }
   order_.push_back(id);
-  jobs_[id] = std::make_shared<Job>(id, std::move(spec), std::move(layout),
+  jobs_[id] = std::make_shared<Job>(id, std::move(spec), std::move(inputs),
                                     JobTools{scheduler_, files_, pool_});
   return jobs_[id]->Status();
 }

@@ -7,8 +7,10 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/job/state.h"
+#include "common/link/spans.h"
 #include "server/loading/load_data.h"
 #include "server/loading/settle_problem.h"
+#include "server/selection/initial_point.h"
 
 namespace talweg {
 namespace {
@@ -32,9 +34,11 @@ v1::JobStatus FirstStatus(const std::string& id, const v1::JobSpec& spec, uint64
 
 }  // namespace
 
-Job::Job(const std::string& id, v1::JobSpec spec, internal::DataLayout layout, JobTools tools)
+Job::Job(const std::string& id, v1::JobSpec spec, JobInputs inputs, JobTools tools)
     : spec_(std::move(spec)),
-      layout_(std::move(layout)),
+      layout_(std::move(inputs.layout)),
+      validation_files_(std::move(inputs.validation)),
+      initial_model_(std::move(inputs.initial_model)),
       tools_(tools),
       status_(FirstStatus(id, spec_, TotalBytes(layout_))),
       options_(spec_.method()),
@@ -43,7 +47,9 @@ Job::Job(const std::string& id, v1::JobSpec spec, internal::DataLayout layout, J
 void Job::Run(const std::stop_token& stop) {
   absl::StatusOr<bool> done = Attempt(MayRound(spec_, TotalBytes(layout_)), stop);
   if (done.ok() && !*done) done = Attempt(false, stop);
-  for (const internal::FileLayout& file : layout_.files()) tools_.files.Remove(file.id());
+  for (const v1::DataFile& file : spec_.files()) tools_.files.Remove(file.upload_id());
+  validation_files_.clear();
+  initial_model_.reset();
   if (done.ok()) return Enter(State::SUCCEEDED);
   {
     const std::scoped_lock lock(status_mutex_);
@@ -69,51 +75,85 @@ absl::StatusOr<bool> Job::Attempt(bool may_round, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(DataSet data, LoadData(std::move(load), tools_.files, rounds, tools_.pool));
 
   std::vector<std::string> notices(layout_.notices().begin(), layout_.notices().end());
-  internal::Task task;
-  ASSIGN_OR_RETURN(*task.mutable_bind(), SettleProblem(spec_.problem(), layout_, data, notices));
+  v1::Problem problem = spec_.problem();
+  if (spec_.selection().has_l1())
+    problem.set_l1(0);  // So that l2 defaults as it does beside an l1.
+  ASSIGN_OR_RETURN(internal::Bind bind, SettleProblem(problem, layout_, data, notices));
   data.keys = std::vector<uint64_t>();
   data.columns = std::vector<uint32_t>();
-  const Binding binding(task.bind());
-  ASSIGN_OR_RETURN(const std::unique_ptr method,
-                   MakeMethod(spec_.method(), {data, binding, rounds, tools_.pool, spec_.seed()}));
+  const Binding binding(bind);
+  ModelForm form(spec_, layout_, bind);
+  std::vector<double> start;
+  if (initial_model_) {
+    ASSIGN_OR_RETURN(const v1::Model blank, form.Fill(std::vector<double>(binding.shape.size())));
+    ASSIGN_OR_RETURN(start, InitialPoint(*initial_model_, blank, View(bind.columns()), notices));
+  }
+  internal::Task task;
+  *task.mutable_bind() = bind;
+  Training training(spec_, std::move(bind),
+                    {data, binding, rounds, tools_.pool, spec_.seed(), start}, Hooks());
   {
     const std::scoped_lock lock(status_mutex_, model_mutex_);
     status_.set_rows(data.totals.rows());
     status_.set_features(binding.shape.features);
     status_.mutable_notices()->Assign(notices.begin(), notices.end());
-    form_.emplace(spec_, layout_, task.bind());
-    method_ = method.get();
+    status_.clear_validation();
+    form_ = std::move(form);
+    training_ = &training;
   }
   const absl::Cleanup keep_iterates = [&] {
     const std::scoped_lock lock(model_mutex_);
-    method_ = nullptr;
-    options_ = method->options();
-    average_ = method->Average();
-    last_ = method->Last();
+    training_ = nullptr;
+    options_ = training.options();
+    Training::Iterate average = training.Read(/*last=*/false);
+    penalty_ = average.penalty;
+    average_ = std::move(average.point);
+    last_ = training.Read(/*last=*/true).point;
     if (average_ == result_) average_ = std::vector<double>();
     if (last_ == result_) last_ = std::vector<double>();
   };
   RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
-  return Solve(*method);
+  return Solve(training);
 }
 
-absl::StatusOr<bool> Job::Solve(Method& method) {
+Training::Hooks Job::Hooks() {
+  Training::Hooks hooks;
+  hooks.report = [this](const v1::Validation& validation) {
+    const std::scoped_lock lock(status_mutex_);
+    *status_.mutable_validation() = validation;
+  };
+  hooks.notify = [this](const std::string& notice) {
+    const std::scoped_lock lock(status_mutex_);
+    status_.add_notices(notice);
+  };
+  if (validation_files_.empty()) return hooks;
+  hooks.measure = [this](std::span<const double> point) -> absl::StatusOr<Evaluation> {
+    ASSIGN_OR_RETURN(const v1::Model model, form_->Fill(point));
+    return Evaluate(model, validation_files_, tools_.pool);
+  };
+  return hooks;
+}
+
+absl::StatusOr<bool> Job::Solve(Training& training) {
   Enter(State::RUNNING);
   const Clock::time_point start = Clock::now();
   bool late = false;
-  while (method.progress().stop_reason == State::STOP_REASON_UNSPECIFIED) {
+  while (training.progress().stop_reason == State::STOP_REASON_UNSPECIFIED) {
     late = spec_.has_time_limit() &&
            Clock::now() - start > std::chrono::duration<double>(spec_.time_limit());
     if (late) break;
-    RETURN_IF_ERROR(method.Step());
-    if (method.progress().needs_exact_values) return false;
-    Publish(method.progress());
+    RETURN_IF_ERROR(training.Step());
+    if (training.progress().needs_exact_values) return false;
+    Publish(training.progress());
   }
-  ASSIGN_OR_RETURN(std::vector<double> result, method.Finish());
-  MethodProgress progress = method.progress();
-  if (late && progress.stop_reason != State::TOLERANCE) {
+  ASSIGN_OR_RETURN(std::vector<double> result, training.Finish());
+  MethodProgress progress = training.progress();
+  if (late && (progress.stop_reason != State::TOLERANCE || training.cut_short())) {
     progress.stop_reason = State::TIME_LIMIT;
-    progress.message = fmt::format("stopped at the time limit of {} s", spec_.time_limit());
+    progress.message = fmt::format(
+        "stopped at the time limit of {} s{}", spec_.time_limit(),
+        training.cut_short() ? ", before the validation had ended; the model is the best so far"
+                             : "");
   }
   Publish(progress);
   const std::scoped_lock lock(status_mutex_, model_mutex_);
@@ -127,9 +167,10 @@ void Job::Publish(const MethodProgress& progress) {
   const std::scoped_lock lock(status_mutex_);
   status_.set_steps(progress.steps);
   status_.set_progress(progress.fraction);
-  if (progress.objective) status_.set_objective(*progress.objective);
-  if (progress.gap) status_.set_gap(*progress.gap);
-  if (progress.bound) status_.set_bound(*progress.bound);
+  // What held for one fit says nothing of the next.
+  progress.objective ? status_.set_objective(*progress.objective) : status_.clear_objective();
+  progress.gap ? status_.set_gap(*progress.gap) : status_.clear_gap();
+  progress.bound ? status_.set_bound(*progress.bound) : status_.clear_bound();
 }
 
 void Job::Enter(v1::JobStatus::State state) {
@@ -174,12 +215,15 @@ absl::StatusOr<v1::Model> Job::Model(v1::GetModelRequest::Iterate iterate) const
   }
   const bool wants_last = iterate == v1::GetModelRequest::LAST;
   const std::vector<double>& kept = wants_last ? last_ : average_;
-  v1::Model model;
-  if (method_ != nullptr) {
-    ASSIGN_OR_RETURN(model, form_->Fill(wants_last ? method_->Last() : method_->Average()));
-  } else {
-    ASSIGN_OR_RETURN(model, form_->Fill(wants_result || kept.empty() ? result_ : kept));
+  std::span<const double> point = wants_result || kept.empty() ? result_ : kept;
+  Training::Iterate live{.penalty = penalty_};
+  if (training_ != nullptr) {
+    live = training_->Read(wants_last);
+    point = live.point;
   }
+  ASSIGN_OR_RETURN(v1::Model model, form_->Fill(point));
+  if (live.penalty.l2) model.mutable_problem()->set_l2(*live.penalty.l2);
+  if (live.penalty.l1) model.mutable_problem()->set_l1(*live.penalty.l1);
   *model.mutable_method() = options_;
   *model.mutable_status() = status;
   return model;

@@ -8,9 +8,10 @@
 #include <thread>
 
 #include "common/data/file_store.h"
+#include "server/jobs/job_inputs.h"
 #include "server/jobs/model_form.h"
-#include "server/methods/method.h"
 #include "server/rounds/job_rounds.h"
+#include "server/selection/training.h"
 #include "talweg/v1/training_service.pb.h"
 
 namespace talweg {
@@ -24,7 +25,7 @@ struct JobTools {
 // One job, from loading to its model, on a thread of its own. Thread-safe.
 class Job {
  public:
-  Job(const std::string& id, v1::JobSpec spec, internal::DataLayout layout, JobTools tools);
+  Job(const std::string& id, v1::JobSpec spec, JobInputs inputs, JobTools tools);
 
   // Waits up to `patience` for the job to end.
   v1::JobStatus Status(std::chrono::milliseconds patience = {}) const;
@@ -37,7 +38,8 @@ class Job {
   void Run(const std::stop_token& stop);
   // Loads and solves. False if it has to be done again without rounding.
   absl::StatusOr<bool> Attempt(bool may_round, const std::stop_token& stop);
-  absl::StatusOr<bool> Solve(Method& method);
+  absl::StatusOr<bool> Solve(Training& training);
+  Training::Hooks Hooks();
   void Enter(v1::JobStatus::State state);
   void Publish(const MethodProgress& progress);
   // Adds the time since the last change of state to the present state's account.
@@ -45,6 +47,9 @@ class Job {
 
   const v1::JobSpec spec_;
   const internal::DataLayout layout_;
+  // For the job's own thread, which frees them at its end.
+  std::vector<NamedFile> validation_files_;
+  std::optional<v1::Model> initial_model_;
   const JobTools tools_;
   RoundCounters counters_;
 
@@ -53,11 +58,12 @@ class Job {
   v1::JobStatus status_;
   Clock::time_point entered_ = Clock::now();
 
-  // Readers of the weights share this, so that the method does not go away under them.
+  // Readers of the weights share this, so that the training does not go away under them.
   mutable std::shared_mutex model_mutex_;
   std::optional<ModelForm> form_;
   v1::Method options_;
-  const Method* method_ = nullptr;
+  const Training* training_ = nullptr;
+  Penalty penalty_;
   std::vector<double> result_;
   // Kept only where they differ from the result.
   std::vector<double> average_;

@@ -23,32 +23,6 @@ uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
   return bytes / (for_each_shard * shards) + 1;
 }
 
-void AddTotals(const Summary& from, Summary& to) {
-  if (from.rows() == 0) return;
-  // Chan's formula for the spread of two groups.
-  const double share = from.weight() / (to.weight() + from.weight());
-  const double step = from.target_mean() - to.target_mean();
-  to.set_target_spread(to.target_spread() + from.target_spread() +
-                       step * step * to.weight() * share);
-  to.set_target_mean(to.target_mean() + step * share);
-  to.set_least_weight(to.rows() == 0 ? from.least_weight()
-                                     : std::min(to.least_weight(), from.least_weight()));
-  to.set_rows(to.rows() + from.rows());
-  to.set_entries(to.entries() + from.entries());
-  to.set_rounded(to.rounded() || from.rounded());
-  to.set_fractional_labels(to.fractional_labels() || from.fractional_labels());
-  to.set_weight(to.weight() + from.weight());
-  to.set_label_sum(to.label_sum() + from.label_sum());
-  to.set_exposure(to.exposure() + from.exposure());
-  to.set_squared_norms(to.squared_norms() + from.squared_norms());
-  to.set_greatest_weight(std::max(to.greatest_weight(), from.greatest_weight()));
-  to.set_greatest_target(std::max(to.greatest_target(), from.greatest_target()));
-  to.set_greatest_offset(std::max(to.greatest_offset(), from.greatest_offset()));
-  to.set_greatest_norm(std::max(to.greatest_norm(), from.greatest_norm()));
-  to.set_greatest_weighted_norm(
-      std::max(to.greatest_weighted_norm(), from.greatest_weighted_norm()));
-}
-
 // Replaces the features of `to` by the union with those of `from`, which it frees.
 void MergeFeatures(Summary& from, Summary& to) {
   Summary left;
@@ -97,6 +71,32 @@ void NumberByFrequency(std::span<const uint32_t> counts, DataSet& data) {
 }
 
 }  // namespace
+
+void AddTotals(const Summary& from, Summary& to) {
+  if (from.rows() == 0) return;
+  // Chan's formula for the spread of two groups.
+  const double share = from.weight() / (to.weight() + from.weight());
+  const double step = from.target_mean() - to.target_mean();
+  to.set_target_spread(to.target_spread() + from.target_spread() +
+                       step * step * to.weight() * share);
+  to.set_target_mean(to.target_mean() + step * share);
+  to.set_least_weight(to.rows() == 0 ? from.least_weight()
+                                     : std::min(to.least_weight(), from.least_weight()));
+  to.set_rows(to.rows() + from.rows());
+  to.set_entries(to.entries() + from.entries());
+  to.set_rounded(to.rounded() || from.rounded());
+  to.set_fractional_labels(to.fractional_labels() || from.fractional_labels());
+  to.set_weight(to.weight() + from.weight());
+  to.set_label_sum(to.label_sum() + from.label_sum());
+  to.set_exposure(to.exposure() + from.exposure());
+  to.set_squared_norms(to.squared_norms() + from.squared_norms());
+  to.set_greatest_weight(std::max(to.greatest_weight(), from.greatest_weight()));
+  to.set_greatest_target(std::max(to.greatest_target(), from.greatest_target()));
+  to.set_greatest_offset(std::max(to.greatest_offset(), from.greatest_offset()));
+  to.set_greatest_norm(std::max(to.greatest_norm(), from.greatest_norm()));
+  to.set_greatest_weighted_norm(
+      std::max(to.greatest_weighted_norm(), from.greatest_weighted_norm()));
+}
 
 uint64_t TotalBytes(const internal::DataLayout& layout) {
   uint64_t bytes = 0;

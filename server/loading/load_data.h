@@ -12,6 +12,9 @@ uint64_t TotalBytes(const internal::DataLayout& layout);
 // It follows from the size of the files alone, so that the model does not depend on the cluster.
 uint32_t DefaultShards(uint64_t bytes);
 
+// Adds the scalars of one summary to another's.
+void AddTotals(const internal::ShardSummary& from, internal::ShardSummary& to);
+
 // Has the workers parse their shards, and merges what they found. `load` lacks only its pieces.
 absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
                                  ThreadPool& pool);

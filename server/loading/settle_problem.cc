@@ -97,14 +97,6 @@ absl::Status SettleBounds(const v1::Problem& problem, const internal::DataLayout
   return absl::OkStatus();
 }
 
-double DefaultL2(const DataSet& data, const internal::Bind& bind) {
-  const v1::Problem& problem = bind.problem();
-  if (problem.has_l1() || std::isfinite(Binding(bind).regularizer.MaxNorm())) return 0;
-  const double n = std::max<double>(data.totals.rows(), data.totals.weight());
-  const double deviation = std::sqrt(data.target_variance());
-  return problem.loss().kind() == v1::Loss::QUANTILE && deviation > 0 ? 1 / (n * deviation) : 1 / n;
-}
-
 absl::Status CheckSolvable(const DataSet& data, const internal::Bind& bind) {
   const size_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
   const size_t weights = (data.keys.size() + 1) * outputs;
@@ -132,6 +124,14 @@ absl::Status CheckSolvable(const DataSet& data, const internal::Bind& bind) {
 }
 
 }  // namespace
+
+double DefaultL2(const DataSet& data, const internal::Bind& bind) {
+  const v1::Problem& problem = bind.problem();
+  if (problem.has_l1() || std::isfinite(Binding(bind).regularizer.MaxNorm())) return 0;
+  const double n = std::max<double>(data.totals.rows(), data.totals.weight());
+  const double deviation = std::sqrt(data.target_variance());
+  return problem.loss().kind() == v1::Loss::QUANTILE && deviation > 0 ? 1 / (n * deviation) : 1 / n;
+}
 
 std::string ClassName(const LabelValue& label) {
   const auto* number = std::get_if<double>(&label);

@@ -18,6 +18,9 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
                                              const DataSet& data,
                                              std::vector<std::string>& notices);
 
+// The l2 of a problem that does not give one.
+double DefaultL2(const DataSet& data, const internal::Bind& bind);
+
 // A class as the user would write it.
 std::string ClassName(const LabelValue& label);
 

@@ -56,6 +56,9 @@ class Method {
   virtual std::vector<double> Last() const = 0;
 };
 
+// The point of X that is nearest to the context's start, or else to 0.
+std::vector<double> FirstIterate(const MethodContext& context);
+
 // Takes no rounds.
 absl::StatusOr<std::unique_ptr<Method>> MakeMethod(const v1::Method& options,
                                                    const MethodContext& context);

@@ -12,7 +12,9 @@ namespace {
 
 constexpr WorkerId kAnswered = std::numeric_limits<WorkerId>::max();
 
-bool IsSetup(const internal::Task& task) { return task.has_load() || task.has_bind(); }
+bool IsSetup(const internal::Task& task) {
+  return task.has_load() || task.has_bind() || task.has_split() || task.has_focus();
+}
 
 }  // namespace
 
@@ -48,6 +50,10 @@ void JobRounds::Start(std::shared_ptr<const internal::Task> task,
                       std::vector<internal::ShardInput> inputs) {
   Place();
   Round& round = in_flight_.emplace_back(++last_round_, shards());
+  if (task->has_focus() && setup_.back()->has_focus()) {
+    setup_.pop_back();
+    for (size_t& sent : setup_sent_) sent = std::min(sent, setup_.size());
+  }
   round.setup_needed = setup_.size();
   if (IsSetup(*task)) setup_.push_back(task);
   round.task = std::move(task);

@@ -24,7 +24,7 @@ struct RoundCounters {
 // One job's rounds on the scheduler's workers, run by the job's own thread.
 //
 // Tasks are pure, so when a worker leaves, its unanswered part of a round simply goes to another,
-// which first repeats the Load and Bind tasks for those shards.
+// which first repeats the set-up tasks for those shards: Load, Bind, Split and the latest Focus.
 class JobRounds final : public Rounds {
  public:
   // `job` is unique among all the JobRounds of the scheduler, past and present. Once `stop` is

@@ -126,5 +126,19 @@ TEST_F(ServerCommandsTest, AJobsNameStaysText) {
   }
 }
 
+TEST_F(ServerCommandsTest, ChoosesTheSameModelAsTheEmbeddedCluster) {
+  const Process worker = StartWorker();
+  folder.Write("held", OverlappingClasses(300));
+  Output("talweg train data -o first");
+  for (const std::string flags :
+       {"--validate held --l1 auto", "--folds 3 --l2 auto --standardize"}) {
+    const std::string job = Submit("--init first " + flags);
+    EXPECT_GT(JsonOutput("talweg wait " + job).at("validation").at("path").size(), 3);
+    Output("talweg model -o fetched " + job);
+    Output("env -u TALWEG_SERVER talweg train data -o embedded --init first " + flags);
+    EXPECT_EQ(Shell("cmp fetched embedded").exit_code, 0) << flags;
+  }
+}
+
 }  // namespace
 }  // namespace talweg

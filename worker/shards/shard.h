@@ -26,6 +26,7 @@ struct Block {
   std::vector<double> labels;
   std::vector<double> weights;  // Empty for all 1.
   std::vector<double> offsets;  // Empty for all 0.
+  uint32_t piece = 0;           // Counted within the shard.
 };
 
 // Some consecutive rows of a block.
@@ -48,6 +49,7 @@ class Shard {
   explicit Shard(std::vector<Block> blocks);
 
   std::span<const Block> blocks() const { return blocks_; }
+  std::vector<Block> TakeBlocks() && { return std::move(blocks_); }
   size_t rows() const { return first_rows_.back(); }
   size_t entries() const { return entries_; }
   double weight() const { return weight_; }

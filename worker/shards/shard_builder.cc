@@ -25,6 +25,7 @@ ShardBuilder::ShardBuilder(size_t pieces, uint64_t bytes, bool may_round)
 void ShardBuilder::Add(size_t piece, ParsedRows& rows) {
   DropWeightlessRows(rows);
   DraftBlock& draft = drafts_[piece];
+  draft.block.piece = piece;
   draft.block.starts = rows.starts;
   draft.block.columns = codes_.Encode(rows.keys);
   draft.rounded = StoreValues(rows.values, may_round_, draft.block);

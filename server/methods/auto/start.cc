@@ -9,20 +9,6 @@
 namespace talweg {
 namespace {
 
-// The means of x - shifts in `vector`, and of their squares in `diagonal`.
-absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts) {
-  internal::Task task;
-  Assign(task.mutable_survey()->mutable_shifts(), shifts);
-  ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
-  const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
-  for (auto* list : {result.sum.mutable_vector(), result.sum.mutable_diagonal()}) {
-    if (View(*list).size() != width) return absl::InternalError("a worker sent a malformed survey");
-    const double share = 1 / context.data.totals.weight();
-    for (double& sum : *list) sum *= share;
-  }
-  return std::move(result.sum);
-}
-
 // The factor is the columns' mean as the diagonal of the Hessian would scale it.
 void FindFactor(const MethodContext& context, std::span<const double> means, Frame& frame) {
   constexpr double kTypicalCurvature = 0.25;
@@ -61,6 +47,19 @@ std::vector<double> Intercepts(const MethodContext& context) {
 }
 
 }  // namespace
+
+absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts) {
+  internal::Task task;
+  Assign(task.mutable_survey()->mutable_shifts(), shifts);
+  ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
+  const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
+  for (auto* list : {result.sum.mutable_vector(), result.sum.mutable_diagonal()}) {
+    if (View(*list).size() != width) return absl::InternalError("a worker sent a malformed survey");
+    const double share = 1 / context.data.totals.weight();
+    for (double& sum : *list) sum *= share;
+  }
+  return std::move(result.sum);
+}
 
 absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable) {
   ASSIGN_OR_RETURN(internal::Sum moments, Survey(context, {}));

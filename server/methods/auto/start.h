@@ -4,6 +4,9 @@
 
 namespace talweg {
 
+// The means of x - shifts in `vector`, and of their squares in `diagonal`.
+absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts);
+
 // Measures the columns in one round, or two if some lie very far from 0. Only the first
 // `shiftable` columns may be shifted.
 absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable);

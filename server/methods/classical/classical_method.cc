@@ -52,8 +52,8 @@ class ClassicalMethod final : public Method {
     const uint64_t steps = stepper_ ? stepper_->taken() : 0;
     if (steps > 0) average ? descent_->Sum(point) : descent_->Current(point);
     lock.unlock();
+    if (steps == 0) point = FirstIterate(context_);
     const std::span weights = std::span(point).subspan(binding.shape.outputs);
-    if (steps == 0) binding.regularizer.Project(weights);
     if (steps > 0 && average) {
       for (double& weight : point) weight /= steps;
     }
@@ -136,14 +136,13 @@ class ClassicalMethod final : public Method {
     const Binding& binding = context_.binding;
     if (!first_value_) {
       const Regularizer& regularizer = binding.regularizer;
-      std::vector<double> first(binding.shape.size());
-      regularizer.Project(std::span(first).subspan(binding.shape.outputs));
+      const std::vector<double> first = FirstIterate(context_);
       internal::Sweep request;
       request.set_smoothing(1);
       request.set_skip_gradient(true);
       // With no weights and no offsets, a classifier has the same loss on every row.
       const bool uniform = IsClassifier(binding.problem.loss().kind()) &&
-                           !regularizer.is_constrained() &&
+                           !regularizer.is_constrained() && context_.start.empty() &&
                            context_.data.totals.greatest_offset() == 0;
       if (uniform) request.set_stride(1 << 20);
       ASSIGN_OR_RETURN(const Evaluation at, objective_.Evaluate(first, std::move(request)));

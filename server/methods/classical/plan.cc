@@ -23,6 +23,8 @@ absl::StatusOr<Theorem> FindTheorem(const v1::Method& options, const MethodConte
   if (context.binding.shape.intercept) {
     return BadInput("a free intercept lies outside the set; add --no-intercept");
   }
+  if (!context.start.empty()) return BadInput("it does not cover --init");
+  if (regularizer.has_units()) return BadInput("it does not cover --standardize");
   if (options.staleness() > 0) return BadInput("it does not cover --staleness");
   if (options.local_steps() > 1) return BadInput("it does not cover --local-steps");
   if (options.schedule() == v1::Method::INVERSE_SQRT) {

@@ -28,7 +28,9 @@ Stepper::Stepper(const v1::Method& options, const MethodContext& context, Descen
       mutex_(mutex),
       batches_(options, context.data, context.seed),
       window_(options.staleness() + 1),
-      sparse_(IsSparse(options, context)) {}
+      sparse_(IsSparse(options, context)) {
+  if (!context.start.empty()) descent.StartAt(FirstIterate(context));
+}
 
 absl::Status Stepper::Advance(uint64_t until) {
   if (options_.local_steps() > 1) return AdvanceLocally(until);
@@ -44,7 +46,8 @@ absl::Status Stepper::AdvanceLocally(uint64_t until) {
   internal::LocalSteps& local = *task.mutable_local_steps();
   const uint64_t steps = std::min<uint64_t>(options_.local_steps(), until - taken_);
   *local.mutable_method() = options_;
-  if (taken_ > 0) descent_.Save(1, Allocate(local.mutable_state(), descent_.state_size()));
+  if (taken_ > 0 || !context_.start.empty())
+    descent_.Save(1, Allocate(local.mutable_state(), descent_.state_size()));
   local.set_steps_taken(taken_);
   local.set_steps(steps);
   local.set_seed(context_.seed);

@@ -14,7 +14,8 @@ namespace talweg {
 //   - the whole state, from which each shard takes local steps.
 class Stepper {
  public:
-  // `options` has its step size. `mutex` is held whenever `descent` changes.
+  // `options` has its step size. `descent` is new, and moves to the context's start. `mutex` is
+  // held whenever `descent` changes.
   Stepper(const v1::Method& options, const MethodContext& context, Descent& descent,
           std::mutex& mutex);
 

@@ -1,0 +1,3 @@
+talweg_test(selection
+  SOURCES init_test.cc penalty_path_test.cc standardize_test.cc validation_test.cc
+  LINK talweg_test_cluster talweg_test_reference talweg_test_support)

@@ -1,0 +1,110 @@
+#include "worker/shards/split_shard.h"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "common/link/spans.h"
+
+namespace talweg {
+namespace {
+
+std::vector<double> PickRows(const std::vector<double>& list, std::span<const uint32_t> rows) {
+  std::vector<double> picked(list.empty() ? 0 : rows.size());
+  for (size_t i = 0; i < picked.size(); ++i) picked[i] = list[rows[i]];
+  return picked;
+}
+
+// A block of some of the rows, in the same layout.
+Block Pick(const Block& block, std::span<const uint32_t> rows) {
+  Block part{.starts = std::vector<uint32_t>(rows.size() + 1),
+             .labels = PickRows(block.labels, rows),
+             .weights = PickRows(block.weights, rows),
+             .offsets = PickRows(block.offsets, rows),
+             .piece = block.piece};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    part.starts[i + 1] = part.starts[i] + (block.starts[rows[i] + 1] - block.starts[rows[i]]);
+  }
+  const bool dense = std::holds_alternative<Block::AllColumns>(block.columns);
+  const auto pick_entries = [&]<class List>(const List& list) {
+    List picked;
+    if constexpr (!std::is_empty_v<List>) {
+      const size_t size = part.starts.back() + (dense ? Block::kDenseSlack : 0);
+      picked.reserve(size);
+      for (const uint32_t row : rows) {
+        picked.insert(picked.end(), list.begin() + block.starts[row],
+                      list.begin() + block.starts[row + 1]);
+      }
+      picked.resize(size);
+    }
+    return picked;
+  };
+  std::visit([&](const auto& list) { part.columns = pick_entries(list); }, block.columns);
+  std::visit([&](const auto& list) { part.values = pick_entries(list); }, block.values);
+  return part;
+}
+
+}  // namespace
+
+Dealer::Dealer(const internal::Split& split, uint32_t shard, uint32_t shards)
+    : split_(split),
+      shard_(shard),
+      shards_(shards),
+      order_(split.first_rows().empty() ? 0 : View(split.first_rows()).back(), split.seed()) {}
+
+bool Dealer::Fits(const Shard& shard) const {
+  const std::span first_rows = View(split_.first_rows());
+  return std::ranges::all_of(shard.blocks(), [&](const Block& block) {
+    const size_t piece = PieceOf(block);
+    return piece + 1 < first_rows.size() && first_rows[piece + 1] <= first_rows.back() &&
+           first_rows[piece] + block.rows() == first_rows[piece + 1];
+  });
+}
+
+std::vector<uint32_t> Dealer::Deal(const Block& block) const {
+  const uint64_t first = View(split_.first_rows())[PieceOf(block)];
+  const std::span ends = View(split_.ends());
+  std::vector<uint32_t> parts(block.rows(), ends.size());
+  for (size_t i = 0; i < block.rows(); ++i) {
+    if (std::ranges::binary_search(View(split_.kept_classes()), block.labels[i], std::less()))
+      continue;
+    parts[i] = std::ranges::upper_bound(ends, order_[first + i]) - ends.begin();
+  }
+  return parts;
+}
+
+void SplitShard::Split(const Dealer& dealer) {
+  std::vector<Block> blocks;
+  std::vector<std::vector<uint32_t>> rows(dealer.parts());
+  for (Block& whole : std::move(fitted_).TakeBlocks()) {
+    const Block block = std::move(whole);
+    const std::vector parts = dealer.Deal(block);
+    for (uint32_t row = 0; row < parts.size(); ++row) rows[parts[row]].push_back(row);
+    for (uint32_t part = 0; part < rows.size(); ++part) {
+      if (rows[part].empty()) continue;
+      blocks.push_back(Pick(block, rows[part]));
+      part_of_block_.push_back(part);
+      rows[part].clear();
+    }
+  }
+  fitted_ = Shard(std::move(blocks));
+}
+
+void SplitShard::HoldOut(std::optional<uint32_t> part) {
+  if (part == held_part_ || part_of_block_.empty()) return;
+  std::vector were_fitted = std::move(fitted_).TakeBlocks();
+  std::vector were_held = std::move(held_out_).TakeBlocks();
+  auto next_fitted = were_fitted.begin();
+  auto next_held = were_held.begin();
+  std::vector<Block> fitted;
+  std::vector<Block> held;
+  for (const uint32_t own : part_of_block_) {
+    (own == part ? held : fitted)
+        .push_back(std::move(own == held_part_ ? *next_held++ : *next_fitted++));
+  }
+  fitted_ = Shard(std::move(fitted));
+  held_out_ = Shard(std::move(held));
+  held_part_ = part;
+}
+
+}  // namespace talweg
