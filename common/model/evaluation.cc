@@ -215,9 +215,11 @@ class ClassifierEvaluator {
   Tally total_;
 };
 
+// Passes all the rows, with their scores, to a handler.
+using Scoring = absl::FunctionRef<absl::StatusOr<ScoringSummary>(PieceHandler)>;
+
 template <class Evaluator>
-absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, std::span<const NamedFile> files,
-                                        ThreadPool& pool) {
+absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, Scoring score, ThreadPool& pool) {
   Evaluator evaluator(model);
   bool weighted = false;
   const auto count = [&](const ParsedRows& rows, std::span<double> scores) -> InOrder {
@@ -227,21 +229,33 @@ absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, std::span<const 
       return absl::OkStatus();
     };
   };
-  ASSIGN_OR_RETURN(ScoringSummary summary,
-                   ScoreFiles(model, files, Purpose::kEvaluate, pool, count));
+  ASSIGN_OR_RETURN(ScoringSummary summary, score(count));
   Evaluation result{
       .rows = summary.rows, .weighted = weighted, .notices = std::move(summary.notices)};
   RETURN_IF_ERROR(evaluator.Conclude(pool, result));
   return result;
 }
 
+absl::StatusOr<Evaluation> EvaluateScores(const v1::Model& model, Scoring score, ThreadPool& pool) {
+  return IsClassifier(model.problem().loss().kind())
+             ? EvaluateWith<ClassifierEvaluator>(model, score, pool)
+             : EvaluateWith<RegressionEvaluator>(model, score, pool);
+}
+
 }  // namespace
 
 absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
                                     ThreadPool& pool) {
-  return IsClassifier(model.problem().loss().kind())
-             ? EvaluateWith<ClassifierEvaluator>(model, files, pool)
-             : EvaluateWith<RegressionEvaluator>(model, files, pool);
+  const auto score = [&](PieceHandler handler) {
+    return ScoreFiles(model, files, Purpose::kEvaluate, pool, handler);
+  };
+  return EvaluateScores(model, score, pool);
+}
+
+absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, const KeptRows& rows,
+                                    ThreadPool& pool) {
+  const auto score = [&](PieceHandler handler) { return rows.Score(model, pool, handler); };
+  return EvaluateScores(model, score, pool);
 }
 
 }  // namespace talweg

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/kept_rows.h"
 #include "common/model/scoring.h"
 
 namespace talweg {
@@ -31,5 +32,6 @@ struct Evaluation {
 // and the constants of a regression need ranks, which take 16 bytes a row.
 absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
                                     ThreadPool& pool);
+absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, const KeptRows& rows, ThreadPool& pool);
 
 }  // namespace talweg

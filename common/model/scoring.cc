@@ -159,4 +159,9 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
   return summary;
 }
 
+void ScoreRows(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
+               std::vector<double>& scores) {
+  Score(model, index, rows, scores);
+}
+
 }  // namespace talweg

@@ -13,6 +13,7 @@
 #include "common/data/layout.h"
 #include "common/data/local_files.h"
 #include "common/data/parsed_rows.h"
+#include "common/model/feature_index.h"
 #include "talweg/v1/model.pb.h"
 
 namespace talweg {
@@ -41,5 +42,9 @@ inline size_t PredictedClass(std::span<const double> scores) {
   if (scores.size() == 1) return scores[0] > 0 ? 1 : 0;
   return std::ranges::max_element(scores) - scores.begin();
 }
+
+// The scores of rows whose features `index` finds in the model.
+void ScoreRows(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
+               std::vector<double>& scores);
 
 }  // namespace talweg

@@ -127,9 +127,13 @@ Training::Hooks Job::Hooks() {
     status_.add_notices(notice);
   };
   if (validation_files_.empty()) return hooks;
-  hooks.measure = [this](std::span<const double> point) -> absl::StatusOr<Evaluation> {
+  hooks.measure = [this, rows = std::optional<KeptRows>()](
+                      std::span<const double> point) mutable -> absl::StatusOr<Evaluation> {
     ASSIGN_OR_RETURN(const v1::Model model, form_->Fill(point));
-    return Evaluate(model, validation_files_, tools_.pool);
+    if (!rows) {
+      ASSIGN_OR_RETURN(rows, KeptRows::Read(model, validation_files_, tools_.pool));
+    }
+    return Evaluate(model, *rows, tools_.pool);
   };
   return hooks;
 }
