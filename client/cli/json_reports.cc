@@ -114,10 +114,10 @@ std::string DeletionJson(const std::string& job) {
   return Dump({{"job", job}, {"deleted", true}}) + '\n';
 }
 
-std::string EvaluationJson(const Evaluation& evaluation) {
+std::string EvaluationJson(const Scorecard& evaluation) {
   Json report = {{"rows", evaluation.rows}, {"weighted", evaluation.weighted}};
   Json constant;
-  for (const Evaluation::Metric& metric : evaluation.metrics) {
+  for (const Scorecard::Metric& metric : evaluation.metrics) {
     report[metric.name] = OrNull(metric.value);
     constant[metric.name] = OrNull(metric.constant);
   }

@@ -14,7 +14,7 @@ std::string StatusJson(const v1::JobStatus& status);
 std::string JobsJson(std::span<const v1::JobStatus> jobs);
 std::string WorkersJson(std::span<const v1::WorkerStatus> workers);
 std::string DeletionJson(const std::string& job);
-std::string EvaluationJson(const Evaluation& evaluation);
+std::string EvaluationJson(const Scorecard& evaluation);
 // In parts, since the text is several times as large as the model.
 absl::Status WriteModelJson(const v1::Model& model, AppendBytes append);
 

@@ -77,7 +77,7 @@ Outcome Eval(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Model model, ReadModelForData(arguments));
   ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs(arguments.data));
   ThreadPool pool(arguments.ThreadsOrDefault());
-  ASSIGN_OR_RETURN(const Evaluation evaluation, Evaluate(model, files, pool));
+  ASSIGN_OR_RETURN(const Scorecard evaluation, Evaluate(model, files, pool));
   if (const std::string& weight = arguments.spec.data().weight_column();
       !weight.empty() && !evaluation.weighted) {
     return BadInput("--weight: the data has no column {}", Quoted(weight));

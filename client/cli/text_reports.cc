@@ -195,7 +195,7 @@ std::string WorkersText(std::span<const v1::WorkerStatus> workers) {
   return Table(std::move(rows));
 }
 
-std::string EvaluationText(const Evaluation& evaluation) {
+std::string EvaluationText(const Scorecard& evaluation) {
   std::vector<Row> rows = {{Counted(evaluation.rows, "row"), "model", "best constant"}};
   for (const auto& [name, value, constant] : evaluation.metrics) {
     if (value && constant) rows.push_back({name, Figure(*value), Figure(*constant)});

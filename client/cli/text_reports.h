@@ -15,7 +15,7 @@ std::string StatusText(const v1::JobStatus& status);
 std::string StatusLine(const v1::JobStatus& status);
 std::string JobsText(std::span<const v1::JobStatus> jobs);
 std::string WorkersText(std::span<const v1::WorkerStatus> workers);
-std::string EvaluationText(const Evaluation& evaluation);
+std::string EvaluationText(const Scorecard& evaluation);
 // With the `top` largest weights.
 std::string ModelText(const v1::Model& model, uint64_t top);
 

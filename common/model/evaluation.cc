@@ -71,7 +71,7 @@ class RegressionEvaluator {
     Append(total_.labels, tally.labels);
   }
 
-  absl::Status Conclude(ThreadPool&, Evaluation& result) {
+  absl::Status Conclude(ThreadPool&, Scorecard& result) {
     if (total_.weight == 0) return NoRows();
     Sort(total_.labels);
     const auto constant = [&](const v1::Loss& loss) {
@@ -161,7 +161,7 @@ class ClassifierEvaluator {
     total_.unknown_rows += tally.unknown_rows;
   }
 
-  absl::Status Conclude(ThreadPool& pool, Evaluation& result) {
+  absl::Status Conclude(ThreadPool& pool, Scorecard& result) {
     if (total_.weight == 0) return NoRows();
     std::vector<WeightedValue> present;
     for (size_t k = 0; k < classes_; ++k) {
@@ -219,7 +219,7 @@ class ClassifierEvaluator {
 using Scoring = absl::FunctionRef<absl::StatusOr<ScoringSummary>(PieceHandler)>;
 
 template <class Evaluator>
-absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, Scoring score, ThreadPool& pool) {
+absl::StatusOr<Scorecard> EvaluateWith(const v1::Model& model, Scoring score, ThreadPool& pool) {
   Evaluator evaluator(model);
   bool weighted = false;
   const auto count = [&](const ParsedRows& rows, std::span<double> scores) -> InOrder {
@@ -230,13 +230,13 @@ absl::StatusOr<Evaluation> EvaluateWith(const v1::Model& model, Scoring score, T
     };
   };
   ASSIGN_OR_RETURN(ScoringSummary summary, score(count));
-  Evaluation result{
+  Scorecard result{
       .rows = summary.rows, .weighted = weighted, .notices = std::move(summary.notices)};
   RETURN_IF_ERROR(evaluator.Conclude(pool, result));
   return result;
 }
 
-absl::StatusOr<Evaluation> EvaluateScores(const v1::Model& model, Scoring score, ThreadPool& pool) {
+absl::StatusOr<Scorecard> EvaluateScores(const v1::Model& model, Scoring score, ThreadPool& pool) {
   return IsClassifier(model.problem().loss().kind())
              ? EvaluateWith<ClassifierEvaluator>(model, score, pool)
              : EvaluateWith<RegressionEvaluator>(model, score, pool);
@@ -244,16 +244,15 @@ absl::StatusOr<Evaluation> EvaluateScores(const v1::Model& model, Scoring score,
 
 }  // namespace
 
-absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
-                                    ThreadPool& pool) {
+absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
+                                   ThreadPool& pool) {
   const auto score = [&](PieceHandler handler) {
     return ScoreFiles(model, files, Purpose::kEvaluate, pool, handler);
   };
   return EvaluateScores(model, score, pool);
 }
 
-absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, const KeptRows& rows,
-                                    ThreadPool& pool) {
+absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, const KeptRows& rows, ThreadPool& pool) {
   const auto score = [&](PieceHandler handler) { return rows.Score(model, pool, handler); };
   return EvaluateScores(model, score, pool);
 }

@@ -11,7 +11,7 @@
 
 namespace talweg {
 
-struct Evaluation {
+struct Scorecard {
   // Both numbers are empty where the metric is not defined.
   struct Metric {
     std::string name;
@@ -30,8 +30,8 @@ struct Evaluation {
 // Measures a model on labelled rows, with its weight column if they have it. A row of a class that
 // the model lacks counts as wrong in the accuracy, and is left out of the loss and the AUC. The AUC
 // and the constants of a regression need ranks, which take 16 bytes a row.
-absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
-                                    ThreadPool& pool);
-absl::StatusOr<Evaluation> Evaluate(const v1::Model& model, const KeptRows& rows, ThreadPool& pool);
+absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
+                                   ThreadPool& pool);
+absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, const KeptRows& rows, ThreadPool& pool);
 
 }  // namespace talweg

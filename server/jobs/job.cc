@@ -128,7 +128,7 @@ Training::Hooks Job::Hooks() {
   };
   if (validation_files_.empty()) return hooks;
   hooks.measure = [this, rows = std::optional<KeptRows>()](
-                      std::span<const double> point) mutable -> absl::StatusOr<Evaluation> {
+                      std::span<const double> point) mutable -> absl::StatusOr<Scorecard> {
     ASSIGN_OR_RETURN(const v1::Model model, form_->Fill(point));
     if (!rows) {
       ASSIGN_OR_RETURN(rows, KeptRows::Read(model, validation_files_, tools_.pool));

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_problem.h"
+#include "server/methods/objective.h"
 #include "server/selection/survey_cache.h"
 
 namespace talweg {
@@ -49,7 +50,7 @@ absl::Status Training::Step() {
   RETURN_IF_ERROR(EndTrialFit());
   if (!path_.done()) return StartTrialFit();
   // A classical method takes as many steps from any start, and its bound holds only from its own.
-  return StartFinalFit(is_auto() ? std::move(best_point_) : std::vector<double>());
+  return StartFinalFit(is_auto() ? std::exchange(best_point_, {}) : std::vector<double>());
 }
 
 absl::StatusOr<std::vector<double>> Training::Finish() {
@@ -61,9 +62,9 @@ absl::StatusOr<std::vector<double>> Training::Finish() {
   }
   if (stage_ != Stage::kFinal) {
     cut_short_ = validation_.kind() != v1::Validation::KIND_UNSPECIFIED;
-    RETURN_IF_ERROR(StartFinalFit(std::move(best_point_)));
+    RETURN_IF_ERROR(StartFinalFit(std::exchange(best_point_, {})));
   }
-  ASSIGN_OR_RETURN(std::vector<double> point, fit_->method->Finish());
+  ASSIGN_OR_RETURN(std::vector<double> point, FinishFinalFit());
   UpdateProgress();
   if (hooks_.measure) {
     // The table then has the figures of the very model that the job returns.
@@ -80,7 +81,7 @@ absl::Status Training::Prepare(bool may_search) {
   const v1::Selection& selection = spec_.selection();
   if (hooks_.measure) {
     // A faulty file should not come to light only after the training.
-    ASSIGN_OR_RETURN(const Evaluation evaluation,
+    ASSIGN_OR_RETURN(const Scorecard evaluation,
                      hooks_.measure(std::vector<double>(context_.binding.shape.size())));
     for (const std::string& notice : evaluation.notices) hooks_.notify("--validate: " + notice);
     validation_.set_kind(v1::Validation::FILES);
@@ -177,8 +178,8 @@ absl::Status Training::Tally(std::span<const double> point, size_t folds, Trial&
       std::max(candidate.stop_reason(), fit_->method->progress().stop_reason));
   candidate.clear_metrics();
   if (hooks_.measure) {
-    ASSIGN_OR_RETURN(const Evaluation evaluation, hooks_.measure(point));
-    for (const Evaluation::Metric& metric : evaluation.metrics)
+    ASSIGN_OR_RETURN(const Scorecard evaluation, hooks_.measure(point));
+    for (const Scorecard::Metric& metric : evaluation.metrics)
       AddMetric(metric.name, metric.value, candidate);
     return absl::OkStatus();
   }
@@ -192,6 +193,22 @@ absl::Status Training::StartFinalFit(std::vector<double> start) {
   RETURN_IF_ERROR(StartFit(whole_, best_penalty_, std::move(start), spec_.method()));
   for (Fold& fold : folds_) fold.warm_start = {};
   return absl::OkStatus();
+}
+
+// A fit that began afresh and is out of time may still be behind the best point of the search.
+absl::StatusOr<std::vector<double>> Training::FinishFinalFit() {
+  const bool ended = fit_->method->progress().stop_reason != Status::STOP_REASON_UNSPECIFIED;
+  ASSIGN_OR_RETURN(std::vector<double> point, fit_->method->Finish());
+  if (ended || best_point_.empty()) return point;
+  internal::Sweep request;
+  request.set_smoothing(1);
+  request.set_skip_gradient(true);
+  const Objective objective(
+      {context_.data, fit_->binding, context_.rounds, context_.pool, context_.seed});
+  ASSIGN_OR_RETURN(const Evaluation at, objective.Evaluate(best_point_, std::move(request)));
+  if (fit_->method->progress().objective <= at.value) return point;
+  RETURN_IF_ERROR(StartFinalFit(std::exchange(best_point_, {})));
+  return fit_->method->Finish();
 }
 
 absl::Status Training::StartFit(Fold& fold, Penalty penalty, std::vector<double> start,

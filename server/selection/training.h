@@ -21,7 +21,7 @@ class Training {
  public:
   struct Hooks {
     // Measures a point on the validation files. Empty without any.
-    std::function<absl::StatusOr<Evaluation>(std::span<const double>)> measure;
+    std::function<absl::StatusOr<Scorecard>(std::span<const double>)> measure;
     // Told whenever the table has changed.
     std::function<void(const v1::Validation&)> report;
     std::function<void(const std::string&)> notify;
@@ -82,6 +82,7 @@ class Training {
   absl::Status StartTrialFit();
   absl::Status EndTrialFit();
   absl::Status StartFinalFit(std::vector<double> start);
+  absl::StatusOr<std::vector<double>> FinishFinalFit();
   absl::Status StartFit(Fold& fold, Penalty penalty, std::vector<double> start,
                         const v1::Method& options);
   absl::Status Focus(Fold& fold);

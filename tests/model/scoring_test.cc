@@ -51,7 +51,7 @@ v1::Model Classifier() {
   return Identity(R"(problem { loss { kind: LOGISTIC } } classes: ["-1", "1"])");
 }
 
-absl::StatusOr<Evaluation> EvaluateOn(const v1::Model& model, std::span<const NamedFile> files) {
+absl::StatusOr<Scorecard> EvaluateOn(const v1::Model& model, std::span<const NamedFile> files) {
   ThreadPool pool(2);
   return Evaluate(model, files, pool);
 }
@@ -126,7 +126,7 @@ TEST(ScoringTest, RefusesAScoreThatOverflows) {
 }
 
 TEST(EvaluationTest, MeasuresAClassifier) {
-  const Evaluation result =
+  const Scorecard result =
       Must(EvaluateOn(Classifier(), OneFile("+1 1:2\n1.0 1:-1\n1 1:3\n-1 1:-1\n")));
   EXPECT_EQ(result.rows, 4);
   EXPECT_THAT(
@@ -154,7 +154,7 @@ TEST(EvaluationTest, WeighsRowsAndAddsOffsets) {
 }
 
 TEST(EvaluationTest, CountsARowOfAnUnseenClassAsWrong) {
-  const Evaluation result = Must(EvaluateOn(Classifier(), OneFile("1 1:1\n-1 1:-1\nodd 1:-1\n")));
+  const Scorecard result = Must(EvaluateOn(Classifier(), OneFile("1 1:1\n-1 1:-1\nodd 1:-1\n")));
   EXPECT_THAT(result.metrics,
               ElementsAre(IsMetric("loss", Softplus(-1), std::log(2)),
                           IsMetric("accuracy", 2.0 / 3, 1.0 / 3), IsMetric("auc", 1, 0.5)));

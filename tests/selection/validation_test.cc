@@ -40,9 +40,9 @@ Vector Metrics(const v1::Validation::Candidate& candidate) {
 Vector Eval(const v1::Model& model, const Table& table) {
   ThreadPool pool(1);
   const NamedFile file{"held.csv", MemoryFile(table.Csv())};
-  const Evaluation evaluation = Must(Evaluate(model, {&file, 1}, pool));
+  const Scorecard evaluation = Must(Evaluate(model, {&file, 1}, pool));
   Vector values;
-  for (const Evaluation::Metric& metric : evaluation.metrics)
+  for (const Scorecard::Metric& metric : evaluation.metrics)
     values.push_back(metric.value.value_or(0));
   return values;
 }
