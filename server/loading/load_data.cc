@@ -80,6 +80,10 @@ void AddTotals(const Summary& from, Summary& to) {
   to.set_target_spread(to.target_spread() + from.target_spread() +
                        step * step * to.weight() * share);
   to.set_target_mean(to.target_mean() + step * share);
+  const double label_step =
+      to.rows() == 0 ? 0 : from.label_sum() / from.weight() - to.label_sum() / to.weight();
+  to.set_label_spread(to.label_spread() + from.label_spread() +
+                      label_step * label_step * to.weight() * share);
   to.set_least_weight(to.rows() == 0 ? from.least_weight()
                                      : std::min(to.least_weight(), from.least_weight()));
   to.set_rows(to.rows() + from.rows());

@@ -129,8 +129,10 @@ double DefaultL2(const DataSet& data, const internal::Bind& bind) {
   const v1::Problem& problem = bind.problem();
   if (problem.has_l1() || std::isfinite(Binding(bind).regularizer.MaxNorm())) return 0;
   const double n = std::max<double>(data.totals.rows(), data.totals.weight());
-  const double deviation = std::sqrt(data.target_variance());
-  return problem.loss().kind() == v1::Loss::QUANTILE && deviation > 0 ? 1 / (n * deviation) : 1 / n;
+  const double deviation = std::sqrt(data.totals.label_spread() / data.totals.weight());
+  // Equal labels can come out with a deviation that is nothing but the rounding of their mean.
+  const bool varies = deviation > 1e-13 * std::abs(data.totals.label_sum() / data.totals.weight());
+  return problem.loss().kind() == v1::Loss::QUANTILE && varies ? 1 / (n * deviation) : 1 / n;
 }
 
 std::string ClassName(const LabelValue& label) {

@@ -59,5 +59,20 @@ TEST(StandardizeTest, HoldsForTheClassicalMethodsAndLeavesTheSetInTheUnitsOfTheD
   }
 }
 
+TEST(DefaultL2Test, OfAQuantileFollowsTheLabelsWhateverTheOffsets) {
+  // The weights add up to 4, and the labels have the mean 3 and the deviation 2.
+  Table table{.rows = {{{1}, 1, 1, 30}, {{2}, 5, 2, -7}, {{4}, 1, 1, 0}}};
+  for (const uint32_t shards : {1, 3}) {
+    v1::JobSpec spec = JobFor(table, ProblemFrom("loss { kind: QUANTILE }"));
+    spec.set_shards(shards);
+    EXPECT_DOUBLE_EQ(Must(TestCluster().Train(spec)).problem().l2(), 1.0 / (4 * 2));
+  }
+  for (Row& row : table.rows) row = {row.x, 0.1, 1, row.offset};
+  EXPECT_DOUBLE_EQ(Must(TestCluster().Train(JobFor(table, ProblemFrom("loss { kind: QUANTILE }"))))
+                       .problem()
+                       .l2(),
+                   1.0 / 3);
+}
+
 }  // namespace
 }  // namespace talweg::reference

@@ -278,5 +278,25 @@ TEST_F(EndlessPathTest, EndsWithAModelAtTheTimeLimit) {
   }
 }
 
+TEST(ValidationTest, ARefitThatRunsOutOfTimeKeepsWhatTheSearchFound) {
+  const Table table = RandomTable(Logistic().loss(), {.rows = 300}, 1);
+  v1::JobSpec spec = With(
+      "fraction: 0.1", JobFor(table, Logistic(), MethodFrom("kind: GD step_size: 0.5 steps: 100")));
+  const Status unhurried = Train(spec).status();
+  spec.set_time_limit(1);
+  TestCluster cluster(0);
+  StallingWorker worker(cluster, unhurried.rounds() - 90);
+  const std::string job = cluster.Submit(spec);
+  ASSERT_TRUE(worker.AwaitStall());
+  while (Must(cluster.coordinator().Status(job, std::chrono::milliseconds(50))).solve_seconds() <
+         1.1) {
+  }
+  worker.Resume();
+  const Status status = Must(cluster.Await(job)).status();
+  EXPECT_EQ(status.stop_reason(), Status::TIME_LIMIT);
+  EXPECT_EQ(status.validation().path_size(), 1);
+  EXPECT_LT(status.objective(), 1.01 * unhurried.objective());
+}
+
 }  // namespace
 }  // namespace talweg::reference

@@ -99,8 +99,13 @@ void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary&
   });
   const double mean = drafts.empty() ? 0 : targets / summary.weight();
   double spread = 0;
-  ForEachRow(drafts,
-             [&](double c, double y, double o) { spread += c * std::pow(y - o - mean, 2); });
+  const double label_mean = drafts.empty() ? 0 : summary.label_sum() / summary.weight();
+  double label_spread = 0;
+  ForEachRow(drafts, [&](double c, double y, double o) {
+    spread += c * std::pow(y - o - mean, 2);
+    label_spread += c * std::pow(y - label_mean, 2);
+  });
+  summary.set_label_spread(label_spread);
   summary.set_target_mean(mean);
   summary.set_target_spread(spread);
 }
