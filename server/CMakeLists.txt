@@ -17,7 +17,10 @@ talweg_library(server_core
     loading/settle_problem.cc
     methods/auto/auto_method.cc
     methods/auto/curvature_plan.cc
+    methods/auto/diagnosis.cc
+    methods/auto/kinks.cc
     methods/auto/line_search.cc
+    methods/auto/metric_keeper.cc
     methods/auto/standing.cc
     methods/auto/start.cc
     methods/balance.cc

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <latch>
 
+#include "common/base/allocator.h"
 #include "common/base/cpu_count.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -70,4 +71,7 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace talweg
 
-int main(int argc, char** argv) { return talweg::Main(argc, argv); }
+int main(int argc, char** argv) {
+  talweg::KeepFreedMemory();
+  return talweg::Main(argc, argv);
+}

@@ -17,7 +17,7 @@ absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal
     case internal::Task::kSurvey:
       return RunSurvey(task.survey(), context);
     case internal::Task::kSweep:
-      return RunSweep(task.sweep(), context);
+      return RunSweep(task.sweep(), input, context, output);
     case internal::Task::kBatch:
       return RunBatch(task.batch(), input, context, output);
     case internal::Task::kLocalSteps:

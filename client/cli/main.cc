@@ -3,12 +3,14 @@
 
 #include "client/cli/command_line.h"
 #include "client/cli/console.h"
+#include "common/base/allocator.h"
 #include "common/base/status.h"
 
 int main(int argc, char** argv) {
   using talweg::cli::ExitCode;
   // A limit on the size of files then makes a write fail, instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  talweg::KeepFreedMemory();
   talweg::cli::Outcome outcome;
   try {
     outcome = talweg::cli::RunCommandLine(argc, argv);

@@ -30,6 +30,7 @@ absl::Status AddSum(internal::Sum from, internal::Sum& to) {
   to.set_slack(to.slack() + from.slack());
   to.set_squared_slopes(to.squared_slopes() + from.squared_slopes());
   to.set_curvature(to.curvature() + from.curvature());
+  to.set_motion(to.motion() + from.motion());
   to.set_drawn_terms(to.drawn_terms() + from.drawn_terms());
   if (AddList(from.mutable_balance(), to.mutable_balance()) &&
       AddList(from.mutable_vector(), to.mutable_vector()) &&

@@ -76,12 +76,12 @@ absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const doub
                                 const Evaluation& at) {
   const Binding& binding = objective.context().binding;
   internal::Sweep request;
-  request.set_smoothing(at.smoothing);
+
   ASSIGN_OR_RETURN(std::vector<double> scales, BalancingScales(binding, View(at.sum.balance())));
   Evaluation balanced;
   if (binding.shape.intercept) {
     Assign(request.mutable_scales(), scales);
-    ASSIGN_OR_RETURN(balanced, objective.Evaluate(point, request));
+    ASSIGN_OR_RETURN(balanced, objective.Evaluate(point, at.smoothing, request));
   }
   const Evaluation& dual = binding.shape.intercept ? balanced : at;
   const auto [gap, scale] = PenaltyPart(objective, point, dual);
@@ -90,7 +90,7 @@ absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const doub
     for (double& group_scale : scales) group_scale *= scale;
     Assign(request.mutable_scales(), scales);
     request.set_skip_gradient(true);
-    ASSIGN_OR_RETURN(const Evaluation shrunk, objective.Evaluate(point, request));
+    ASSIGN_OR_RETURN(const Evaluation shrunk, objective.Evaluate(point, at.smoothing, request));
     slack = shrunk.slack;
   }
   // 0 is always a lower bound. The comparison also discards a NaN.

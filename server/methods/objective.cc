@@ -12,10 +12,13 @@ void Objective::Unshift(std::span<double> point) const {
 }
 
 absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
+                                               const Smoothing& smoothing,
                                                internal::Sweep request) const {
   const Binding& binding = context_.binding;
   const bool has_gradient = !request.skip_gradient();
-  Evaluation at{.smoothing = request.smoothing()};
+  const bool has_slopes = request.return_slopes();
+  Evaluation at{.smoothing = smoothing};
+  request.set_smoothing(smoothing.width);
   const std::span sent = Allocate(request.mutable_point(), point.size());
   std::copy_n(point.begin(), binding.shape.outputs, sent.begin());
   const double penalty =
@@ -24,9 +27,15 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
         return binding.regularizer.Penalty(c.Of(point), c.begin - binding.shape.outputs);
       });
   Unshift(sent);
-  internal::Task task;
-  *task.mutable_sweep() = std::move(request);
-  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Run(std::move(task)));
+  auto task = std::make_shared<internal::Task>();
+  *task->mutable_sweep() = std::move(request);
+  std::vector inputs = context_.rounds.AllShards();
+  for (size_t shard = 0; shard < inputs.size() && smoothing.anchors; ++shard) {
+    *inputs[shard].mutable_anchors() = (*smoothing.anchors)[shard].slopes();
+  }
+  context_.rounds.Start(std::move(task), std::move(inputs));
+  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  if (has_slopes) at.slopes = std::make_shared<Slopes::element_type>(std::move(result.outputs));
 
   at.sum = std::move(result.sum);
   if (at.gradient().size() != (has_gradient ? point.size() : 0)) {

@@ -32,9 +32,19 @@ struct Frame {
   double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
 };
 
+// The slopes of all scores, by shard.
+using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;
+
+// How kinks are rounded off. See Sweep.smoothing.
+struct Smoothing {
+  double width = 0;
+  Slopes anchors;  // May be null.
+};
+
 // F and its derivatives at a point, as weighted means over the rows that were visited.
 struct Evaluation {
-  double smoothing = 0;
+  Smoothing smoothing;
+  Slopes slopes;  // If they were asked for.
   double loss = 0;
   double value = 0;  // With the penalties.
   double smoothed_value = 0;
@@ -55,8 +65,9 @@ class Objective {
   const MethodContext& context() const { return context_; }
   const Frame& frame() const { return frame_; }
 
-  // `request` lacks only its point. Outside the range of doubles, `value` is infinite.
-  absl::StatusOr<Evaluation> Evaluate(std::span<const double> point, internal::Sweep request) const;
+  // `request` lacks its point and its smoothing. Outside the range of doubles, `value` is infinite.
+  absl::StatusOr<Evaluation> Evaluate(std::span<const double> point, const Smoothing& smoothing,
+                                      internal::Sweep request) const;
 
   // Turns a point in the frame into one for the data as it is.
   void Unshift(std::span<double> point) const;

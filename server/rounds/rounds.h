@@ -26,10 +26,13 @@ class Rounds {
   virtual absl::StatusOr<RoundResult> Finish() = 0;
   virtual uint32_t shards() const = 0;
 
-  void StartOnAll(std::shared_ptr<const internal::Task> task) {
+  std::vector<internal::ShardInput> AllShards() const {
     std::vector<internal::ShardInput> inputs(shards());
     for (uint32_t shard = 0; shard < shards(); ++shard) inputs[shard].set_shard(shard);
-    Start(std::move(task), std::move(inputs));
+    return inputs;
+  }
+  void StartOnAll(std::shared_ptr<const internal::Task> task) {
+    Start(std::move(task), AllShards());
   }
 
   // A whole round on all shards. No other may be in flight.

@@ -75,7 +75,7 @@ TEST(KnownAnswersTest, HingeStopsAtTheMargin) {
   const std::string rows = "1 1:10\n-1 1:-10\n";
   const std::string problem = "loss { kind: HINGE } l2: 0.01";
   const v1::Model model = Must(Train({rows}, problem, "tolerance: 1e-12"));
-  EXPECT_NEAR(model.weights(0), 0.1, 1e-9);
+  EXPECT_THAT(Solution(model), Near({0, 0.1}));
   EXPECT_NEAR(model.status().objective(), 5e-5, 1e-12);
   EXPECT_EQ(Must(Train({rows}, problem, "kind: SGD")).status().stop_reason(), v1::JobStatus::STEPS);
 }

@@ -136,14 +136,8 @@ std::string LossName(const testing::TestParamInfo<std::string>& info) {
   return v1::Loss::Kind_Name(ProblemFrom(info.param).loss().kind());
 }
 
-std::vector<std::string> SmoothLosses() {
-  std::vector<std::string> losses = AllLosses();
-  std::erase_if(losses, [](const std::string& loss) { return HasKinks(ProblemFrom(loss).loss()); });
-  return losses;
-}
-
 INSTANTIATE_TEST_SUITE_P(Losses, RandomProblemTest, testing::ValuesIn(AllLosses()), LossName);
-INSTANTIATE_TEST_SUITE_P(Losses, CertifiedTest, testing::ValuesIn(SmoothLosses()), LossName);
+INSTANTIATE_TEST_SUITE_P(Losses, CertifiedTest, testing::ValuesIn(AllLosses()), LossName);
 
 // Spoils a random table for each loss, and trains on it with default flags. The tables have over
 // 10,000 values, since smaller problems are solved to rounding.

@@ -27,22 +27,37 @@ HWY_INLINE T Power(T value) {
 
 // One output, sparse rows. Scalar loads beat gather instructions here.
 
-template <class Columns, class Values>
+// When the weights outgrow the cache, the loops ask for those of the entries this far ahead.
+constexpr size_t kAhead = 96;
+
+template <class Columns>
+bool ShouldLookAhead(const Tile& tile, size_t width) {
+  constexpr size_t kCachedWeights = 300'000;
+  return std::is_same_v<Columns, const uint32_t*> && width > kCachedWeights &&
+         tile.block->starts[tile.end] + kAhead <= tile.block->starts.back();
+}
+
+template <bool Ahead, class Columns, class Values>
 HWY_INLINE double SparseDot(Columns columns, Values values, size_t size, const double* weights) {
+  const auto term = [&](size_t e) {
+    if constexpr (Ahead) __builtin_prefetch(weights + columns[e + kAhead]);
+    return values[e] * weights[columns[e]];
+  };
   std::array<double, 4> sums{};
   size_t e = 0;
   for (; e + 4 <= size; e += 4) {
-    for (size_t u = 0; u < 4; ++u) sums[u] += values[e + u] * weights[columns[e + u]];
+    for (size_t u = 0; u < 4; ++u) sums[u] += term(e + u);
   }
-  for (; e < size; ++e) sums[0] += values[e] * weights[columns[e]];
+  for (; e < size; ++e) sums[0] += term(e);
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-template <bool Squared, class Columns, class Values>
+template <bool Squared, bool Ahead, class Columns, class Values>
 HWY_INLINE void SparseAdd(Columns columns, Values values, size_t size, double coefficient,
                           double* sums) {
 #pragma GCC unroll 4
   for (size_t e = 0; e < size; ++e) {
+    if constexpr (Ahead) __builtin_prefetch(sums + columns[e + kAhead], 1);
     sums[columns[e]] += coefficient * Power<Squared, double>(values[e]);
   }
 }
@@ -142,10 +157,13 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
     for (; i < rows; ++i)
       DenseDots<1>(values + starts[i], weights, last, intercepts[0], &scores[i]);
   } else {
+    const bool ahead = ShouldLookAhead<Columns>(tile, weights.size());
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
+      const size_t size = starts[i + 1] - s;
       scores[i] =
-          intercepts[0] + SparseDot(columns + s, values + s, starts[i + 1] - s, weights.data());
+          intercepts[0] + (ahead ? SparseDot<true>(columns + s, values + s, size, weights.data())
+                                 : SparseDot<false>(columns + s, values + s, size, weights.data()));
     }
   }
 }
@@ -174,10 +192,13 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
     for (; j < sums.size(); j += kLanes)
       DenseAdd<Squared, 1>(values + starts[0], coefficients, j, sums);
   } else {
+    const bool ahead = ShouldLookAhead<Columns>(tile, sums.size());
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
-      if (coefficients[i] == 0) continue;
-      SparseAdd<Squared>(columns + s, values + s, starts[i + 1] - s, coefficients[i], sums.data());
+      const size_t size = coefficients[i] == 0 ? 0 : starts[i + 1] - s;
+      ahead
+          ? SparseAdd<Squared, true>(columns + s, values + s, size, coefficients[i], sums.data())
+          : SparseAdd<Squared, false>(columns + s, values + s, size, coefficients[i], sums.data());
     }
   }
 }

@@ -54,6 +54,9 @@ class Shard {
   size_t entries() const { return entries_; }
   double weight() const { return weight_; }
 
+  size_t FirstRow(const Tile& tile) const {
+    return first_rows_[tile.block - blocks_.data()] + tile.begin;
+  }
   Tile Row(size_t row) const {
     size_t block = block_of_bucket_[row / kBucketRows];
     while (first_rows_[block + 1] <= row) ++block;

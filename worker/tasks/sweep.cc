@@ -17,16 +17,23 @@ void Weigh(std::span<const double> weights, std::span<double> list) {
   }
 }
 
+// What the lanes of a shard share.
+struct SweepData {
+  std::span<const double> weights;  // Empty if they are all 0.
+  std::span<const double> anchors;
+  std::span<double> slopes;
+};
+
 // The sweep of one lane.
 class Sweeper {
  public:
-  Sweeper(const internal::Sweep& sweep, const TaskContext& context, std::span<const double> weights,
-          size_t lane)
+  Sweeper(const internal::Sweep& sweep, const TaskContext& context, SweepData data, size_t lane)
       : sweep_(sweep),
+        shard_(context.shard),
         loss_(*context.binding.loss),
         outputs_(loss_.outputs()),
         needs_slack_(!sweep.scales().empty() || !IsSmooth(context.binding.problem.loss().kind())),
-        weights_(weights),
+        data_(data),
         balance_(AllocateZeros(sum_.mutable_balance(),
                                loss_.couples_outputs() ? outputs_ * outputs_ : 2 * outputs_)) {
     const PointShape shape = context.binding.shape;
@@ -42,8 +49,7 @@ class Sweeper {
     const std::span labels = tile.Part(tile.block->labels);
     const std::span weights = tile.Part(tile.block->weights);
     Score(tile);
-    loss_.Differentiate(labels, scores_, sweep_.smoothing(),
-                        {values_, smoothed_, slopes_, curvatures_});
+    Differentiate(tile, labels, weights);
     Weigh(weights, curvatures_);
     if (blocks_) blocks_->Add(tile, slopes_, curvatures_);
     if (diagonal_) AddSquares(tile, curvatures_, diagonal_->columns());
@@ -66,11 +72,42 @@ class Sweeper {
   void Score(const Tile& tile) {
     for (auto* list : {&values_, &smoothed_, &slacks_}) list->resize(tile.rows());
     for (auto* list : {&scores_, &slopes_, &curvatures_}) list->resize(tile.rows() * outputs_);
-    Multiply(tile, weights_, View(sweep_.point()).first(outputs_), scores_);
+    const std::span intercepts = View(sweep_.point()).first(outputs_);
+    if (data_.weights.empty()) {
+      for (size_t i = 0; i < tile.rows(); ++i)
+        std::ranges::copy(intercepts, &scores_[i * outputs_]);
+    } else {
+      Multiply(tile, data_.weights, intercepts, scores_);
+    }
     const std::span offsets = tile.Part(tile.block->offsets);
     for (size_t k = 0; k < outputs_; ++k) {
       for (size_t i = 0; i < offsets.size(); ++i) scores_[i * outputs_ + k] += offsets[i];
     }
+  }
+
+  void Differentiate(const Tile& tile, std::span<const double> labels,
+                     std::span<const double> weights) {
+    const size_t first = shard_.FirstRow(tile) * outputs_;
+    const double smoothing = sweep_.smoothing();
+    const LossTerms terms{values_, smoothed_, slopes_, curvatures_};
+    if (data_.anchors.empty()) {
+      loss_.Differentiate(labels, scores_, smoothing, terms);
+    } else {
+      spare_.resize(scores_.size());
+      for (size_t s = 0; s < spare_.size(); ++s)
+        spare_[s] = scores_[s] + smoothing * data_.anchors[first + s];
+      loss_.Differentiate(labels, spare_, smoothing, terms);
+      loss_.Values(labels, scores_, values_);
+    }
+    if (data_.slopes.empty()) return;
+    std::ranges::copy(slopes_, &data_.slopes[first]);
+    spare_ = slopes_;
+    for (size_t s = 0; s < spare_.size(); ++s) {
+      if (!data_.anchors.empty()) spare_[s] -= data_.anchors[first + s];
+      spare_[s] *= spare_[s];
+    }
+    Weigh(weights, spare_);
+    sum_.set_motion(sum_.motion() + Totals(spare_).sum);
   }
 
   void ScaleSlopes(std::span<const double> labels) {
@@ -130,10 +167,11 @@ class Sweeper {
   }
 
   const internal::Sweep& sweep_;
+  const Shard& shard_;
   const Loss& loss_;
   size_t outputs_;
   bool needs_slack_;  // At a smooth loss's own slopes it is 0.
-  std::span<const double> weights_;
+  SweepData data_;
 
   internal::Sum sum_;
   std::span<double> balance_;
@@ -141,14 +179,18 @@ class Sweeper {
   std::optional<KernelSums> diagonal_;
   std::optional<CurvatureBlocks> blocks_;
 
-  std::vector<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_;
+  std::vector<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_, spare_;
 };
 
 }  // namespace
 
-absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskContext& context) {
+absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
+                                       const internal::ShardInput& input,
+                                       const TaskContext& context, internal::ShardOutput& output) {
   const PointShape shape = context.binding.shape;
+  const size_t scores = context.shard.rows() * shape.outputs;
   if (View(sweep.point()).size() != shape.size() ||
+      (!input.anchors().empty() && View(input.anchors()).size() != scores) ||
       View(sweep.curvature().shifts()).size() > shape.features ||
       (!sweep.curvature().factor().empty() &&
        View(sweep.curvature().factor()).size() != shape.features) ||
@@ -156,10 +198,13 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskC
     return MalformedTask();
   }
   const KernelWeights weights(shape, View(sweep.point()));
+  const bool all_zero = std::ranges::all_of(weights.view(), [](double w) { return w == 0; });
+  const SweepData data{all_zero ? std::span<const double>() : weights.view(), View(input.anchors()),
+                       AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0)};
   const size_t stride = std::max(sweep.stride(), 1U);
   const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
   return SumOverLanes(context, stride, shape.size() + blocks, [&](const Lane& lane) {
-    Sweeper sweeper(sweep, context, weights.view(), lane.number);
+    Sweeper sweeper(sweep, context, data, lane.number);
     lane.ForEachTile(stride, [&](const Tile& tile) { sweeper.Add(tile); });
     return std::move(sweeper).Finish();
   });

@@ -22,7 +22,9 @@ struct TaskContext {
 
 absl::StatusOr<internal::Sum> RunSurvey(const internal::Survey& survey, const TaskContext& context);
 
-absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep, const TaskContext& context);
+absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
+                                       const internal::ShardInput& input,
+                                       const TaskContext& context, internal::ShardOutput& output);
 
 absl::StatusOr<internal::Sum> RunBatch(const internal::Batch& batch,
                                        const internal::ShardInput& input,

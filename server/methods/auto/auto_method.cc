@@ -1,14 +1,13 @@
 #include "server/methods/auto/auto_method.h"
 
-#include <numbers>
-
-#include "common/base/random.h"
 #include "common/base/status.h"
-#include "server/methods/auto/curvature_plan.h"
+#include "server/methods/auto/diagnosis.h"
+#include "server/methods/auto/kinks.h"
 #include "server/methods/auto/line_search.h"
+#include "server/methods/auto/metric_keeper.h"
+#include "server/methods/auto/patience.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/auto/start.h"
-#include "server/methods/auto/step_finder.h"
 #include "server/methods/chunks.h"
 
 namespace talweg {
@@ -40,30 +39,28 @@ uint32_t FirstStride(const MethodContext& context) {
   return stride;
 }
 
+// The work goes in stages, each with its own sample and smoothing, and so its own smooth objective.
 class AutoMethod final : public Method {
  public:
   AutoMethod(const v1::Method& options, const MethodContext& context)
       : options_(WithDefaults(options)),
         context_(context),
-        loss_(context.binding.problem.loss().kind()),
-        plan_(context),
+        kinks_(context),
+        keeper_(context),
         finder_(context),
-        standing_(context, options_.tolerance()),
-        stride_(context.start.empty() ? FirstStride(context) : 1) {}
+        standing_(context, options_.tolerance()) {}
 
   absl::Status Step() override {
-    RETURN_IF_ERROR(!objective_ ? Begin() : !at_ ? Restart() : Iterate());
+    RETURN_IF_ERROR(!objective_ ? Begin() : !at_ ? BeginStage() : Iterate());
     Report();
     return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<double>> Finish() override {
-    if (progress_.stop_reason == Status::STOP_REASON_UNSPECIFIED) {
-      if (!objective_) RETURN_IF_ERROR(Begin());
-      if (std::exchange(stride_, 1) > 1 || !at_) RETURN_IF_ERROR(Restart());
-      RETURN_IF_ERROR(Conclude());
-      Report();
-    }
+    if (!objective_) RETURN_IF_ERROR(Begin());
+    if (std::exchange(stride_, 1) > 1 || !at_) RETURN_IF_ERROR(BeginStage());
+    RETURN_IF_ERROR(Conclude());
+    Report();
     return standing_.Point();
   }
 
@@ -73,104 +70,85 @@ class AutoMethod final : public Method {
   std::vector<double> Last() const override { return standing_.Point(); }
 
  private:
-  bool has_flat_parts() const {
-    return loss_ != v1::Loss::LOGISTIC && loss_ != v1::Loss::SQUARED && loss_ != v1::Loss::POISSON;
+  absl::Status Begin() {
+    ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, keeper_.plan().columns()));
+    objective_.emplace(context_, std::move(frame));
+    point_ = Share(StartingPoint(context_, objective_->frame()));
+    ASSIGN_OR_RETURN(Evaluation glance, Glance(*point_));
+    standing_.SetScale(glance.value);
+    stride_ = FirstStride(context_);
+    if (!context_.start.empty()) {
+      SharedPoint given = Share(StartingPoint(context_, objective_->frame(), context_.start));
+      ASSIGN_OR_RETURN(Evaluation at_given, Glance(*given));
+      if (at_given.value < glance.value) {
+        point_ = std::move(given);
+        glance = std::move(at_given);
+        stride_ = 1;
+      }
+    }
+    if (stride_ > 1) fallback_ = point_;
+    first_value_ = glance.value;
+    keeper_.NoteCurvature(glance);
+    standing_.Show(*objective_, point_);
+    return absl::OkStatus();
   }
 
-  absl::Status Begin() {
-    ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, plan_.columns()));
-    start_ = point_ = Share(StartingPoint(context_, frame));
-    objective_.emplace(context_, std::move(frame));
-    standing_.Show(*objective_, point_);
-    if (!IsSmooth(loss_)) {
-      const double deviation = std::sqrt(context_.data.target_variance());
-      smoothing_ = IsClassifier(loss_) ? 2 : 4 * (deviation > 0 ? deviation : 1);
-      least_smoothing_ = 1e-14 * smoothing_;
-    }
-    if (has_flat_parts()) damping_ = 1e-3;
-    // A glance at some rows tells how densely to sample them for the Hessian.
-    internal::Sweep glance = Request(false);
-    glance.set_stride(std::max<uint64_t>(1, context_.data.totals.rows() / 8192));
-    glance.set_skip_gradient(true);
-    ASSIGN_OR_RETURN(const Evaluation at, objective_->Evaluate(*point_, std::move(glance)));
-    mean_curvature_ = at.sum.curvature() / at.sum.weight();
-    return absl::OkStatus();
+  // An evaluation of a few thousand rows.
+  absl::StatusOr<Evaluation> Glance(std::span<const double> point) const {
+    internal::Sweep request;
+    request.set_stride(std::max<uint64_t>(1, context_.data.totals.rows() / 4096));
+    request.set_skip_gradient(true);
+    return objective_->Evaluate(point, kinks_.smoothing(), std::move(request));
   }
 
   internal::Sweep Request(bool with_curvature) const {
     internal::Sweep request;
-    request.set_smoothing(smoothing_);
     request.set_stride(stride_);
+    request.set_return_slopes(kinks_.is_anchored() && stride_ == 1);
     if (with_curvature) {
-      const double total = mean_curvature_ * context_.data.totals.weight() / stride_;
-      *request.mutable_curvature() = plan_.Request(objective_->frame(), total, stride_,
-                                                   Random(context_.seed, progress_.steps).Next());
+      *request.mutable_curvature() = keeper_.Request(objective_->frame(), stride_, progress_.steps);
     }
     return request;
   }
 
+  absl::Status BeginStage() {
+    const internal::Sweep request = Request(std::exchange(needs_metric_, true));
+    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, kinks_.smoothing(), request));
+    if (fallback_ && point_ != fallback_ && !(at.value <= 2 * first_value_)) {
+      point_ = std::exchange(fallback_, nullptr);  // The sample has misled.
+      stride_ = 1;
+      finder_.Forget();
+      return BeginStage();
+    }
+    if (std::isinf(at.value)) {
+      return BadInput("the loss overflows from the start; check the offsets and the bounds");
+    }
+    if (stride_ == 1) fallback_.reset();
+    stage_steps_ = 0;
+    step_patience_ = {};
+    return MoveTo(point_, request, std::move(at));
+  }
+
   // Makes an evaluated point the current one.
   absl::Status MoveTo(SharedPoint point, const internal::Sweep& request, Evaluation at) {
-    mean_curvature_ = at.sum.curvature() / at.sum.weight();
-    ++metric_age_;
-    if (request.has_curvature()) {
-      ASSIGN_OR_RETURN(Metric metric,
-                       Metric::Build(*objective_, request.curvature(), at, damping_));
-      accurate_ = plan_.IsAccurate(at.sum);
-      finder_.SetMetric(std::move(metric), accurate_);
-      metric_age_ = 0;
-      metric_value_ = at.smoothed_value;
-      internal::Sum spent;
-      spent.mutable_blocks()->Swap(at.sum.mutable_blocks());
-      spent.mutable_diagonal()->Swap(at.sum.mutable_diagonal());
-    }
+    RETURN_IF_ERROR(keeper_.Update(*objective_, request, at, finder_));
     point_ = std::move(point);
     at_ = std::move(at);
     if (stride_ > 1) {
       standing_.Show(*objective_, point_);
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_));
-    if (SeparatesEveryRow()) {
-      progress_.message =
-          "the classes are separable, so no minimum exists: the weights could grow "
-          "for ever; add a penalty such as --l2 0.001";
-      RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
+    const bool separable = SeparatesEveryRow(context_, *at_);
+    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, separable));
+    if (separable) {
       progress_.stop_reason = Status::NO_MINIMUM;
+      progress_.message =
+          "the classes are separable, so no minimum exists: the weights could grow for ever; add a "
+          "penalty such as --l2 0.001";
     } else if (standing_.IsCertified() && !standing_.polishes()) {
       progress_.stop_reason = Status::TOLERANCE;
     }
     return absl::OkStatus();
-  }
-
-  // Evaluates the current point afresh, after the sample or the smoothing has changed.
-  absl::Status Restart() {
-    internal::Sweep request = Request(true);
-    const bool first = point_ == start_ && context_.start.empty() && loss_ == v1::Loss::LOGISTIC &&
-                       context_.data.totals.greatest_offset() == 0;
-    // Every row then has the same curvature, so the survey has measured the diagonal already.
-    if (first && plan_.columns() < context_.binding.shape.features)
-      request.mutable_curvature()->set_diagonal(false);
-    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, request));
-    if (point_ == start_) {
-      if (std::isinf(at.value)) {
-        return BadInput(
-            "the loss overflows at the point of the set nearest to 0; check the offsets and the "
-            "bounds");
-      }
-      standing_.SetScale(first_value_ = at.value);
-    } else if (!(at.value <= 2 * first_value_) && !standing_.has_value()) {
-      // The sample has misled.
-      point_ = start_;
-      stride_ = 1;
-      finder_.Forget();
-      return Restart();
-    } else if (std::isinf(at.value)) {
-      return absl::InternalError("the loss has overflowed");
-    }
-    stage_steps_ = 0;
-    least_decrease_ = INFINITY;
-    return MoveTo(point_, request, std::move(at));
   }
 
   absl::Status Iterate() {
@@ -179,71 +157,63 @@ class AutoMethod final : public Method {
     if (getenv("TRACE"))
       fmt::print(stderr,
                  "it {} st {} sm {:.2g} F {:.12g} Fs {:.12g} dec {:.2g} est {:.2g} gap {:.2g} "
-                 "slack {:.2g} damp {:.1g} boost {} acc {} age {} cols {} cost {:.2f}\n",
-                 progress_.steps, stride_, smoothing_, at_->value, at_->smoothed_value, decrease,
-                 standing_.estimate(), standing_.gap().value_or(-1), at_->slack, damping_, boost_,
-                 accurate_, metric_age_, plan_.columns(), plan_.cost());
+                 "slack {:.2g} mo {:.1g} boost {} acc {} fresh {} cols {} cost {:.2f}\n",
+                 progress_.steps, stride_, kinks_.smoothing().width, at_->value,
+                 at_->smoothed_value, decrease, standing_.estimate(), standing_.gap().value_or(-1),
+                 at_->slack, kinks_.smoothing().width * at_->sum.motion() / at_->sum.weight(),
+                 boost_, keeper_.is_accurate(), keeper_.is_fresh(), keeper_.plan().columns(),
+                 keeper_.plan().cost());
     ++progress_.steps;
     if (stride_ > 1 && (decrease <= SamplingError() || stage_steps_ >= 6)) {
+      // So short a step needs no check of its own.
       if (decrease <= 0.01 * at_->value) point_ = Share(std::move(target.point));
-      stride_ /= 4;
-      at_.reset();
-      return absl::OkStatus();
+      return EndStage();
     }
-    if (stage_steps_ > 0 && decrease <= 0.03 * at_->slack && CanSharpen()) return Sharpen();
-    if (!(decrease > 0) || HasStalled(decrease)) return Recover(true);
+    if (stride_ == 1 && stage_steps_ > 0 && kinks_.IsStageDone(*at_, decrease, Aim()))
+      return EndStage();
+    if (IsSpent(decrease)) return Recover();
     return Search(std::move(target));
   }
 
   absl::Status Search(Target target) {
     const SharedPoint end = Share(std::move(target.point));
-    const std::vector<double>& w = *point_;
-    const bool refresh = WantsCurvature(-target.slope / 2);
+    const bool refresh = keeper_.WantsNew(*at_, -target.slope / 2);
     SharedPoint point;
     internal::Sweep request;
     Evaluation at;
     double slope = 0;
     const auto evaluate = [&](double length) -> absl::StatusOr<LinePoint> {
-      point = end;
-      if (length < 1) {
-        std::vector<double> x(w.size());
-        ForIndices(context_.pool, 0, x.size(),
-                   [&](size_t i) { x[i] = w[i] + length * ((*end)[i] - w[i]); });
-        point = Share(std::move(x));
-      }
-      request = Request(refresh && (length == 1 || plan_.cost() < 3));
+      point = length == 1 ? end : Between(*point_, *end, length);
+      request = Request(refresh && (length == 1 || keeper_.plan().cost() < 3));
       at = Evaluation();
-      ASSIGN_OR_RETURN(at, objective_->Evaluate(*point, request));
-      slope = finder_.Slope(w, *end, at.gradient());
+      ASSIGN_OR_RETURN(at, objective_->Evaluate(*point, kinks_.smoothing(), request));
+      slope = finder_.Slope(*point_, *end, at.gradient());
       if (getenv("TRACE") && length < 1)
         fmt::print(stderr, "     len {:.3g} {:.12g}\n", length, at.smoothed_value);
       return LinePoint{at.smoothed_value, slope};
     };
     ASSIGN_OR_RETURN(const std::optional length,
                      SearchLine({at_->smoothed_value, target.slope}, evaluate));
-    if (!length) return Recover(false);
+    if (!length) return Recover();
 
-    // A step cut short has met curvature that the metric lacks; one that ends steep had too much.
-    damping_ = *length < 0.3 ? std::min(std::max(damping_, 1e-10) * 3 / std::sqrt(*length), 1e3)
-                             : damping_ / (*length == 1 ? 8 : 1);
-    boost_ =
-        *length == 1 && slope < 0.3 * target.slope && accurate_ ? std::min(2 * boost_, 1e6) : 1;
-    finder_.Record(w, *point, at_->gradient(), at.gradient());
+    keeper_.NoteStep(*length);
+    // A Newton step that ends steep was too short, as it always is far up an exponential.
+    const bool steep = *length == 1 && slope < 0.3 * target.slope && keeper_.is_accurate();
+    boost_ = steep ? std::min(2 * boost_, 1e6) : 1;
+    finder_.Record(*point_, *point, at_->gradient(), at.gradient());
     ++stage_steps_;
-    recovered_ = false;
     return MoveTo(std::move(point), request, std::move(at));
   }
 
-  // The Hessian moves with the objective, so it is measured again after a large decrease, and
-  // otherwise as often as takes a small share of the time.
-  bool WantsCurvature(double decrease) const {
-    if (loss_ == v1::Loss::SQUARED && (accurate_ || metric_age_ < 20)) return false;
-    if (accurate_ && plan_.cost() < 1) return true;
-    if (accurate_ && has_flat_parts()) return metric_age_ + 1 >= plan_.cost() / 4;
-    const double fall = metric_value_ / std::max(at_->smoothed_value - decrease, 1e-300) - 1;
-    return (fall > 0.05 && (metric_age_ + 1) * (1 + 5 * fall) >= plan_.cost()) ||
-           metric_age_ >= 10 + 8 * plan_.cost();
+  SharedPoint Between(std::span<const double> from, std::span<const double> to,
+                      double share) const {
+    std::vector<double> x(from.size());
+    ForIndices(context_.pool, 0, x.size(),
+               [&](size_t i) { x[i] = from[i] + share * (to[i] - from[i]); });
+    return Share(std::move(x));
   }
+
+  double Aim() const { return standing_.Aim(at_->value); }
 
   // How far above its minimum F is expected to be at the minimum of the sample.
   double SamplingError() const {
@@ -251,57 +221,43 @@ class AutoMethod final : public Method {
     return 4 * at_->value * context_.binding.shape.size() / rows;
   }
 
-  bool CanSharpen() const {
-    return smoothing_ > least_smoothing_ && at_->slack > 0.6 * standing_.Aim(at_->value) &&
-           stride_ == 1;
+  // True once steps on this stage's objective have stopped paying.
+  bool IsSpent(double decrease) {
+    const double value = std::max(at_->value, standing_.Required(0));
+    if (!(decrease > 1e-29 * value)) return true;
+    // While F itself falls there is progress, whatever the metric predicts.
+    if (at_->smoothed_value < milestone_ - std::max(0.1 * Aim(), 1e-12 * value)) {
+      milestone_ = at_->smoothed_value;
+      step_patience_ = {};
+    }
+    const bool at_rounding = keeper_.is_accurate() && decrease < 1e-15 * value;
+    return step_patience_.Note(decrease) > (at_rounding ? 3 : 100);
   }
 
-  // While the same rows lie at the kink, the minimiser is linear in the smoothing.
-  absl::Status Sharpen() {
-    if (standing_.polishes()) RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
-    const double wanted = std::sqrt(0.4 * standing_.Aim(at_->value) / at_->slack);
-    const double next = smoothing_ * std::clamp(wanted, 0.25, 0.7);
-    const SharedPoint before = std::exchange(smoother_point_, point_);
-    if (before) {
-      const double reach = (smoothing_ - next) / (smoother_ - smoothing_);
-      std::vector<double> x = *point_;
-      for (size_t i = 0; i < x.size(); ++i) {
-        if (x[i] != 0) x[i] += reach * (x[i] - (*before)[i]);
-      }
-      context_.binding.regularizer.PullInside(std::span(x).subspan(context_.binding.shape.outputs));
-      point_ = Share(std::move(x));
+  absl::Status EndStage() {
+    boost_ = 1;
+    milestone_ = INFINITY;
+    if (stride_ > 1) {
+      stride_ /= 4;
+    } else {
+      if (standing_.polishes())
+        RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
+      if (stage_patience_.Note(at_->slack) > (standing_.IsCertified() ? 12 : 60)) return Conclude();
+      const double width = kinks_.smoothing().width;
+      needs_metric_ = keeper_.WantsNew(*at_, 0);
+      kinks_.Advance(*at_, stage_steps_, Aim());
+      needs_metric_ = needs_metric_ || kinks_.smoothing().width != width;
     }
-    smoother_ = std::exchange(smoothing_, next);
-    finder_.Forget();
     at_.reset();
     return absl::OkStatus();
   }
 
-  bool HasStalled(double decrease) {
-    const double value = std::max(at_->value, standing_.Required(0));
-    if (decrease <= 1e-29 * value) return true;
-    if (decrease < 0.7 * least_decrease_ ||
-        at_->smoothed_value < last_progress_value_ - 0.1 * standing_.Aim(value) - 1e-13 * value) {
-      least_decrease_ = std::min(least_decrease_, decrease);
-      last_progress_value_ = at_->smoothed_value;
-      idle_steps_ = 0;
-    }
-    return ++idle_steps_ > (accurate_ && decrease < 1e-15 * value ? 3 : 100);
-  }
-
-  // No step makes progress. Try once more with a fresh metric and no history, then move on.
-  absl::Status Recover(bool exhausted) {
+  // No step makes progress. Move on to the next stage, or try again with a new metric.
+  absl::Status Recover() {
+    if (stride_ > 1 || at_->slack > 0.3 * Aim()) return EndStage();
+    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
+    if (standing_.IsCertified() || retry_patience_.Note(*standing_.gap()) > 1) return Conclude();
     boost_ = 1;
-    idle_steps_ = 0;
-    const bool fresh = metric_age_ == 0 && !finder_.has_history();
-    if (stride_ > 1) {
-      stride_ /= 4;
-    } else if (CanSharpen()) {
-      return Sharpen();
-    } else if (recovered_ || (exhausted && (fresh || ++retries_ > 2)) || standing_.IsCertified()) {
-      return Conclude();
-    }
-    recovered_ = true;
     finder_.Forget();
     at_.reset();
     return absl::OkStatus();
@@ -312,80 +268,49 @@ class AutoMethod final : public Method {
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
     progress_.stop_reason = standing_.IsCertified() ? Status::TOLERANCE : Status::STALLED;
     if (standing_.IsCertified()) return absl::OkStatus();
-    progress_.message = *standing_.gap() < standing_.value()
+    progress_.message = standing_.gap() < standing_.value()
                             ? "steps no longer make progress, and the gap is still above --tol"
                             : "steps no longer make progress, and only a penalty or a bounded set "
                               "would give a proof; try --l2";
     return absl::OkStatus();
   }
 
-  // A row on the wrong side has a loss of at least log 2.
-  bool SeparatesEveryRow() const {
-    const Regularizer& regularizer = context_.binding.regularizer;
-    const internal::ShardSummary& totals = context_.data.totals;
-    return loss_ == v1::Loss::LOGISTIC && regularizer.is_smooth() && regularizer.l2() == 0 &&
-           totals.greatest_offset() == 0 &&
-           at_->sum.loss() < totals.least_weight() * std::numbers::ln2 * (1 - 1e-9);
-  }
-
-  // float32 moves a score by about 3e-8 times the size of its terms, which matters if they cancel.
-  bool RoundingMatters() const {
-    const Frame& frame = objective_->frame();
-    const size_t outputs = context_.binding.shape.outputs;
-    const double squares = SumTerms(context_.pool, outputs, point_->size(), [&](size_t i) {
-      const size_t j = i / outputs - 1;
-      return (*point_)[i] * (*point_)[i] * (frame.spreads[j] + frame.shift(j) * frame.shift(j));
-    });
-    const double blur = 3e-8 * std::sqrt(squares);
-    return blur * (0.1 * at_->slope_size + mean_curvature_ * blur) >
-           0.02 * standing_.Required(at_->value);
-  }
-
   void Report() {
-    if (standing_.has_value()) progress_.objective = standing_.value();
+    if (!standing_.has_value()) return;
+    const double value = standing_.value();
+    progress_.objective = value;
     progress_.gap = standing_.gap();
-    if (standing_.has_value() && standing_.value() > 0) {
-      const double way =
-          std::log(standing_.estimate() / standing_.value()) / std::log(options_.tolerance());
-      if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
+    const double way = std::log(standing_.estimate() / value) / std::log(options_.tolerance());
+    if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
+    if (progress_.stop_reason == Status::TOLERANCE && !std::exchange(rounding_checked_, true)) {
+      progress_.needs_exact_values =
+          RoundingError(*objective_, *point_, *at_) > 0.02 * standing_.Required(value);
     }
-    progress_.needs_exact_values = progress_.stop_reason == Status::TOLERANCE &&
-                                   context_.data.totals.rounded() && RoundingMatters();
   }
 
   v1::Method options_;
   MethodContext context_;
-  v1::Loss::Kind loss_;
-  CurvaturePlan plan_;
   std::optional<Objective> objective_;
+  Kinks kinks_;
+  MetricKeeper keeper_;
   StepFinder finder_;
   Standing standing_;
   MethodProgress progress_;
 
-  SharedPoint start_;
-  double first_value_ = 0;
   SharedPoint point_;
-  std::optional<Evaluation> at_;
-
-  uint32_t stride_;
-  double smoothing_ = 0;
-  double least_smoothing_ = 0;
-  SharedPoint smoother_point_;
-  double smoother_ = 0;
-  int stage_steps_ = 0;
-
-  double mean_curvature_ = 0;
-  double damping_ = 0;
+  std::optional<Evaluation> at_;  // Empty between stages.
+  uint32_t stride_ = 1;
+  SharedPoint fallback_;  // The start, while only samples have been seen.
+  double first_value_ = 0;
+  bool needs_metric_ = true;
   double boost_ = 1;
-  bool accurate_ = false;
-  int metric_age_ = 0;
-  double metric_value_ = 0;
+  bool rounding_checked_ = false;
 
-  double least_decrease_ = INFINITY;
-  double last_progress_value_ = INFINITY;
-  int idle_steps_ = 0;
-  bool recovered_ = false;
-  int retries_ = 0;
+  int stage_steps_ = 0;
+  double milestone_ = INFINITY;
+  Patience step_patience_;
+  Patience stage_patience_;
+  Patience retry_patience_;
 };
 
 }  // namespace

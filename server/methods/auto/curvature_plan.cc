@@ -7,7 +7,7 @@
 namespace talweg {
 namespace {
 
-constexpr size_t kLargestOrder = 1032;
+constexpr size_t kLargestPartialBlock = 1024;
 constexpr double kTermsPerUnknown = 10;  // Fewer give too noisy a block.
 
 // Costs are rough nanoseconds on one core. Only their ratios matter.
@@ -28,11 +28,15 @@ struct Costs {
     unknowns = blocks * order;
     term = 20 + data.totals.entries() / rows + entries +
            std::min(entries * entries, order * order / 70);
-    fixed = blocks * order * order * (order / 120 + shards / 2);
-    least = fixed + term * std::min(kTermsPerUnknown * unknowns, rows * outputs);
+    cells = blocks * order * order;
+    fixed = cells * (order / 120 + shards / 2);
+    // Where terms are very dear, a noisier block and more rounds are the better buy.
+    fewest_terms = kTermsPerUnknown * unknowns;
+    if (fewest_terms * term > 30 * sweep) fewest_terms /= 2;
+    least = fixed + term * std::min(fewest_terms, rows * outputs);
   }
 
-  double sweep, unknowns, term, fixed, least;
+  double sweep, unknowns, cells, term, fewest_terms, fixed, least;
 };
 
 }  // namespace
@@ -40,17 +44,20 @@ struct Costs {
 CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const PointShape shape = context.binding.shape;
   const bool softmax = context.binding.loss->couples_outputs();
+  const double entries = context.data.totals.entries();
+  const double cell_limit = std::clamp(entries / 8, softmax ? 8e6 : 2e6, 2e7);
   const auto affordable = [&](size_t columns, bool coupled, double sweeps) {
     const Costs costs(context, columns, coupled);
-    return (columns + 1) * (coupled ? shape.outputs : 1) <= kLargestOrder &&
-           costs.unknowns * (columns + 1) <= 2e7 && costs.least <= sweeps * costs.sweep;
+    return costs.cells <= cell_limit && costs.least <= sweeps * costs.sweep;
   };
-  // A block over everything saves so many rounds that it may cost several.
+  // A block over everything saves so many rounds that it may cost several, the more so if
+  // the rows are dense, since their columns are then mostly correlated.
   coupled_ = softmax && affordable(shape.features, true, 20);
   columns_ = shape.features;
-  if (!coupled_ && !affordable(columns_, false, 60)) {
-    columns_ = std::min(columns_, kLargestOrder - 1);
-    while (columns_ > 0 && !affordable(columns_, false, 0.25)) columns_ /= 2;
+  const bool dense = entries >= 0.1 * context.data.totals.rows() * shape.features;
+  if (!coupled_ && !affordable(columns_, false, dense ? 200 : 40)) {
+    columns_ = std::min(columns_, kLargestPartialBlock);
+    while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
   }
   complete_ = columns_ == shape.features && coupled_ == softmax;
 
@@ -58,14 +65,20 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const double rows = context.data.totals.rows();
   unknowns_ = costs.unknowns;
   all_terms_ = rows * shape.outputs;
-  terms_ =
-      std::max(kTermsPerUnknown * unknowns_, (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term);
-  if (all_terms_ <= 2 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
+  fewest_terms_ = costs.fewest_terms;
+  terms_ = std::max(fewest_terms_, (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term);
+  if (all_terms_ <= 1.5 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
   // The sample may miss a rare feature; then the exact diagonal has to stand in.
   const double rarest = shape.features == 0 ? rows : context.data.column_rows.back();
-  needs_diagonal_ =
-      columns_ < shape.features || (terms_ < all_terms_ && rarest * terms_ / all_terms_ < 50);
-  cost_ = (costs.fixed + terms_ * costs.term) / costs.sweep + (needs_diagonal_ ? 0.5 : 0);
+  const bool misses = terms_ < all_terms_ && rarest * terms_ / all_terms_ < 50;
+  // For a tail the survey's diagonal does as well, unless the curvature has no bound.
+  needs_diagonal_ = columns_ == shape.features
+                        ? misses
+                        : context.binding.problem.loss().kind() == v1::Loss::POISSON;
+  if (getenv("DIAG")) needs_diagonal_ = true;
+  // A step takes a sweep, and two solves with the blocks.
+  cost_ = (costs.fixed + terms_ * costs.term) / (costs.sweep + costs.cells) +
+          (needs_diagonal_ ? 0.5 : 0);
 }
 
 internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uint32_t stride,
@@ -77,7 +90,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   request.set_diagonal(needs_diagonal_);
   request.set_seed(seed);
   // A sample of the rows gets a smaller sample of terms too, so that it stays cheap.
-  const double terms = std::max(terms_ / std::sqrt(stride), kTermsPerUnknown * unknowns_);
+  const double terms = std::max(terms_ / std::sqrt(stride), fewest_terms_);
   request.set_rate(terms * stride >= all_terms_ ? 1e300 : std::min(terms / total, 1e300));
   return request;
 }

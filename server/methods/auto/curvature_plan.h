@@ -28,6 +28,7 @@ class CurvaturePlan {
   bool needs_diagonal_;
   double unknowns_;  // In all blocks.
   double all_terms_;
+  double fewest_terms_;
   double terms_;
   double cost_;
 };

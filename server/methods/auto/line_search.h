@@ -13,8 +13,8 @@ struct LinePoint {
   double slope;
 };
 
-// Tries lengths from 1 down until the function has fallen enough, and returns that length, which
-// is the last one tried. Nothing if none will do.
+// Tries the length 1, and then shorter ones, until the function has fallen enough, and returns that
+// length, which is the last one tried. Nothing if none will do.
 absl::StatusOr<std::optional<double>> SearchLine(
     LinePoint start, absl::FunctionRef<absl::StatusOr<LinePoint>(double)> evaluate);
 

@@ -91,11 +91,12 @@ absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable
   return frame;
 }
 
-std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame) {
+std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame,
+                                  std::span<const double> given) {
   const PointShape shape = context.binding.shape;
   const Regularizer& regularizer = context.binding.regularizer;
   std::vector<double> point(shape.size());
-  std::ranges::copy(context.start, point.begin());
+  std::ranges::copy(given, point.begin());
   if (regularizer.is_constrained()) {
     std::vector<double> metric(shape.size() - shape.outputs);
     for (size_t i = 0; i < metric.size(); ++i)
@@ -104,10 +105,10 @@ std::vector<double> StartingPoint(const MethodContext& context, const Frame& fra
   }
   if (!shape.intercept) {
     std::fill_n(point.begin(), shape.outputs, 0);
-  } else if (context.start.empty()) {
+  } else if (given.empty()) {
     std::ranges::copy(Intercepts(context), point.begin());
   } else {
-    frame.MoveIntercepts(1, shape.outputs, context.start, point);
+    frame.MoveIntercepts(1, shape.outputs, given, point);
   }
   return point;
 }

@@ -13,6 +13,7 @@ absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable
 
 // A point in the frame: the weights of X that move the scores least, and an intercept that suits
 // the labels. Given a point to start from, the nearest one in that sense.
-std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame);
+std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame,
+                                  std::span<const double> given = {});
 
 }  // namespace talweg

@@ -95,9 +95,9 @@ class ClassicalMethod final : public Method {
     const double unit =
         classifier ? 1 : progress_.objective.value_or(std::sqrt(context_.data.target_variance()));
     internal::Sweep request;
-    request.set_smoothing(std::max(0.1 * unit, 1e-100));
+
     request.set_skip_gradient(!gradient || context_.binding.shape.intercept);
-    return objective_.Evaluate(point, std::move(request));
+    return objective_.Evaluate(point, {std::max(0.1 * unit, 1e-100)}, std::move(request));
   }
 
   // Works out the objective and the gap of what the job would return now.
@@ -138,14 +138,14 @@ class ClassicalMethod final : public Method {
       const Regularizer& regularizer = binding.regularizer;
       const std::vector<double> first = FirstIterate(context_);
       internal::Sweep request;
-      request.set_smoothing(1);
+
       request.set_skip_gradient(true);
       // With no weights and no offsets, a classifier has the same loss on every row.
       const bool uniform = IsClassifier(binding.problem.loss().kind()) &&
                            !regularizer.is_constrained() && context_.start.empty() &&
                            context_.data.totals.greatest_offset() == 0;
       if (uniform) request.set_stride(1 << 20);
-      ASSIGN_OR_RETURN(const Evaluation at, objective_.Evaluate(first, std::move(request)));
+      ASSIGN_OR_RETURN(const Evaluation at, objective_.Evaluate(first, {1}, std::move(request)));
       first_value_ = at.value;
     }
     return !std::isfinite(value) || value > *first_value_ * (step_from_trial_ ? 1.1 : 1e6) + 1e-100;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "server/methods/objective.h"
+
+namespace talweg {
+
+// True if the loss is logistic, nothing holds the weights back, and they classify every row
+// rightly. Then F has no minimum.
+bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at);
+
+// About how far storing the values as float32 has moved F at this point. It is 0 if none was
+// rounded.
+double RoundingError(const Objective& objective, std::span<const double> point,
+                     const Evaluation& at);
+
+}  // namespace talweg

@@ -1,0 +1,38 @@
+#include "server/methods/auto/kinks.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace talweg {
+
+Kinks::Kinks(const MethodContext& context) {
+  const v1::Loss::Kind loss = context.binding.problem.loss().kind();
+  if (IsSmooth(loss)) return;
+  // At first nearly every row lies on the rounded part.
+  const double deviation = std::sqrt(context.data.target_variance());
+  first_width_ = IsClassifier(loss) ? 2 : 4 * (deviation > 0 ? deviation : 1);
+  smoothing_.width = first_width_;
+  anchored_ = context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
+}
+
+bool Kinks::IsStageDone(const Evaluation& at, double decrease, double aim) const {
+  if (at.slack <= 0.3 * aim) return false;
+  if (!anchored_) return decrease <= 0.03 * at.slack;
+  return decrease <= 0.1 * smoothing_.width * at.sum.motion() / at.sum.weight();
+}
+
+void Kinks::Advance(const Evaluation& at, int steps, double aim) {
+  ++stages_;
+  double factor = 1;
+  if (!anchored_) {
+    factor = std::clamp(std::sqrt(0.2 * aim / at.slack), 0.25, 0.7);
+  } else if (stages_ <= 2 || (at.slack > 0.5 * last_slack_ && steps <= 4)) {
+    factor = 0.5;  // The stages are easy but gain little.
+  }
+  last_slack_ = at.slack;
+  smoothing_ = {std::max(factor * smoothing_.width, 1e-9 * first_width_), at.slopes};
+  // Below this, too few rows are left on the rounded part.
+  anchored_ = anchored_ || smoothing_.width < 1e-3 * first_width_;
+}
+
+}  // namespace talweg

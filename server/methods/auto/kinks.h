@@ -1,0 +1,34 @@
+#pragma once
+
+#include "server/methods/objective.h"
+
+namespace talweg {
+
+// Turns a loss with kinks into a sequence of smooth ones, whose minimisers tend to its own.
+//
+// It is the method of multipliers: each stage's smoothing is anchored at the slopes that the last
+// one ended with, so the width can stay large and the stages easy. Anchors are a number for each
+// row, though. With far more rows than features it is enough, and cheaper, to narrow the width.
+class Kinks {
+ public:
+  explicit Kinks(const MethodContext& context);
+
+  const Smoothing& smoothing() const { return smoothing_; }
+  // Whether evaluations have to return their slopes.
+  bool is_anchored() const { return anchored_; }
+
+  // True if the rest of this stage, about `decrease`, is small beside what the next one changes.
+  // `aim` is the gap to be reached.
+  bool IsStageDone(const Evaluation& at, double decrease, double aim) const;
+  // Goes on to the next stage. This one has taken `steps`.
+  void Advance(const Evaluation& at, int steps, double aim);
+
+ private:
+  Smoothing smoothing_;
+  double first_width_ = 0;
+  bool anchored_ = false;
+  int stages_ = 0;
+  double last_slack_ = 0;
+};
+
+}  // namespace talweg

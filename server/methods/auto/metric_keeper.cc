@@ -1,0 +1,61 @@
+#include "server/methods/auto/metric_keeper.h"
+
+#include "common/base/random.h"
+#include "common/base/status.h"
+
+namespace talweg {
+namespace {
+
+bool HasFlatParts(v1::Loss::Kind loss) {
+  return loss != v1::Loss::LOGISTIC && loss != v1::Loss::SQUARED && loss != v1::Loss::POISSON;
+}
+
+}  // namespace
+
+MetricKeeper::MetricKeeper(const MethodContext& context)
+    : context_(context),
+      plan_(context),
+      is_quadratic_(context.binding.problem.loss().kind() == v1::Loss::SQUARED),
+      has_flat_parts_(HasFlatParts(context.binding.problem.loss().kind())),
+      damping_(has_flat_parts_ ? 1e-3 : 0) {}
+
+// The Hessian moves with the objective, so it is measured again after a large fall, and otherwise
+// as often as takes a small share of the time.
+bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
+  const double cost = plan_.cost();
+  if (accurate_ && is_quadratic_) return false;
+  if (accurate_ && (cost < 1 || (has_flat_parts_ && 4 * (age_ + 1) >= cost))) return true;
+  const double fall =
+      is_quadratic_ ? 0 : value_ / std::max(at.smoothed_value - decrease, 1e-300) - 1;
+  return (fall > 0.05 && (age_ + 1) * (1 + 5 * fall) >= cost) || age_ >= 10 + 4 * cost;
+}
+
+internal::Curvature MetricKeeper::Request(const Frame& frame, uint32_t stride,
+                                          uint64_t step) const {
+  const double total = mean_curvature_ * context_.data.totals.weight() / stride;
+  return plan_.Request(frame, total, stride, Random(context_.seed, step).Next());
+}
+
+// A step cut short has met curvature that the metric lacks.
+void MetricKeeper::NoteStep(double length) {
+  if (length == 1) damping_ /= 8;
+  if (length < 0.3) damping_ = std::min(std::max(damping_, 1e-10) * 3 / std::sqrt(length), 1e3);
+}
+
+absl::Status MetricKeeper::Update(const Objective& objective, const internal::Sweep& request,
+                                  Evaluation& at, StepFinder& finder) {
+  NoteCurvature(at);
+  ++age_;
+  if (!request.has_curvature()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(Metric metric, Metric::Build(objective, request.curvature(), at, damping_));
+  accurate_ = plan_.IsAccurate(at.sum);
+  finder.SetMetric(std::move(metric), accurate_);
+  age_ = 0;
+  value_ = at.smoothed_value;
+  internal::Sum spent;  // Clearing a list would keep its memory.
+  spent.mutable_blocks()->Swap(at.sum.mutable_blocks());
+  spent.mutable_diagonal()->Swap(at.sum.mutable_diagonal());
+  return absl::OkStatus();
+}
+
+}  // namespace talweg

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "server/methods/auto/curvature_plan.h"
+#include "server/methods/auto/step_finder.h"
+
+namespace talweg {
+
+// Decides when to measure the curvature again, and how much to damp it.
+class MetricKeeper {
+ public:
+  explicit MetricKeeper(const MethodContext& context);
+
+  const CurvaturePlan& plan() const { return plan_; }
+  // True if the metric is the whole Hessian, with little noise, of some recent point.
+  bool is_accurate() const { return accurate_; }
+  bool is_fresh() const { return age_ == 0; }
+  double mean_curvature() const { return mean_curvature_; }
+
+  // For the point that is expected to lie `decrease` below `at`.
+  bool WantsNew(const Evaluation& at, double decrease) const;
+  internal::Curvature Request(const Frame& frame, uint32_t stride, uint64_t step) const;
+
+  void NoteCurvature(const Evaluation& at) {
+    mean_curvature_ = at.sum.curvature() / at.sum.weight();
+  }
+  // `length` is the share of a step that the line search has taken.
+  void NoteStep(double length);
+  // Takes note of the new current point. If `request` asked for the curvature, it goes from `at`
+  // into the finder's metric.
+  absl::Status Update(const Objective& objective, const internal::Sweep& request, Evaluation& at,
+                      StepFinder& finder);
+
+ private:
+  MethodContext context_;
+  CurvaturePlan plan_;
+  bool is_quadratic_;
+  bool has_flat_parts_;
+  double mean_curvature_ = 0;
+  double damping_;
+  bool accurate_ = false;
+  int age_ = 0;
+  double value_ = 0;  // Where the curvature was measured.
+};
+
+}  // namespace talweg

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <limits>
+
+namespace talweg {
+
+// Counts the steps since a measure of the remaining error last fell clearly.
+class Patience {
+ public:
+  int Note(double error) {
+    idle_ = error < 0.7 * least_ ? 0 : idle_ + 1;
+    if (idle_ == 0) least_ = error;
+    return idle_;
+  }
+
+ private:
+  double least_ = std::numeric_limits<double>::infinity();
+  int idle_ = 0;
+};
+
+}  // namespace talweg
