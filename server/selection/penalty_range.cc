@@ -13,9 +13,8 @@ absl::StatusOr<PenaltyRange> FindPenaltyRange(bool of_l1, const ColumnMoments& m
   const Binding& binding = context.binding;
   const PointShape shape = binding.shape;
   const std::vector point = StartingPoint(context, {.spreads = moments.variances});
-  internal::Sweep request;
-  request.set_smoothing(std::max(1e-3 * std::sqrt(context.data.target_variance()), 1e-100));
-  ASSIGN_OR_RETURN(const Evaluation at, Objective(context).Evaluate(point, std::move(request)));
+  const Smoothing smoothing{std::max(1e-3 * std::sqrt(context.data.target_variance()), 1e-100)};
+  ASSIGN_OR_RETURN(const Evaluation at, Objective(context).Evaluate(point, smoothing, {}));
 
   const std::vector units =
       binding.problem.standardize() ? moments.Units() : std::vector(shape.features, 1.0);

@@ -201,11 +201,10 @@ absl::StatusOr<std::vector<double>> Training::FinishFinalFit() {
   ASSIGN_OR_RETURN(std::vector<double> point, fit_->method->Finish());
   if (ended || best_point_.empty()) return point;
   internal::Sweep request;
-  request.set_smoothing(1);
   request.set_skip_gradient(true);
   const Objective objective(
       {context_.data, fit_->binding, context_.rounds, context_.pool, context_.seed});
-  ASSIGN_OR_RETURN(const Evaluation at, objective.Evaluate(best_point_, std::move(request)));
+  ASSIGN_OR_RETURN(const Evaluation at, objective.Evaluate(best_point_, {1}, std::move(request)));
   if (fit_->method->progress().objective <= at.value) return point;
   RETURN_IF_ERROR(StartFinalFit(std::exchange(best_point_, {})));
   return fit_->method->Finish();

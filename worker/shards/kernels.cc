@@ -31,9 +31,9 @@ HWY_INLINE T Power(T value) {
 constexpr size_t kAhead = 96;
 
 template <class Columns>
-bool ShouldLookAhead(const Tile& tile, size_t width) {
+bool ShouldLookAhead(const Tile& tile, size_t weights) {
   constexpr size_t kCachedWeights = 300'000;
-  return std::is_same_v<Columns, const uint32_t*> && width > kCachedWeights &&
+  return std::is_pointer_v<Columns> && weights > kCachedWeights &&
          tile.block->starts[tile.end] + kAhead <= tile.block->starts.back();
 }
 
@@ -96,16 +96,22 @@ HWY_INLINE void DenseAdd(const Value* x, std::span<const double> coefficients, s
   }
 }
 
-// Several outputs: the vectors run along them, up to two at a time.
+// Several outputs: the vectors run along them, up to two at a time. `ahead` may be 0.
+
+template <size_t Vectors>
+HWY_INLINE void PrefetchVectors(const double* from) {
+  for (size_t line = 0; line < Vectors * kLanes; line += 8) __builtin_prefetch(from + line);
+}
 
 template <size_t Vectors, class Columns, class Values>
 HWY_INLINE void WideDot(Columns columns, Values values, size_t size, const double* weights,
-                        size_t stride, double* scores) {
+                        size_t stride, size_t ahead, double* scores) {
   std::array<Vec, Vectors> even;
   std::array<Vec, Vectors> odd;
   even.fill(All(0));
   odd.fill(All(0));
   for (size_t e = 0; e < size; ++e) {
+    if (ahead > 0) PrefetchVectors<Vectors>(weights + columns[e + ahead] * stride);
     const double* row = weights + columns[e] * stride;
     for (size_t v = 0; v < Vectors; ++v) {
       even[v] = std::exchange(odd[v], MulAdd(All(values[e]), Read(row + v * kLanes), even[v]));
@@ -117,10 +123,11 @@ HWY_INLINE void WideDot(Columns columns, Values values, size_t size, const doubl
 template <bool Squared, size_t Vectors, class Columns, class Values>
 HWY_INLINE void WideAdd(Columns columns, Values values, size_t size,
                         std::span<const double> coefficients, size_t first, size_t stride,
-                        double* sums) {
+                        size_t ahead, double* sums) {
   std::array<Vec, Vectors> factors;
   for (size_t v = 0; v < Vectors; ++v) factors[v] = Read(coefficients, first + v * kLanes);
   for (size_t e = 0; e < size; ++e) {
+    if (ahead > 0) PrefetchVectors<Vectors>(sums + columns[e + ahead] * stride + first);
     double* row = sums + columns[e] * stride + first;
     const Vec value = All(Power<Squared, double>(values[e]));
     for (size_t v = 0; v < Vectors; ++v) {
@@ -133,6 +140,7 @@ template <class Columns, class Values>
 void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<const double> weights,
                 std::span<const double> intercepts, std::span<double> scores) {
   const uint32_t* starts = &tile.block->starts[tile.begin];
+  const bool ahead = ShouldLookAhead<Columns>(tile, weights.size());
   const size_t outputs = intercepts.size();
   const size_t rows = tile.rows();
   if (outputs > 1) {
@@ -143,7 +151,7 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
         const auto dot =
             k + kLanes < outputs ? WideDot<2, Columns, Values> : WideDot<1, Columns, Values>;
         dot(columns + s, values + s, starts[i + 1] - s, weights.data() + k, Stride(outputs),
-            part.data());
+            ahead ? kAhead / 4 : 0, part.data());
         for (size_t u = k; u < std::min(k + part.size(), outputs); ++u) {
           scores[i * outputs + u] = intercepts[u] + part[u - k];
         }
@@ -157,7 +165,6 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
     for (; i < rows; ++i)
       DenseDots<1>(values + starts[i], weights, last, intercepts[0], &scores[i]);
   } else {
-    const bool ahead = ShouldLookAhead<Columns>(tile, weights.size());
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
       const size_t size = starts[i + 1] - s;
@@ -173,6 +180,7 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
            std::span<double> sums) {
   const uint32_t* starts = &tile.block->starts[tile.begin];
   const size_t rows = tile.rows();
+  const bool ahead = ShouldLookAhead<Columns>(tile, sums.size());
   const size_t outputs = coefficients.size() / rows;
   if (outputs > 1) {
     for (size_t i = 0; i < rows; ++i) {
@@ -181,7 +189,7 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
         const auto add = k + kLanes < outputs ? WideAdd<Squared, 2, Columns, Values>
                                               : WideAdd<Squared, 1, Columns, Values>;
         add(columns + s, values + s, starts[i + 1] - s, coefficients.subspan(i * outputs, outputs),
-            k, Stride(outputs), sums.data());
+            k, Stride(outputs), ahead ? kAhead / 4 : 0, sums.data());
       }
     }
   } else if constexpr (kDense<Columns, Values>) {
@@ -192,7 +200,6 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
     for (; j < sums.size(); j += kLanes)
       DenseAdd<Squared, 1>(values + starts[0], coefficients, j, sums);
   } else {
-    const bool ahead = ShouldLookAhead<Columns>(tile, sums.size());
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
       const size_t size = coefficients[i] == 0 ? 0 : starts[i + 1] - s;
