@@ -11,7 +11,13 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# The shared libarchive loads libxml2 and ICU at every start, for formats that talweg does not read.
+find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+add_library(talweg_archive INTERFACE)
+target_link_libraries(talweg_archive INTERFACE ${ARCHIVE_LIBRARY} bz2 lzma zstd)
 
 # Highway builds each kernel for AVX-512, AVX2, NEON and plain scalars. The other targets would
 # only add compile time, or (SVE) have vectors that cannot be members of a struct.

@@ -13,7 +13,10 @@ talweg_library(server_core
     jobs/job.cc
     jobs/job_inputs.cc
     jobs/model_form.cc
+    loading/column_notices.cc
+    loading/dictionary.cc
     loading/load_data.cc
+    loading/settle_columns.cc
     loading/settle_problem.cc
     methods/auto/auto_method.cc
     methods/auto/curvature_plan.cc

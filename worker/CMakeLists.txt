@@ -3,6 +3,7 @@ set(hot_sources
   shards/gathered_rows.cc
   shards/kernels.cc
   shards/key_codes.cc
+  shards/number_columns.cc
   shards/shard_builder.cc
   tasks/batch_gradient.cc
   tasks/curvature_blocks.cc

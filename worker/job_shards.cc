@@ -107,6 +107,7 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   std::vector<uint32_t> numbers;
   for (const internal::ShardInput& input : order.shards()) {
     numbers.push_back(input.shard());
+    unbound_.erase(input.shard());
     shards_.erase(input.shard());
   }
   std::atomic<uint64_t> unreported = 0;

@@ -23,7 +23,8 @@ class Syntax {
   Syntax(CLI::App& command, Arguments& arguments) : command_(command), arguments_(arguments) {}
 
   Syntax& Data() {
-    return Positional("DATA", arguments_.data, "LIBSVM or CSV files, folders, or - for stdin");
+    return Positional("DATA", arguments_.data,
+                      "LIBSVM or CSV files, also compressed; folders; or - for stdin");
   }
   Syntax& Job() { return Positional("JOB", arguments_.job, "The id that submit printed").Server(); }
   Syntax& Model() { return Positional("MODEL", arguments_.model, "A file that train wrote"); }
@@ -38,6 +39,27 @@ class Syntax {
 
   Syntax& CsvOutput() {
     Text("-o,--out", "FILE", "Write here instead of to standard output", arguments_.output);
+    return *this;
+  }
+
+  Syntax& Keep() {
+    Value("--keep", "COLUMNS", "Start each line with these columns of the data",
+          [&kept = arguments_.kept_columns](const std::string& text) -> absl::Status {
+            ASSIGN_OR_RETURN(const std::vector<std::string> columns, ParseColumns(text));
+            kept.insert(kept.end(), columns.begin(), columns.end());
+            return absl::OkStatus();
+          })
+        ->take_all();
+    return *this;
+  }
+
+  Syntax& ExportFormat() {
+    Value("--format", "FORMAT", "csv (default), or liblinear for liblinear-predict",
+          [&for_liblinear = arguments_.for_liblinear](const std::string& text) {
+            for_liblinear = text == "liblinear";
+            if (for_liblinear || text == "csv") return absl::OkStatus();
+            return BadInput("{} is neither csv nor liblinear", Quoted(text));
+          });
     return *this;
   }
 
@@ -74,10 +96,11 @@ class Syntax {
     return *this;
   }
 
-  // With `only`, just those, for applying a model.
+  // With `only`, just those and the flags for files, for applying a model.
   Syntax& JobFlags(std::initializer_list<std::string_view> only = {}) {
     for (const JobFlag& flag : AllJobFlags()) {
-      if (only.size() != 0 && std::ranges::count(only, flag.name) == 0) continue;
+      const bool in_group = only.size() == 0 || std::string_view(flag.group) == kFileFlags;
+      if (!in_group && std::ranges::count(only, flag.name) == 0) continue;
       const auto apply = [flag, &arguments = arguments_](const std::string& text) {
         return flag.apply(text, arguments);
       };
@@ -88,7 +111,7 @@ class Syntax {
                         flag.name, [apply] { apply("").IgnoreError(); }, flag.help)
                     ->disable_flag_override()
               : Value(flag.name, flag.value, flag.help, apply);
-      option->group(only.size() == 0 ? flag.group : "Data, where it differs from that of training");
+      option->group(in_group ? flag.group : "Data, where it differs from that of training");
       if (flag.repeats) option->take_all();
     }
     return *this;
@@ -153,11 +176,13 @@ std::map<const CLI::App*, Command> DeclareCommands(CLI::App& app, Arguments& arg
       .Server("Train on this server (default: $TALWEG_SERVER, else here)");
   add("predict", Predict, "Print a model's prediction for each row, as CSV",
       "churn.model customers.csv -o predictions.csv")
-      .Model().Data().CsvOutput().Threads().JobFlags({"--format", "--offset"});
+      .Model().Data().CsvOutput().Keep().Threads().JobFlags({"--offset", "--exposure"});
   add("eval", Eval, "Measure a model on labelled rows", "churn.model held-out.csv")
-      .Model().Data().Json().Threads().JobFlags({"--format", "--label", "--weight", "--offset"});
+      .Model().Data().Json().Threads().JobFlags({"--label", "--weight", "--offset", "--exposure"});
   add("show", Show, "Describe a model", "churn.model --top 50")
       .Model().Json().Top();
+  add("export", Export, "Write a model's weights for other programs", "churn.model -o weights.csv")
+      .Model().CsvOutput().ExportFormat();
   add("submit", Submit, "Start a job on a server and print its id",
       "clicks/ --method sgd --constraint l2-ball:10 --passes 5")
       .Data().Json().JobFlags().Server();

@@ -32,6 +32,9 @@ struct Arguments {
   std::optional<int> workers;
   std::optional<int> threads;
 
+  std::vector<std::string> kept_columns;
+  bool for_liblinear = false;
+
   bool json = false;
   bool last = false;
   uint64_t top = 20;
@@ -58,6 +61,7 @@ Outcome Workers(const Arguments& arguments);
 Outcome Predict(const Arguments& arguments);
 Outcome Eval(const Arguments& arguments);
 Outcome Show(const Arguments& arguments);
+Outcome Export(const Arguments& arguments);
 absl::Status PrintModel(const v1::Model& model, const Arguments& arguments);
 
 inline Outcome DoneIf(absl::Status status) {

@@ -173,16 +173,42 @@ absl::Status SetBatch(const std::string& text, Arguments& arguments) {
                        : Set<&Method::set_batch_rows, Count<uint64_t>>(text, arguments);
 }
 
-absl::Status AddIgnored(const std::string& text, Arguments& arguments) {
-  RETURN_IF_ERROR(Utf8(text).status());
-  for (const absl::string_view column : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
-    arguments.spec.mutable_data()->add_ignored_columns(
-        std::string(absl::StripAsciiWhitespace(column)));
-  }
+absl::StatusOr<bool> Off(const std::string&) { return false; }
+
+absl::StatusOr<std::string> Separator(const std::string& text) {
+  return text == "tab" || text == "\\t" ? "\t" : Utf8(text);
+}
+
+template <google::protobuf::RepeatedPtrField<std::string>* (DataOptions::*kList)()>
+absl::Status AddColumns(const std::string& text, Arguments& arguments) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, ParseColumns(text));
+  (arguments.spec.mutable_data()->*kList)()->Add(columns.begin(), columns.end());
+  return absl::OkStatus();
+}
+
+absl::Status AddCategorical(const std::string& text, Arguments& arguments) {
+  return text == "all" ? Set<&DataOptions::set_all_categorical, On>(text, arguments)
+                       : AddColumns<&DataOptions::mutable_categorical_columns>(text, arguments);
+}
+
+absl::Status AddCross(const std::string& text, Arguments& arguments) {
+  if (text == "all") return Set<&DataOptions::set_cross_all, On>(text, arguments);
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, ParseColumns(text));
+  if (columns.size() != 2) return BadInput("name two columns, and repeat the flag for more pairs");
+  DataOptions::Cross& cross = *arguments.spec.mutable_data()->add_crosses();
+  cross.set_first(columns[0]);
+  cross.set_second(columns[1]);
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<std::string>> ParseColumns(const std::string& text) {
+  RETURN_IF_ERROR(Utf8(text).status());
+  std::vector<std::string> columns = absl::StrSplit(text, ',', absl::SkipWhitespace());
+  for (std::string& column : columns) absl::StripAsciiWhitespace(&column);
+  return columns;
+}
 
 absl::StatusOr<uint64_t> ParseCount(std::string_view text, uint64_t least, uint64_t most) {
   uint64_t count = 0;
@@ -215,9 +241,33 @@ std::vector<JobFlag> AllJobFlags() {
        Set<&DataOptions::mutable_weight_column, Utf8>},
       {kData, "--offset", "COLUMN", "A fixed term in each row's score",
        Set<&DataOptions::mutable_offset_column, Utf8>},
-      {kData, "--ignore", "COLUMNS", "Columns to leave out, separated by commas", AddIgnored, true},
-      {kData, "--format", "FORMAT", "libsvm or csv (default: from extension, then content)",
+      {kData, "--exposure", "COLUMN", "An offset of its logarithm, for counts",
+       Set<&DataOptions::mutable_exposure_column, Utf8>},
+      {kData, "--ignore", "COLUMNS", "Columns to leave out, separated by commas",
+       AddColumns<&DataOptions::mutable_ignored_columns>, true},
+      {kData, "--categorical", "COLUMNS", "A feature for each value, even of numbers; or all",
+       AddCategorical, true},
+      {kData, "--text", "COLUMNS", "A feature for each word and each pair of words",
+       AddColumns<&DataOptions::mutable_text_columns>, true},
+      {kData, "--cross", "A,B|all", "A feature for each pair of values of two columns", AddCross,
+       true},
+      {kData, "--min-count", "N", "Leave out values, words and pairs of under N rows",
+       Set<&DataOptions::set_min_count, Count<uint64_t>>},
+
+      {kFileFlags, "--format", "FORMAT", "libsvm or csv (default: from extension, then content)",
        Set<&DataOptions::set_format, Choice<DataOptions::Format>>},
+      {kFileFlags, "--max-bad-rows", "N", "Skip up to N faulty rows (default: 0)",
+       Set<&DataOptions::set_max_bad_rows, Count<uint64_t, 0>>},
+      {kFileFlags, "--no-header", nullptr, "The first row of a table is data",
+       Set<&DataOptions::set_no_header, On>},
+      {kFileFlags, "--header", nullptr, "It names the columns, even if it looks like data",
+       Set<&DataOptions::set_no_header, Off>},
+      {kFileFlags, "--separator", "CHAR", "Such as | or tab (default: comma, semicolon or tab)",
+       Set<&DataOptions::mutable_separator, Separator>},
+      {kFileFlags, "--quote", "QUOTE", "double (default), or none if quotes are plain text",
+       Set<&DataOptions::set_quote, Choice<DataOptions::Quote>>},
+      {kFileFlags, "--decimal", "MARK", "point or comma (default: from the content)",
+       Set<&DataOptions::set_decimal, Choice<DataOptions::Decimal>>},
 
       {kProblem, "--loss", "LOSS",
        "logistic, hinge, squared-hinge, squared, huber:D,\n"

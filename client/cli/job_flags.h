@@ -19,7 +19,13 @@ struct JobFlag {
   bool repeats = false;
 };
 
+// The group of the flags that say how files are written, which every command with data has.
+inline constexpr const char* kFileFlags = "Files";
+
 std::vector<JobFlag> AllJobFlags();
+
+// The columns in a list with commas between them.
+absl::StatusOr<std::vector<std::string>> ParseColumns(const std::string& text);
 
 // A whole number in [least, most], also when it is written like 1e6.
 absl::StatusOr<uint64_t> ParseCount(std::string_view text, uint64_t least, uint64_t most);

@@ -4,6 +4,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
+#include "client/cli/export.h"
 #include "client/cli/interruption.h"
 #include "client/cli/json_reports.h"
 #include "client/cli/names.h"
@@ -29,48 +30,66 @@ absl::StatusOr<v1::Model> ReadModelForData(const Arguments& arguments) {
     return BadInput("--format {} does not fit the model, which was trained on {} data",
                     FlagName(flags.format()), FlagName(model.data().format()));
   }
-  const bool names_columns = !flags.label_column().empty() || !flags.weight_column().empty() ||
-                             !flags.offset_column().empty();
-  if (names_columns && model.data().format() != v1::DataOptions::CSV) {
-    return BadInput("--label, --weight and --offset are for tables, but the model is for LIBSVM");
+  const char* table_flag = arguments.kept_columns.empty() ? FirstTableFlag(flags) : "--keep";
+  if (table_flag != nullptr && model.data().format() != v1::DataOptions::CSV) {
+    return BadInput("{} is for tables, but the model is for LIBSVM", table_flag);
   }
   model.mutable_data()->MergeFrom(flags);
   return model;
 }
 
 absl::Status WritePredictions(const v1::Model& model, std::span<const NamedFile> files,
-                              ThreadPool& pool, AppendBytes append) {
-  const PredictionCsv csv(model);
+                              std::span<const std::string> kept, ThreadPool& pool,
+                              AppendBytes append) {
+  const PredictionCsv csv(model, kept);
   // Held back, so that input that is refused at once leaves no output.
   std::string_view header = csv.header();
-  const auto format = [&](const ParsedRows&, std::span<double> scores) -> InOrder {
-    return [&, lines = csv.Lines(scores)] {
+  const auto format = [&](const ParsedRows& rows, std::span<double> scores) -> InOrder {
+    return [&, lines = csv.Lines(rows, scores)] {
       RETURN_IF_ERROR(append(std::exchange(header, "")));
       return append(lines);
     };
   };
   ASSIGN_OR_RETURN(const ScoringSummary summary,
-                   ScoreFiles(model, files, Purpose::kPredict, pool, format));
+                   ScoreFiles(model, files, Purpose::kPredict, pool, format, kept));
   for (const std::string& notice : summary.notices) Say(notice);
   return append(header);
+}
+
+bool WritesToFile(const Arguments& arguments) { return arguments.output.value_or("-") != "-"; }
+
+// To the file of -o, or else to standard output.
+Outcome WriteOutput(const Arguments& arguments,
+                    absl::FunctionRef<absl::Status(AppendBytes)> write) {
+  if (!WritesToFile(arguments)) return DoneIf(write(Print));
+  const DeferredInterruption interruption;  // So that no half-written file is left behind.
+  return DoneIf(WriteAtomically(*arguments.output, [&](AppendBytes append) {
+    return write([&](std::string_view lines) {
+      return interruption.requested() ? absl::CancelledError("interrupted") : append(lines);
+    });
+  }));
 }
 
 }  // namespace
 
 Outcome Predict(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Model model, ReadModelForData(arguments));
-  const bool to_file = arguments.output.value_or("-") != "-";
-  ASSIGN_OR_RETURN(const std::vector<NamedFile> files,
-                   to_file ? OpenDataAndCheckOutput(arguments) : OpenInputs(arguments.data));
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, WritesToFile(arguments)
+                                                           ? OpenDataAndCheckOutput(arguments)
+                                                           : OpenInputs(arguments.data));
   ThreadPool pool(arguments.ThreadsOrDefault());
-  if (!to_file) return DoneIf(WritePredictions(model, files, pool, Print));
+  return WriteOutput(arguments, [&](AppendBytes append) {
+    return WritePredictions(model, files, arguments.kept_columns, pool, append);
+  });
+}
 
-  const DeferredInterruption interruption;  // So that no half-written file is left behind.
-  return DoneIf(WriteAtomically(*arguments.output, [&](AppendBytes append) {
-    return WritePredictions(model, files, pool, [&](std::string_view lines) {
-      return interruption.requested() ? absl::CancelledError("interrupted") : append(lines);
-    });
-  }));
+Outcome Export(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Model model, ReadModel(arguments.model));
+  if (WritesToFile(arguments)) RETURN_IF_ERROR(OpenDataAndCheckOutput(arguments).status());
+  return WriteOutput(arguments, [&](AppendBytes append) {
+    return arguments.for_liblinear ? WriteLiblinearModel(model, append)
+                                   : WriteWeightsCsv(model, append);
+  });
 }
 
 Outcome Eval(const Arguments& arguments) {

@@ -2,52 +2,26 @@
 
 #include <fmt/compile.h>
 
-#include "absl/strings/str_replace.h"
-#include "common/base/text.h"
-#include "common/data/number.h"
+#include "client/cli/csv_cell.h"
 #include "common/model/scoring.h"
 
 namespace talweg::cli {
-namespace {
 
-// Printable(), but tabs and line breaks stay, since a quoted cell can hold them.
-std::string PrintableWithWhitespace(std::string_view text) {
-  std::string result;
-  for (size_t end = 0; (end = text.find_first_of("\t\r\n")) != std::string_view::npos;) {
-    result += Printable(text.substr(0, end)) + text[end];
-    text.remove_prefix(end + 1);
-  }
-  return result + Printable(text);
-}
-
-// A cell that a CSV reader, a spreadsheet and a terminal all take as text, or as a plain number.
-std::string Cell(const std::string& text) {
-  if (ParseNumber(text)) return text;
-  // A lone sign, which is a common label, is no formula.
-  const size_t first = text.find_first_not_of(' ');
-  const bool formula = text.size() > 1 && first != std::string::npos &&
-                       std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
-  const std::string cell = (formula ? "'" : "") + PrintableWithWhitespace(text);
-  const bool plain = !cell.empty() && cell.find_first_of(",;\"\t\r\n") == std::string::npos &&
-                     cell.front() != ' ' && cell.back() != ' ';
-  return plain ? cell : '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
-}
-
-}  // namespace
-
-PredictionCsv::PredictionCsv(const v1::Model& model)
+PredictionCsv::PredictionCsv(const v1::Model& model, std::span<const std::string> kept)
     : loss_(MakeLoss(model.problem().loss(), model.classes_size())),
       has_probabilities_(model.problem().loss().kind() == v1::Loss::LOGISTIC),
-      header_("prediction") {
+      kept_columns_(kept.size()) {
+  for (const std::string& name : kept) header_ += CsvCell(name) + ',';
+  header_ += "prediction";
   for (const std::string& name : model.classes()) {
-    class_cells_.push_back(Cell(name));
-    if (has_probabilities_ && loss_->outputs() > 1) header_ += "," + Cell("probability_" + name);
+    class_cells_.push_back(CsvCell(name));
+    if (has_probabilities_ && loss_->outputs() > 1) header_ += "," + CsvCell("probability_" + name);
   }
   if (has_probabilities_ && loss_->outputs() == 1) header_ += ",probability";
   header_ += '\n';
 }
 
-std::string PredictionCsv::Lines(std::span<double> scores) const {
+std::string PredictionCsv::Lines(const ParsedRows& input, std::span<double> scores) const {
   const size_t outputs = loss_->outputs();
   const size_t rows = scores.size() / outputs;
   const auto row = [&](size_t i) { return scores.subspan(i * outputs, outputs); };
@@ -57,7 +31,22 @@ std::string PredictionCsv::Lines(std::span<double> scores) const {
   loss_->ToMeans(scores);
 
   fmt::memory_buffer text;
-  for (size_t i = 0; i < rows; ++i) {
+  auto kept = input.kept.begin();
+  const auto add_kept_cells = [&] {
+    for (size_t k = 0; k < kept_columns_; ++k) text.append(CsvCell(*kept++) + ',');
+  };
+  auto gap = input.gaps.begin();
+  for (size_t i = 0;; ++i) {
+    // A bad row keeps its place. NA is read as missing everywhere, while an empty line is skipped.
+    for (; gap != input.gaps.end() && *gap == i; ++gap) {
+      add_kept_cells();
+      text.append(std::string_view("NA"));
+      for (size_t k = 0; has_probabilities_ && k < outputs; ++k)
+        text.append(std::string_view(",NA"));
+      text.push_back('\n');
+    }
+    if (i == rows) break;
+    add_kept_cells();
     if (class_cells_.empty()) {
       fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), scores[i]);
     } else {

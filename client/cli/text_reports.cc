@@ -111,6 +111,20 @@ std::string Classes(const v1::Model& model) {
       listed < classes.size() ? fmt::format(" ... ({} in all)", classes.size()) : "");
 }
 
+std::string Columns(const v1::Encoding& encoding) {
+  using Column = v1::Encoding::Column;
+  std::vector<std::string> parts;
+  for (const auto& [type, words] :
+       {std::pair(Column::NUMBER, "of numbers"), std::pair(Column::CATEGORY, "of categories"),
+        std::pair(Column::TEXT, "of text"), std::pair(Column::LEFT_OUT, "left out")}) {
+    const auto count = std::ranges::count(encoding.columns(), type, &Column::type);
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, words));
+  }
+  if (encoding.crosses_size() > 0)
+    parts.push_back(Counted(encoding.crosses_size(), "crossed pair"));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 std::string LargestWeights(const v1::Model& model, size_t count) {
   std::vector<int> largest(count);
   std::ranges::partial_sort_copy(std::views::iota(0, model.weights_size()), largest,
@@ -214,6 +228,8 @@ std::string ModelText(const v1::Model& model, uint64_t top) {
        {"label", model.data().label_column()},
        {"weight", model.data().weight_column()},
        {"offset", model.data().offset_column()},
+       {"exposure", model.data().exposure_column()},
+       {"columns", Columns(model.encoding())},
        {"l2", Figure(problem.l2())},
        {"l1", Figure(problem.l1(), problem.l1() > 0)},
        {"penalised", problem.standardize() ? "as if standardized" : ""},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "common/data/csv_header.h"
 #include "talweg/internal/data.pb.h"
@@ -8,12 +9,16 @@
 // Gives each column of a table its role.
 namespace talweg {
 
-// For training: turns the columns in the layout's options into names, and makes a feature of every
-// other column of the first header. `headers` is not empty, and each of them has names.
+// For training: turns the columns in the layout's options into names, and puts every other column
+// of the first header into the encoding. `headers` is not empty, and each of them has names.
 absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLayout& layout);
 
-// Finds the layout's features, label, weight and offset in one header, and skips the rest.
+// Finds the layout's columns and the `kept` ones in one header, and skips the rest.
 absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
-                                                   const internal::DataLayout& layout);
+                                                   const internal::DataLayout& layout,
+                                                   std::span<const std::string> kept);
+
+// A name comes before a place, for tables whose columns are named by numbers.
+absl::StatusOr<size_t> FindByNameOrPlace(const CsvHeader& header, const std::string& column);
 
 }  // namespace talweg

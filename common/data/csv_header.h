@@ -5,20 +5,18 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "common/data/text_window.h"
+#include "common/data/csv_top.h"
 
 namespace talweg {
 
-// The first row of a table that is not empty.
+// The columns of a table, to be found by name.
 class CsvHeader {
  public:
-  // Also works out the separator. A file without rows has no names.
-  static absl::StatusOr<CsvHeader> Read(TextWindow& window);
+  CsvHeader(std::string file, CsvTop top);
 
   const std::string& file() const { return file_; }
-  char separator() const { return separator_; }
-  uint64_t rows_begin() const { return rows_begin_; }
-  const std::vector<std::string>& names() const { return names_; }
+  const CsvTop& top() const { return top_; }
+  const std::vector<std::string>& names() const { return top_.names; }
 
   // Whether any column has this name, in whatever letter case.
   bool Has(const std::string& name) const;
@@ -30,14 +28,8 @@ class CsvHeader {
  private:
   static constexpr size_t kSeveral = SIZE_MAX;
 
-  CsvHeader(std::string file, char separator, uint64_t rows_begin, std::vector<std::string> names,
-            bool fits_next_row);
-
   std::string file_;
-  char separator_;
-  uint64_t rows_begin_;
-  std::vector<std::string> names_;
-  bool fits_next_row_;
+  CsvTop top_;
   absl::flat_hash_map<std::string, size_t> by_name_;
   absl::flat_hash_map<std::string, size_t> by_lower_case_name_;
 };

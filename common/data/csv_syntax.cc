@@ -42,10 +42,10 @@ bool StartsCell(std::string_view text, size_t at, char separator) {
 
 // The first line end from `from` on that is outside quotes. Failing that, the quote that stays
 // open, or the end of the text. It jumps from quote to quote, so most files are merely skimmed.
-const char* FindRowEnd(std::string_view text, size_t from, char separator) {
+const char* FindRowEnd(std::string_view text, size_t from, CsvSyntax syntax) {
   size_t end = LineEnd(text.data() + from) - text.data();
-  for (size_t at = 0; (at = text.substr(0, end).find('"', at)) != kNone; ++at) {
-    if (!StartsCell(text, at, separator)) continue;
+  for (size_t at = 0; syntax.quotes && (at = text.substr(0, end).find('"', at)) != kNone; ++at) {
+    if (!StartsCell(text, at, syntax.separator)) continue;
     const size_t closing = ClosingQuote(text, at);
     if (closing == kNone) return text.data() + at;
     at = closing;
@@ -56,12 +56,12 @@ const char* FindRowEnd(std::string_view text, size_t from, char separator) {
 
 }  // namespace
 
-absl::StatusOr<std::string_view> LoadCsvRows(TextWindow& window, char separator, uint64_t begin,
+absl::StatusOr<std::string_view> LoadCsvRows(TextWindow& window, CsvSyntax syntax, uint64_t begin,
                                              size_t bytes) {
   RETURN_IF_ERROR(window.Load(begin, bytes + 4096));
   while (window.text().size() > bytes) {
     const std::string_view text = window.text();
-    const size_t end = FindRowEnd(text, bytes - 1, separator) - text.data();
+    const size_t end = FindRowEnd(text, bytes - 1, syntax) - text.data();
     if (end < text.size() && IsLineEnd(text[end])) return text.substr(0, end + 1);
     if (window.reaches_end()) break;
     RETURN_IF_ERROR(window.Extend(std::min(end, bytes - 1)));
@@ -73,7 +73,7 @@ bool CsvCursor::NextRow() {
   for (const char* at = at_; at < end_; ++at) {
     if (IsLineEnd(*at)) {
       at_ = at + 1;
-    } else if (at[0] == '"' && at[1] == '"' && EndsCell(at[2])) {
+    } else if (quotes_ && at[0] == '"' && at[1] == '"' && EndsCell(at[2])) {
       ++at;
     } else if (*at != separator_ && !IsBlank(*at, separator_)) {
       return true;
@@ -82,11 +82,20 @@ bool CsvCursor::NextRow() {
   return false;
 }
 
+bool CsvCursor::SkipRowIfItIs(std::string_view text) {
+  std::string_view rest(at_, end_);
+  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  if (text.empty() || !rest.starts_with(text)) return false;
+  const char* end = rest.data() + text.size();
+  if (IsLineEnd(*end)) at_ = end;
+  return at_ == end;
+}
+
 absl::StatusOr<std::string_view> CsvCursor::ReadCell() {
   while (IsBlank(*at_, separator_)) ++at_;
-  if (*at_ == '"') return ReadQuotedCell();
+  if (quotes_ && *at_ == '"') return ReadQuotedCell();
   const char* begin = at_;
-  while (!EndsCell(*at_)) ++at_;
+  at_ = CellEnd();
   return Trim({begin, at_});
 }
 
@@ -95,15 +104,17 @@ absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
   const std::string_view rest(opening, end_);
   const size_t closing = ClosingQuote(rest, 0);
   if (closing == kNone) {
-    return window_.ErrorAt(at_, "the quote in {} is never closed", Quoted({at_, LineEnd(at_)}));
+    return window_.ErrorAt(
+        at_, "the quote in {} is never closed; if quotes are plain text, use --quote none",
+        Quoted({at_, LineEnd(at_)}));
   }
   at_ += closing + 1;
   while (IsBlank(*at_, separator_)) ++at_;
   if (!EndsCell(*at_)) {
-    return window_.ErrorAt(
-        opening,
-        "the quote in {} is not closed at the end of a cell; inside quotes, write \" as \"\"",
-        Quoted({opening, LineEnd(opening)}));
+    return window_.ErrorAt(opening,
+                           "the quote in {} is not closed at the end of a cell; inside quotes, "
+                           "write \" as \"\", or if quotes are plain text, use --quote none",
+                           Quoted({opening, LineEnd(opening)}));
   }
   const std::string_view cell = Trim(rest.substr(1, closing - 1));
   if (cell.find('"') == kNone) return cell;
@@ -111,12 +122,17 @@ absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
   return std::string_view(unescaped_);
 }
 
-absl::StatusOr<std::vector<std::string>> CsvCursor::ReadCells() {
+absl::StatusOr<std::vector<std::string>> CsvCursor::ReadCells(size_t* width) {
+  const char* start = at_;
   std::vector<std::string> cells;
   for (bool more = true; more; more = NextCell()) {
     ASSIGN_OR_RETURN(const std::string_view cell, ReadCell());
+    if (cells.size() == kMaxColumns) {
+      return window_.ErrorAt(start, "the row has more cells than the limit of {}", kMaxColumns);
+    }
     cells.emplace_back(cell);
   }
+  if (width != nullptr) *width = cells.size();
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }

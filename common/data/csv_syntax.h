@@ -13,21 +13,46 @@
 // cells, empty rows, and quotes as ordinary characters inside a cell that does not start with one.
 namespace talweg {
 
+inline constexpr size_t kMaxColumns = 1'000'000;
+
+struct CsvSyntax {
+  char separator = ',';
+  // If not, a quote is an ordinary character everywhere.
+  bool quotes = true;
+};
+
+// Whether --separator may name this byte.
+inline bool IsSeparator(char byte) {
+  return std::string_view(",;\t|:^~\x01").find(byte) != std::string_view::npos;
+}
+
+inline CsvSyntax SyntaxOf(const internal::TableLayout& table, const v1::DataOptions& options) {
+  return {table.separator()[0], options.quote() != v1::DataOptions::NONE};
+}
+
 // Loads whole rows from `begin`, where one starts, and returns the fewest that make up `bytes`.
-absl::StatusOr<std::string_view> LoadCsvRows(TextWindow& window, char separator, uint64_t begin,
+absl::StatusOr<std::string_view> LoadCsvRows(TextWindow& window, CsvSyntax syntax, uint64_t begin,
                                              size_t bytes);
 
 // Walks through whole rows, cell by cell.
 class CsvCursor {
  public:
   // `rows` lies in the window, which must stay as it is.
-  CsvCursor(const TextWindow& window, std::string_view rows, char separator)
-      : window_(window), at_(rows.data()), end_(rows.data() + rows.size()), separator_(separator) {}
+  CsvCursor(const TextWindow& window, std::string_view rows, CsvSyntax syntax)
+      : window_(window),
+        at_(rows.data()),
+        end_(rows.data() + rows.size()),
+        separator_(syntax.separator),
+        quotes_(syntax.quotes) {}
 
   const char* place() const { return at_; }
+  void MoveTo(const char* place) { at_ = place; }
 
   // From the start or the end of a row, goes to the next row that is not empty, if there is one.
   bool NextRow();
+
+  // At the start of a row, goes to its end if it consists of `text`, which is then not empty.
+  bool SkipRowIfItIs(std::string_view text);
 
   // After reading a cell, goes to the next, if the row has one.
   bool NextCell() {
@@ -39,6 +64,16 @@ class CsvCursor {
   // Without its quotes and the blanks around it. Valid until the next call.
   absl::StatusOr<std::string_view> ReadCell();
 
+  // Reads the cell only if it has no quotes and nothing to trim, as most have.
+  bool ReadBareCell(std::string_view& cell) {
+    const char* end = CellEnd();
+    const auto is_plain = [](char byte) { return static_cast<signed char>(byte) > '"'; };
+    if (end != at_ && !(is_plain(*at_) && is_plain(end[-1]))) return false;
+    cell = {at_, end};
+    at_ = end;
+    return true;
+  }
+
   // Reads the cell only if it is a bare number, as most are.
   bool ReadBareNumber(Stops stops, double& value) {
     const ScannedNumber number = ScanNumber(at_, 0, stops.From(at_), end_);
@@ -48,17 +83,32 @@ class CsvCursor {
     return true;
   }
 
-  // The rest of the row, up to its last cell that is not empty.
-  absl::StatusOr<std::vector<std::string>> ReadCells();
+  // The rest of the row, up to its last cell that is not empty. `width` counts the others too.
+  absl::StatusOr<std::vector<std::string>> ReadCells(size_t* width = nullptr);
 
  private:
   bool EndsCell(char byte) const { return byte == separator_ || IsLineEnd(byte); }
+
+  // The next separator or line end, sought eight bytes at a time.
+  const char* CellEnd() const {
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    for (const char* at = at_;; at += 8) {
+      const auto matches = [word = LoadWord(at)](unsigned char byte) {
+        const uint64_t difference = word ^ (kOnes * byte);
+        return (difference - kOnes) & ~difference;  // Exact up to the first match.
+      };
+      const uint64_t ends = (matches(separator_) | matches('\n') | matches('\r')) & (kOnes << 7);
+      if (ends != 0) return at + (FirstStop(ends) / 8);
+    }
+  }
+
   absl::StatusOr<std::string_view> ReadQuotedCell();
 
   const TextWindow& window_;
   const char* at_;
   const char* end_;
   char separator_;
+  bool quotes_;
   std::string unescaped_;
 };
 

@@ -23,10 +23,10 @@ struct Signature {
 };
 
 constexpr auto kSignatures = std::to_array<Signature>({
-    {"\x1F\x8B", "is compressed with gzip; unpack it, or pipe it in with zcat"},
-    {"BZh9", "is compressed with bzip2; unpack it, or pipe it in with bzcat"},
-    {"\xFD\x37zXZ", "is compressed with xz; unpack it, or pipe it in with xzcat"},
-    {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it, or pipe it in with zstdcat"},
+    {"\x1F\x8B", "is compressed with gzip; unpack it"},
+    {"BZh9", "is compressed with bzip2; unpack it"},
+    {"\xFD\x37zXZ", "is compressed with xz; unpack it"},
+    {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it"},
     {"PK\x03\x04", "is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
     {"\xD0\xCF\x11\xE0", "is an Excel workbook; save it as CSV"},
     {"PAR1\x15", "is a Parquet file; export it as CSV"},
@@ -65,8 +65,11 @@ absl::StatusOr<std::string_view> LoadHead(TextWindow& window) {
 }
 
 v1::DataOptions::Format FormatOfName(std::string_view name) {
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(name).extension().native());
+  std::filesystem::path path = absl::AsciiStrToLower(std::string(name));
+  for (const char* compressed : {".gz", ".bz2", ".xz", ".zst"}) {
+    if (path.extension() == compressed) path.replace_extension();
+  }
+  const std::string extension = path.extension();
   if (extension == ".csv" || extension == ".tsv") return v1::DataOptions::CSV;
   if (extension == ".svm" || extension == ".libsvm") return v1::DataOptions::LIBSVM;
   return v1::DataOptions::FORMAT_UNSPECIFIED;

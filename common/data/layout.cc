@@ -1,15 +1,18 @@
 #include "common/data/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/csv_columns.h"
+#include "common/data/csv_footer.h"
 #include "common/data/csv_header.h"
 #include "common/data/csv_syntax.h"
 #include "common/data/format.h"
+#include "common/data/number.h"
 #include "common/data/text_window.h"
 
 namespace talweg {
@@ -54,49 +57,118 @@ absl::StatusOr<Format> ChooseFormat(const internal::DataLayout& layout, const Fi
     witness = file.name();
   }
   if (chosen != kUnknown) return chosen;
-  return layout.options().label_column().empty() ? v1::DataOptions::LIBSVM : v1::DataOptions::CSV;
+  return FirstTableFlag(layout.options()) == nullptr ? v1::DataOptions::LIBSVM
+                                                     : v1::DataOptions::CSV;
 }
 
-// One header for each run of files that share it, to which the files' `table` then refers.
-absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
-                                                   const FileSource& source) {
-  std::vector<CsvHeader> headers;
-  TextWindow window;
-  for (internal::FileLayout& file : *layout.mutable_files()) {
-    RETURN_IF_ERROR(window.Open(source, file));
-    ASSIGN_OR_RETURN(CsvHeader header, CsvHeader::Read(window));
-    file.set_rows_begin(header.names().empty() ? file.size() : header.rows_begin());
-    if (header.names().empty()) continue;
-    if (headers.empty() || headers.back().names() != header.names() ||
-        headers.back().separator() != header.separator()) {
-      headers.push_back(std::move(header));
-    }
-    file.set_table(headers.size() - 1);
+// Without a header, new rows follow the training data's columns, with or without the label.
+absl::Status NameAsInTraining(const std::string& file, const v1::Model& model, CsvTop& top) {
+  std::vector<std::string> names(model.encoding().header().begin(),
+                                 model.encoding().header().end());
+  if (top.names.size() + 1 == names.size()) std::erase(names, model.data().label_column());
+  if (top.names.size() != names.size()) {
+    return BadInput("{} has {} columns, but without a header it needs the {} of the training data",
+                    file, top.names.size(), model.encoding().header_size());
   }
-  return headers;
-}
-
-absl::Status AddTables(const std::vector<CsvHeader>& headers, internal::DataLayout& layout) {
-  for (const CsvHeader& header : headers) {
-    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout));
-  }
+  top.names = std::move(names);
   return absl::OkStatus();
 }
 
-// Keys that the model lacks get an empty name, which matches no column.
-absl::Status TakeFeatureNames(const v1::Model& model, internal::DataLayout& layout) {
-  for (int i = 0; i < model.feature_keys_size(); ++i) {
-    const uint64_t key = model.feature_keys(i);
-    if (i >= model.feature_names_size() || key >= TextWindow::kLongestRow) {
-      return BadInput("the model does not name its columns");
+// Tells of the first of many files that had something left out.
+struct Omission {
+  void Add(const std::string& file) {
+    if (files++ == 0) first = file;
+  }
+  void Report(std::string_view what, internal::DataLayout& layout) const {
+    if (files == 0) return;
+    layout.add_notices(fmt::format("left out {} of {}{}", what, first,
+                                   files > 1 ? fmt::format(" and of {} more", files - 1) : ""));
+  }
+
+  size_t files = 0;
+  std::string first;
+};
+
+// One header for each run of files that share it, to which the files' `table` then refers.
+// `model` is null in training.
+absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
+                                                   const v1::Model* model,
+                                                   const FileSource& source) {
+  const v1::DataOptions& options = layout.options();
+  if (!options.separator().empty() &&
+      (options.separator().size() > 1 || !IsSeparator(options.separator()[0]))) {
+    return BadInput("--separator takes tab or one of , ; | : ^ ~");
+  }
+  std::vector<std::string> expected;
+  // A place is no name, and may well occur in a row of data.
+  if (!ParseNumber(options.label_column())) expected.push_back(options.label_column());
+  for (const auto& column : layout.encoding().columns()) expected.push_back(column.name());
+  std::vector<CsvHeader> headers;
+  Omission titles;
+  Omission totals;
+  TextWindow window;
+  for (internal::FileLayout& file : *layout.mutable_files()) {
+    RETURN_IF_ERROR(window.Open(source, file));
+    ASSIGN_OR_RETURN(CsvTop top, ReadCsvTop(window, options, expected));
+    file.set_rows_begin(top.rows_begin);
+    if (top.names.empty()) continue;
+    if (model != nullptr && options.no_header()) {
+      RETURN_IF_ERROR(NameAsInTraining(file.name(), *model, top));
     }
-    while (std::cmp_less_equal(layout.feature_names_size(), key)) layout.add_feature_names();
-    layout.set_feature_names(static_cast<int>(key), model.feature_names(i));
+    ASSIGN_OR_RETURN(const uint64_t footer_bytes, FindTotals(window, top));
+    file.set_footer_bytes(footer_bytes);
+    file.set_decimal(top.decimal);
+    if (top.titles > 0) titles.Add(file.name());
+    if (footer_bytes > 0) totals.Add(file.name());
+    if (headers.empty() || headers.back().names() != top.names ||
+        headers.back().top().syntax.separator != top.syntax.separator) {
+      if (!headers.empty()) top.sample.clear();  // Types are guessed from the first.
+      headers.emplace_back(file.name(), std::move(top));
+    }
+    file.set_table(headers.size() - 1);
+  }
+  titles.Report("the title above the header", layout);
+  totals.Report("the row of totals at the end", layout);
+  return headers;
+}
+
+absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const std::string> kept,
+                       internal::DataLayout& layout) {
+  for (const CsvHeader& header : headers) {
+    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout, kept));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+v1::DataOptions OptionsForModel(v1::DataOptions options) {
+  options.clear_max_bad_rows();
+  options.clear_separator();
+  options.clear_decimal();
+  return options;
+}
+
+const char* FirstTableFlag(const v1::DataOptions& options) {
+  const auto flags = std::to_array<std::pair<const char*, bool>>(
+      {{"--label", !options.label_column().empty()},
+       {"--weight", !options.weight_column().empty()},
+       {"--offset", !options.offset_column().empty()},
+       {"--exposure", !options.exposure_column().empty()},
+       {"--ignore", !options.ignored_columns().empty()},
+       {"--categorical", options.all_categorical() || !options.categorical_columns().empty()},
+       {"--text", !options.text_columns().empty()},
+       {"--cross", options.cross_all() || !options.crosses().empty()},
+       {"--min-count", options.min_count() > 0},
+       {options.no_header() ? "--no-header" : "--header", options.has_no_header()},
+       {"--separator", !options.separator().empty()},
+       {"--quote", options.quote() != v1::DataOptions::QUOTE_UNSPECIFIED},
+       {"--decimal", options.decimal() != v1::DataOptions::DECIMAL_UNSPECIFIED}});
+  for (const auto& [flag, given] : flags) {
+    if (given) return flag;
+  }
+  return nullptr;
+}
 
 absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
                                                   const v1::DataOptions& options,
@@ -105,20 +177,19 @@ absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayo
   ASSIGN_OR_RETURN(const Format format, ChooseFormat(layout, source));
   layout.mutable_options()->set_format(format);
   if (format == v1::DataOptions::CSV) {
-    ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, source));
+    ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, nullptr, source));
     if (!headers.empty()) RETURN_IF_ERROR(ChooseColumns(headers, layout));
-    RETURN_IF_ERROR(AddTables(headers, layout));
-  } else if (!options.label_column().empty() || !options.weight_column().empty() ||
-             !options.offset_column().empty() || !options.ignored_columns().empty()) {
-    return BadInput(
-        "--label, --weight, --offset and --ignore are for tables, but the data is LIBSVM");
+    RETURN_IF_ERROR(AddTables(headers, {}, layout));
+  } else if (const char* flag = FirstTableFlag(options)) {
+    return BadInput("{} is for tables, but the data is LIBSVM", flag);
   }
   return layout;
 }
 
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
                                                           const v1::Model& model, Purpose purpose,
-                                                          const FileSource& source) {
+                                                          const FileSource& source,
+                                                          std::span<const std::string> kept) {
   internal::DataLayout layout = NewLayout(std::move(files), model.data());
   v1::DataOptions& options = *layout.mutable_options();
   if (options.format() == kUnknown) options.set_format(v1::DataOptions::LIBSVM);
@@ -132,7 +203,8 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
   }
   if (options.format() != v1::DataOptions::CSV) return layout;
 
-  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, source));
+  *layout.mutable_encoding() = model.encoding();
+  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, &model, source));
   const auto has_weight = [&](const CsvHeader& top) { return top.Has(options.weight_column()); };
   if (purpose == Purpose::kPredict) {
     options.clear_label_column();
@@ -142,14 +214,15 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                                    Quoted(options.weight_column())));
     options.clear_weight_column();
   }
-  RETURN_IF_ERROR(TakeFeatureNames(model, layout));
-  RETURN_IF_ERROR(AddTables(headers, layout));
+  RETURN_IF_ERROR(AddTables(headers, kept, layout));
   return layout;
 }
 
 absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataLayout& layout,
                                                            uint64_t piece_bytes,
                                                            const FileSource& source) {
+  // Crosses multiply the entries of a row.
+  piece_bytes /= 1 + (layout.encoding().crosses_size() / (1 + layout.encoding().columns_size()));
   // The cap keeps a piece's entries countable in 32 bits.
   piece_bytes = std::clamp<uint64_t>(piece_bytes, 1, TextWindow::kLongestRow);
   const bool is_table = layout.options().format() == v1::DataOptions::CSV;
@@ -158,13 +231,15 @@ absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataL
   for (int number = 0; number < layout.files_size(); ++number) {
     const internal::FileLayout& file = layout.files(number);
     if (is_table) RETURN_IF_ERROR(window.Open(source, file));
-    for (uint64_t begin = file.rows_begin(); begin < file.size(); begin = pieces.back().end()) {
-      uint64_t end = std::min(file.size(), begin + piece_bytes);
-      if (is_table && end < file.size()) {
-        const char separator = layout.tables(static_cast<int>(file.table())).separator()[0];
+    const uint64_t rows_end = file.size() - file.footer_bytes();
+    for (uint64_t begin = file.rows_begin(); begin < rows_end; begin = pieces.back().end()) {
+      uint64_t end = std::min(rows_end, begin + piece_bytes);
+      if (is_table && end < rows_end) {
+        const CsvSyntax syntax =
+            SyntaxOf(layout.tables(static_cast<int>(file.table())), layout.options());
         ASSIGN_OR_RETURN(const std::string_view rows,
-                         LoadCsvRows(window, separator, begin, piece_bytes));
-        end = begin + rows.size();
+                         LoadCsvRows(window, syntax, begin, piece_bytes));
+        end = std::min(rows_end, begin + rows.size());
       }
       internal::Piece& piece = pieces.emplace_back();
       piece.set_file(number);

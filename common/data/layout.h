@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "common/data/file.h"
@@ -8,6 +10,13 @@
 #include "talweg/v1/model.pb.h"
 
 namespace talweg {
+
+// What a model keeps of the options that its training files were read with. The rest describes
+// those files alone.
+v1::DataOptions OptionsForModel(v1::DataOptions options);
+
+// The first flag in `options` that only tables can follow, or null.
+const char* FirstTableFlag(const v1::DataOptions& options);
 
 // Works out the format and the columns of training files, given their ids, names and sizes.
 absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
@@ -18,10 +27,12 @@ absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayo
 enum class Purpose { kPredict, kEvaluate };
 
 // The same for files that a model is applied to, so that rows get the model's keys. Columns are
-// matched by name, and those that the model does not know are skipped.
+// matched by name, and those that the model does not know are skipped. `kept` names the columns
+// whose cells go into ParsedRows::kept.
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
                                                           const v1::Model& model, Purpose purpose,
-                                                          const FileSource& source);
+                                                          const FileSource& source,
+                                                          std::span<const std::string> kept = {});
 
 // Cuts the files into pieces of about `piece_bytes`, in order. Each row is in exactly one.
 absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataLayout& layout,

@@ -72,8 +72,12 @@ absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows)
     if (std::string_view(at, end).starts_with(kByteOrderMark)) at += kByteOrderMark.size();
     at = SkipBlanks(at);
     if (EndsRow(*at)) continue;
-    RETURN_IF_ERROR(ParseLabel(at, rows));
-    RETURN_IF_ERROR(ParseEntries(stops, at, rows));
+    absl::Status fault = ParseLabel(at, rows);
+    if (fault.ok()) fault = ParseEntries(stops, at, rows);
+    if (fault.ok()) continue;
+    DropUnfinishedRow(rows);
+    RETURN_IF_ERROR(SkipBadRow(fault, rows));
+    if (TooManyBadRows(rows)) break;
   }
   return absl::OkStatus();
 }
@@ -104,7 +108,7 @@ absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
     if (needs_labels()) return window().ErrorAt(at, "there is no label before {}", Quoted(label));
     label = {};
   }
-  RETURN_IF_ERROR(AddLabel(label, at, rows));
+  RETURN_IF_ERROR(AddLabel(label, ParseNumber(label), at, rows));
   at += label.size();
   return absl::OkStatus();
 }

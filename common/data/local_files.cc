@@ -1,6 +1,7 @@
 #include "common/data/local_files.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,10 +11,12 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/descriptor.h"
 #include "common/data/spooled_file.h"
+#include "common/data/unpack.h"
 
 namespace talweg {
 namespace {
@@ -112,6 +115,22 @@ absl::Status AddPath(const std::string& path, std::vector<NamedFile>& files) {
   return absl::OkStatus();
 }
 
+// A pattern reaches the program when it is quoted, or when no shell is involved.
+absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& files) {
+  if (path.find_first_of("*?[") == std::string::npos || access(path.c_str(), F_OK) == 0) {
+    return AddPath(path, files);
+  }
+  glob_t matches{};
+  const absl::Cleanup free_matches = [&] { globfree(&matches); };
+  if (glob(path.c_str(), 0, nullptr, &matches) != 0) {
+    return BadInput("no file matches {}", Printable(path));
+  }
+  for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
+    RETURN_IF_ERROR(AddPath(match, files));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths) {
@@ -120,12 +139,13 @@ absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> p
   for (const std::string& path : paths) {
     const size_t before = files.size();
     RETURN_IF_ERROR(path == "-" ? AddStream(STDIN_FILENO, "standard input", files)
-                                : AddPath(path, files));
+                                : AddPathOrPattern(path, files));
     if (files.size() == before) {
       return BadInput("the folder {} has no data files (names that start with _ or . are skipped)",
                       Printable(path));
     }
   }
+  RETURN_IF_ERROR(UnpackAll(files));
   return files;
 }
 

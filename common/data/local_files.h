@@ -14,7 +14,8 @@ struct NamedFile {
   std::shared_ptr<const File> file;
 };
 
-// The files that DATA arguments stand for, in order: files, folders, pipes and "-".
+// The files that DATA arguments stand for, in order: files, folders, patterns, pipes and "-".
+// Those that are compressed come unpacked.
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths);
 
 std::shared_ptr<const File> MemoryFile(std::string content);

@@ -5,7 +5,6 @@
 
 #include "common/base/text.h"
 #include "common/data/cell.h"
-#include "common/data/number.h"
 
 namespace talweg {
 namespace {
@@ -30,9 +29,18 @@ absl::Status PieceReader::Read(const internal::Piece& piece, ParsedRows& rows) {
   rows.word_of_row.clear();
   rows.weights.clear();
   rows.offsets.clear();
+  rows.stray_words.clear();
+  rows.kept.clear();
+  rows.bad_rows.Clear();
+  rows.bad_rows.set_file(piece.file());
+  rows.gaps.clear();
   word_numbers_.clear();
 
-  if (piece.begin() < piece.end()) RETURN_IF_ERROR(Parse(piece, rows));
+  if (absl::Status status = piece.begin() < piece.end() ? Parse(piece, rows) : absl::OkStatus();
+      !status.ok()) {
+    const std::optional<uint64_t> offset = TextWindow::DeferredOffset(status);
+    return offset ? window_.Locate(*offset, MessageOf(status)) : status;
+  }
 
   rows.keys.resize(rows.starts.back());
   rows.values.resize(rows.starts.back());
@@ -40,8 +48,26 @@ absl::Status PieceReader::Read(const internal::Piece& piece, ParsedRows& rows) {
   return absl::OkStatus();
 }
 
-absl::Status PieceReader::AddLabel(std::string_view label, const char* place, ParsedRows& rows) {
-  const std::optional<double> number = needs_labels() ? ParseNumber(label) : 0.0;
+void PieceReader::DropUnfinishedRow(ParsedRows& rows) {
+  rows.labels.resize(rows.starts.size() - 1);
+  if (rows.word_of_row.size() > rows.size()) rows.word_of_row.pop_back();
+}
+
+absl::Status PieceReader::SkipBadRow(const absl::Status& fault, ParsedRows& rows) const {
+  const std::optional<uint64_t> offset = TextWindow::DeferredOffset(fault);
+  if (!offset || layout_.options().max_bad_rows() == 0) return fault;
+  if (rows.gaps.empty()) {
+    rows.bad_rows.set_offset(*offset);
+    rows.bad_rows.set_cause(std::string(fault.message()));
+  }
+  rows.gaps.push_back(rows.size());
+  rows.bad_rows.set_count(rows.gaps.size());
+  return absl::OkStatus();
+}
+
+absl::Status PieceReader::AddLabel(std::string_view label, std::optional<double> number,
+                                   const char* place, ParsedRows& rows) {
+  if (!needs_labels()) number = 0;
   if (!number) return AddWord(label, place, rows);
   if (rule_ == LabelRule::kNonNegative && *number < 0) {
     return window_.ErrorAt(place, "the label {} is negative, which this loss does not allow",
@@ -52,15 +78,18 @@ absl::Status PieceReader::AddLabel(std::string_view label, const char* place, Pa
 }
 
 absl::Status PieceReader::AddWord(std::string_view label, const char* place, ParsedRows& rows) {
-  const auto [word, is_new] = word_numbers_.try_emplace(
-      absl::string_view(label.data(), label.size()), static_cast<int32_t>(rows.words.size()));
-  if (is_new) {
-    if (IsMissing(label) || IsFaultyNumber(label)) {
-      return window_.ErrorAt(place, "the label {} {}", Quoted(label), WhyNotANumber(label));
+  const absl::string_view text(label.data(), label.size());
+  auto word = word_numbers_.find(text);
+  if (word == word_numbers_.end()) {
+    if (IsMissing(label) || LooksLikeNumber(label)) {
+      const bool table = layout_.options().format() == v1::DataOptions::CSV;
+      return window_.ErrorAt(place, "the label {} {}", Quoted(label),
+                             table ? WhyNotACellNumber(label) : WhyNotANumber(label));
     }
     if (rule_ != LabelRule::kAny) {
-      return window_.ErrorAt(place, "the label {} is not a number, which this loss needs",
-                             Quoted(label));
+      return window_.ErrorAt(
+          place, "the label {} is not a number; to take labels as classes, use --loss logistic",
+          Quoted(label));
     }
     if (std::ranges::any_of(label, IsStrayControl)) {
       return window_.ErrorAt(place, "the label {} has a control character", Quoted(label));
@@ -69,6 +98,7 @@ absl::Status PieceReader::AddWord(std::string_view label, const char* place, Par
       return window_.ErrorAt(place, "the label {} is not UTF-8 text; save the file as UTF-8",
                              Quoted(label));
     }
+    word = word_numbers_.emplace(text, static_cast<int32_t>(rows.words.size())).first;
     rows.words.emplace_back(label);
   }
   rows.word_of_row.resize(rows.size(), ParsedRows::kNumber);

@@ -11,11 +11,13 @@
 
 namespace talweg {
 
-// What the readers of all formats share: opening a piece's file, and labels.
+// What the readers of all formats share: opening a piece's file, labels, and bad rows.
 class PieceReader : public RowReader {
  public:
   PieceReader(const internal::DataLayout& layout, const FileSource& source, LabelRule rule)
-      : layout_(layout), source_(source), rule_(rule) {}
+      : layout_(layout), source_(source), rule_(rule) {
+    window_.DeferLocating();
+  }
 
   absl::Status Read(const internal::Piece& piece, ParsedRows& rows) final;
 
@@ -32,8 +34,18 @@ class PieceReader : public RowReader {
     }
   }
 
-  // `place` is where the label stands in the window.
-  absl::Status AddLabel(std::string_view label, const char* place, ParsedRows& rows);
+  // Removes the label of a row that has no end in `starts`.
+  static void DropUnfinishedRow(ParsedRows& rows);
+  // Counts the row, if --max-bad-rows was given. Otherwise returns `fault`.
+  absl::Status SkipBadRow(const absl::Status& fault, ParsedRows& rows) const;
+  // There is then no need to read on.
+  bool TooManyBadRows(const ParsedRows& rows) const {
+    return rows.gaps.size() > layout_.options().max_bad_rows();
+  }
+
+  // `number` is the label's value, if it has one, and `place` is where it stands in the window.
+  absl::Status AddLabel(std::string_view label, std::optional<double> number, const char* place,
+                        ParsedRows& rows);
 
   const internal::DataLayout& layout() const { return layout_; }
   bool needs_labels() const { return rule_ != LabelRule::kIgnored; }

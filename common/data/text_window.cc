@@ -3,7 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/cord.h"
+
 namespace talweg {
+namespace {
+
+constexpr absl::string_view kOffsetPayload = "talweg/offset";
+
+}  // namespace
 
 void TextWindow::Open(std::shared_ptr<const File> file, std::string name) {
   file_ = std::move(file);
@@ -40,6 +47,19 @@ absl::Status TextWindow::Append(size_t bytes) {
   size_ += bytes;
   std::fill_n(&buffer_[end + bytes], kPadding, '\n');
   return absl::OkStatus();
+}
+
+absl::Status TextWindow::Blame(uint64_t offset, const std::string& message) const {
+  if (!defers_locating_) return Locate(offset, message);
+  absl::Status error = absl::InvalidArgumentError(message);
+  error.SetPayload(kOffsetPayload, absl::Cord(std::to_string(offset)));
+  return error;
+}
+
+std::optional<uint64_t> TextWindow::DeferredOffset(const absl::Status& error) {
+  const auto payload = error.GetPayload(kOffsetPayload);
+  if (!payload) return std::nullopt;
+  return std::stoull(std::string(*payload));
 }
 
 absl::Status TextWindow::Locate(uint64_t offset, std::string_view message) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,17 +46,27 @@ class TextWindow {
   uint64_t OffsetOf(const char* place) const { return offset_ + (place - text().data()); }
   bool reaches_end() const { return offset_ + size_ >= file_->size(); }
 
-  // BadInput with the file and the line of `place`. It reads all that comes before the place.
+  // BadInput with the file and the line of `place`, unless the window defers that.
   template <class... Args>
   absl::Status ErrorAt(const char* place, fmt::format_string<Args...> format,
                        Args&&... args) const {
-    return Locate(OffsetOf(place), fmt::format(format, std::forward<Args>(args)...));
+    return Blame(OffsetOf(place), fmt::format(format, std::forward<Args>(args)...));
   }
+
+  // BadInput with the file and the line of `offset`. It reads all that comes before.
+  absl::Status Locate(uint64_t offset, std::string_view message) const;
+
+  // For readers that may skip faults, and cannot afford to count lines for each: from now on an
+  // error has only its cause and its offset.
+  void DeferLocating() { defers_locating_ = true; }
+  // Of such an error, and of no other.
+  static std::optional<uint64_t> DeferredOffset(const absl::Status& error);
 
  private:
   absl::Status Append(size_t bytes);
-  absl::Status Locate(uint64_t offset, std::string_view message) const;
+  absl::Status Blame(uint64_t offset, const std::string& message) const;
 
+  bool defers_locating_ = false;
   std::shared_ptr<const File> file_;
   std::string name_;
   std::vector<char> buffer_ = std::vector<char>(2 * kPadding, '\n');

@@ -171,6 +171,8 @@ absl::Status ValidateSpec(const v1::JobSpec& spec) {
       !v1::Method::Kind_IsValid(method.kind()) ||
       !v1::Method::Schedule_IsValid(method.schedule()) ||
       !v1::Method::Output_IsValid(method.output()) ||
+      !v1::DataOptions::Quote_IsValid(spec.data().quote()) ||
+      !v1::DataOptions::Decimal_IsValid(spec.data().decimal()) ||
       !v1::DataOptions::Format_IsValid(spec.data().format())) {
     return BadInput("the job names a loss, set, method or format that this version does not have");
   }

@@ -12,6 +12,8 @@
 namespace talweg {
 
 inline constexpr size_t kMaxClasses = 10'000;
+// So that a point, with a method's moments beside it, fits in one protobuf message.
+inline constexpr size_t kMaxWeights = 60'000'000;
 
 // Numbers sort before words.
 using LabelValue = std::variant<double, std::string>;

@@ -52,7 +52,6 @@ class RegressionEvaluator {
     Tally tally;
     for (size_t i = 0; i < rows.size(); ++i) {
       const double weight = WeightOf(rows, i);
-      if (weight == 0) continue;
       const double error = scores[i] - rows.labels[i];
       tally.weight += weight;
       tally.loss += weight * losses[i];
@@ -126,7 +125,6 @@ class ClassifierEvaluator {
     std::vector<double> weights(rows.size());  // Stays 0 for rows that have no loss.
     for (size_t i = 0; i < rows.size(); ++i) {
       const double weight = WeightOf(rows, i);
-      if (weight == 0) continue;
       tally.weight += weight;
       const std::string* word = WordOf(rows, i);
       const std::optional<size_t> label =

@@ -5,8 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-
 namespace talweg {
 
 // Finds a key's position in a model's list: in a plain table for the low keys, as far as they are
@@ -19,14 +17,31 @@ class FeatureIndex {
   explicit FeatureIndex(std::span<const uint64_t> keys);
 
   uint32_t Find(uint64_t key) const {
-    if (key < low_.size()) return low_[key];
-    const auto found = high_.find(key);
-    return found == high_.end() ? kAbsent : found->second;
+    return key < low_.size() ? low_[key] : high_[CellOf(key)].position;
   }
 
+  // Faster than one by one, since it waits for the memory of many keys at once.
+  void FindAll(std::span<const uint64_t> keys, std::vector<uint32_t>& positions) const;
+
  private:
+  // Of a table with open addressing, which unlike a library's can be prefetched by key.
+  struct Cell {
+    uint64_t key = 0;
+    uint32_t position = kAbsent;
+  };
+
+  size_t Home(uint64_t key) const { return key * 0x9E3779B97F4A7C15 >> shift_; }
+  // The cell that has the key, or else the empty one that would.
+  size_t CellOf(uint64_t key) const {
+    size_t at = Home(key);
+    while (high_[at].key != key && high_[at].position != kAbsent)
+      at = (at + 1) & (high_.size() - 1);
+    return at;
+  }
+
   std::vector<uint32_t> low_;
-  absl::flat_hash_map<uint64_t, uint32_t> high_;
+  std::vector<Cell> high_;
+  int shift_ = 0;
 };
 
 }  // namespace talweg

@@ -10,10 +10,12 @@
 #include <cmath>
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/column_types.h"
 #include "common/data/local_files.h"
 #include "common/math/loss.h"
 
@@ -66,6 +68,24 @@ void DropTracesOfTheRun(v1::JobStatus& status) {
   status.clear_solve_seconds();
 }
 
+bool FitsItsEncoding(const v1::Model& model) {
+  const auto& columns = model.encoding().columns();
+  const auto is_sound = [](const v1::Encoding::Column& column) {
+    return !column.name().empty() && v1::Encoding::Column::Type_IsValid(column.type()) &&
+           std::isfinite(column.mean());
+  };
+  const auto is_used = [&](uint32_t position) {
+    return std::cmp_less(position, columns.size()) &&
+           columns[static_cast<int>(position)].type() != v1::Encoding::Column::LEFT_OUT;
+  };
+  const auto crosses_columns = [&](const v1::Encoding::Cross& cross) {
+    return is_used(cross.first()) && is_used(cross.second());
+  };
+  return (model.data().format() == v1::DataOptions::CSV) != columns.empty() &&
+         model.encoding().crosses_size() <= kMaxCrosses && std::ranges::all_of(columns, is_sound) &&
+         std::ranges::all_of(model.encoding().crosses(), crosses_columns);
+}
+
 // Checks all that can be known before memory is set aside for the rest.
 absl::StatusOr<Header> ReadHeader(const NamedFile& input) {
   const uint64_t size = input.file->size();
@@ -113,6 +133,7 @@ absl::Status CheckModel(const v1::Model& model) {
        model.feature_names_size() != model.feature_keys_size())) {
     return fault("its weights do not fit its features and classes");
   }
+  if (!FitsItsEncoding(model)) return fault("its encoding of columns makes no sense");
   if (std::ranges::adjacent_find(model.feature_keys(), std::greater_equal()) !=
       model.feature_keys().end()) {
     return fault("its features are out of order");

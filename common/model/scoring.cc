@@ -7,6 +7,9 @@
 #include <numeric>
 
 #include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/data/bad_rows.h"
+#include "common/data/feature_keys.h"
 #include "common/data/file_store.h"
 #include "common/data/row_reader.h"
 #include "common/math/loss.h"
@@ -18,29 +21,58 @@ namespace {
 // Small enough for a piece and its rows to stay in the cache.
 constexpr uint64_t kPieceBytes = 256 << 10;
 
-// Values of features that the model does not have.
-struct Unseen {
-  void Add(uint64_t key, uint64_t values = 1) {
-    if (count == 0) first_key = key;
-    count += values;
+// The cells of one kind that the user should hear of.
+struct Oddities {
+  template <class Name>
+  void Add(Name name, uint64_t cells = 1) {
+    if (count == 0) first = name();
+    count += cells;
+  }
+  void Add(const Oddities& more) {
+    Add([&] { return more.first; }, more.count);
   }
 
   uint64_t count = 0;
-  uint64_t first_key = 0;
+  std::string first;
 };
 
-Unseen Score(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
-             std::vector<double>& scores) {
+// New words and new pairs are to be expected, and do not count.
+void NoteUnseen(const v1::Encoding& encoding, const ParsedRows& rows, size_t entry,
+                Oddities& unseen) {
+  const uint64_t key = rows.keys[entry];
+  if (encoding.columns().empty()) {
+    unseen.Add([&] { return std::to_string(key); });
+  } else if (IsHashed(key) && IsCategoryTerm(encoding, rows.origins[entry].term)) {
+    const ParsedRows::Origin& origin = rows.origins[entry];
+    unseen.Add(
+        [&] { return Quoted(SpelledFeatureName(encoding, origin.term, rows.Spelling(origin))); });
+  }
+}
+
+Oddities MissingNumbers(const v1::Encoding& encoding, const ParsedRows& rows) {
+  const uint64_t columns = encoding.columns_size();
+  Oddities missing;
+  if (columns == 0) return missing;
+  for (const uint64_t key : rows.keys) {
+    if (key - columns >= columns) continue;
+    missing.Add([&] { return Quoted(PlainFeatureName(encoding, key - columns)); });
+  }
+  return missing;
+}
+
+Oddities Score(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
+               std::vector<uint32_t>& positions, std::vector<double>& scores) {
   const size_t outputs = model.intercept_size();
   const double* const weights = model.weights().data();
-  Unseen unseen;
+  Oddities unseen;
+  index.FindAll(rows.keys, positions);
   scores.resize(rows.size() * outputs);
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto for_each_known = [&](auto use) {
       for (size_t entry = rows.starts[i]; entry < rows.starts[i + 1]; ++entry) {
-        const size_t j = index.Find(rows.keys[entry]);
+        const size_t j = positions[entry];
         if (j == FeatureIndex::kAbsent) {
-          unseen.Add(rows.keys[entry]);
+          NoteUnseen(model.encoding(), rows, entry, unseen);
         } else {
           use(j, rows.values[entry]);
         }
@@ -95,19 +127,20 @@ class Turns {
   absl::Status status_;
 };
 
-std::string NoticeOf(const Unseen& unseen) {
+std::string NoticeOf(const Oddities& unseen) {
   if (unseen.count == 1) {
     return fmt::format("1 value adds nothing: the model has not seen its feature, {}",
-                       unseen.first_key);
+                       unseen.first);
   }
   return fmt::format("{} values add nothing: the model has not seen their features, such as {}",
-                     unseen.count, unseen.first_key);
+                     unseen.count, unseen.first);
 }
 
 }  // namespace
 
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
-                                          Purpose purpose, ThreadPool& pool, PieceHandler handler) {
+                                          Purpose purpose, ThreadPool& pool, PieceHandler handler,
+                                          std::span<const std::string> kept) {
   FileStore store;
   std::vector<internal::FileLayout> listed(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
@@ -116,7 +149,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
     listed[i].set_size(files[i].file->size());
   }
   ASSIGN_OR_RETURN(const internal::DataLayout layout,
-                   InspectFilesForModel(std::move(listed), model, purpose, store));
+                   InspectFilesForModel(std::move(listed), model, purpose, store, kept));
   // With many classes, the scores of a piece outweigh its text.
   const size_t outputs = model.intercept_size();
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
@@ -125,14 +158,18 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
 
   Turns turns;
   std::vector<uint64_t> rows_of_file(files.size());
-  Unseen all_unseen;
+  Oddities all_unseen;
+  Oddities all_missing;
+  internal::BadRows bad_rows;
+  ScoringSummary summary{.notices = {layout.notices().begin(), layout.notices().end()}};
   pool.ParallelFor(std::min<size_t>(pool.threads(), pieces.size()), [&](size_t) {
     const auto reader = MakeRowReader(layout, store, RuleFor(model, purpose));
     ParsedRows rows;
+    std::vector<uint32_t> positions;
     std::vector<double> scores;
     const auto prepare = [&](const internal::Piece& piece) -> InOrder {
       if (absl::Status read = reader->Read(piece, rows); !read.ok()) return [=] { return read; };
-      const Unseen unseen = Score(model, index, rows, scores);
+      const Oddities unseen = Score(model, index, rows, positions, scores);
       const auto overflow =
           std::ranges::find_if(scores, [](double z) { return !std::isfinite(z); });
       if (overflow != scores.end()) {
@@ -141,10 +178,15 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
                           files[piece.file()].name, rows_of_file[piece.file()] + row + 1);
         };
       }
-      return [&, unseen, finish = handler(rows, scores)] {
+      return [&, unseen, missing = MissingNumbers(model.encoding(), rows),
+              finish = handler(rows, scores)] {
         rows_of_file[piece.file()] += rows.size();
-        all_unseen.Add(unseen.first_key, unseen.count);
-        return finish();
+        all_unseen.Add(unseen);
+        all_missing.Add(missing);
+        AddBadRows(rows.bad_rows, bad_rows);
+        return bad_rows.count() > layout.options().max_bad_rows()
+                   ? ReportBadRows(bad_rows, layout, store, summary.notices)
+                   : finish();
       };
     };
     for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
@@ -153,15 +195,21 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
   });
   RETURN_IF_ERROR(turns.status());
 
-  ScoringSummary summary{.rows = std::reduce(rows_of_file.begin(), rows_of_file.end()),
-                         .notices = {layout.notices().begin(), layout.notices().end()}};
+  summary.rows = std::reduce(rows_of_file.begin(), rows_of_file.end());
+  RETURN_IF_ERROR(ReportBadRows(bad_rows, layout, store, summary.notices));
+  if (all_missing.count > 0) {
+    summary.notices.push_back(
+        fmt::format("missing numbers get their column's mean in training: {}, the first in {}",
+                    all_missing.count, all_missing.first));
+  }
   if (all_unseen.count > 0) summary.notices.push_back(NoticeOf(all_unseen));
   return summary;
 }
 
 void ScoreRows(const v1::Model& model, const FeatureIndex& index, const ParsedRows& rows,
                std::vector<double>& scores) {
-  Score(model, index, rows, scores);
+  std::vector<uint32_t> positions;
+  Score(model, index, rows, positions, scores);
 }
 
 }  // namespace talweg

@@ -82,7 +82,8 @@ absl::StatusOr<bool> Job::Attempt(bool may_round, const std::stop_token& stop) {
   data.keys = std::vector<uint64_t>();
   data.columns = std::vector<uint32_t>();
   const Binding binding(bind);
-  ModelForm form(spec_, layout_, bind);
+  ModelForm form(spec_, layout_, bind, data);
+  data.names = std::vector<std::string>();
   std::vector<double> start;
   if (initial_model_) {
     ASSIGN_OR_RETURN(const v1::Model blank, form.Fill(std::vector<double>(binding.shape.size())));
@@ -129,8 +130,9 @@ Training::Hooks Job::Hooks() {
   if (validation_files_.empty()) return hooks;
   hooks.measure = [this, rows = std::optional<KeptRows>()](
                       std::span<const double> point) mutable -> absl::StatusOr<Scorecard> {
-    ASSIGN_OR_RETURN(const v1::Model model, form_->Fill(point));
+    ASSIGN_OR_RETURN(v1::Model model, form_->Fill(point));
     if (!rows) {
+      *model.mutable_data() = layout_.options();  // With the flags that a model does not keep.
       ASSIGN_OR_RETURN(rows, KeptRows::Read(model, validation_files_, tools_.pool));
     }
     return Evaluate(model, *rows, tools_.pool);

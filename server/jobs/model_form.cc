@@ -3,21 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/data/layout.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_problem.h"
 
 namespace talweg {
 
 ModelForm::ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
-                     const internal::Bind& bind)
+                     const internal::Bind& bind, const DataSet& data)
     : columns_(bind.columns().begin(), bind.columns().end()) {
   *blank_.mutable_problem() = bind.problem();
   *blank_.mutable_problem()->mutable_bounds() = spec.problem().bounds();
   for (const internal::Label& label : bind.classes())
     blank_.add_classes(ClassName(FromProto(label)));
   Assign(blank_.mutable_feature_keys(), bind.keys());
-  *blank_.mutable_feature_names() = layout.feature_names();
-  *blank_.mutable_data() = layout.options();
+  blank_.mutable_feature_names()->Assign(data.names.begin(), data.names.end());
+  if (!data.names.empty()) *blank_.mutable_encoding() = data.encoding;
+  *blank_.mutable_data() = OptionsForModel(layout.options());
 }
 
 absl::StatusOr<v1::Model> ModelForm::Fill(std::span<const double> point) const {

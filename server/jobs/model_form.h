@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/loading/data_set.h"
 #include "talweg/internal/task.pb.h"
 #include "talweg/v1/model.pb.h"
 
@@ -12,8 +13,8 @@ namespace talweg {
 // All of a job's model but the numbers.
 class ModelForm {
  public:
-  ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
-            const internal::Bind& bind);
+  ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout, const internal::Bind& bind,
+            const DataSet& data);
 
   // Fails unless every number is finite.
   absl::StatusOr<v1::Model> Fill(std::span<const double> point) const;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/link/binding.h"
+#include "talweg/v1/model.pb.h"
 
 namespace talweg {
 
@@ -24,6 +25,11 @@ struct DataSet {
   std::vector<std::string> names;
   // How many rows have each column, which is descending.
   std::vector<uint32_t> column_rows;
+
+  // Tables: as all the rows have settled it.
+  v1::Encoding encoding;
+  // What the user should know about how the files were read.
+  std::vector<std::string> notices;
 
   double target_variance() const { return totals.target_spread() / totals.weight(); }
 };

@@ -4,12 +4,15 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/data/bad_rows.h"
 #include "common/data/layout.h"
 #include "common/job/spec.h"
 #include "common/link/spans.h"
+#include "server/loading/settle_columns.h"
 
 namespace talweg {
 namespace {
@@ -21,6 +24,16 @@ uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
   constexpr uint64_t kLargest = 1 << 20;
   const uint64_t for_each_shard = std::max<uint64_t>(8, bytes / shards / kLargest + 1);
   return bytes / (for_each_shard * shards) + 1;
+}
+
+void AddColumn(const internal::ColumnSummary& from, internal::ColumnSummary& to) {
+  to.set_missing(to.missing() + from.missing());
+  to.set_missing_weight(to.missing_weight() + from.missing_weight());
+  to.set_words(to.words() + from.words());
+  to.set_sum(to.sum() + from.sum());
+  to.set_fractional(to.fractional() || from.fractional());
+  to.set_unordered(to.unordered() || from.unordered());
+  to.set_greatest(std::max(to.greatest(), from.greatest()));
 }
 
 // Replaces the features of `to` by the union with those of `from`, which it frees.
@@ -70,10 +83,101 @@ void NumberByFrequency(std::span<const uint32_t> counts, DataSet& data) {
   }
 }
 
+// What the shards found in one reading of the files.
+struct Reading {
+  DataSet data;      // Without its features.
+  Summary features;  // Only keys and counts.
+  std::vector<internal::Dictionary> dictionaries;
+};
+
+absl::StatusOr<Reading> Read(internal::Load load, const FileSource& files, Rounds& rounds,
+                             ThreadPool& pool) {
+  const uint64_t piece_bytes = PieceBytes(TotalBytes(load.layout()), load.shards());
+  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(load.layout(), piece_bytes, files));
+  load.mutable_pieces()->Add(pieces.begin(), pieces.end());
+  Reading reading;
+  // A table's columns are features even if they hold nothing but zeros.
+  const int columns = load.layout().encoding().columns_size();
+  for (int key = 0; key < columns; ++key) {
+    reading.features.add_keys(key);
+    reading.features.add_counts(0);
+  }
+  internal::Task task;
+  *task.mutable_load() = std::move(load);
+  ASSIGN_OR_RETURN(RoundResult result, rounds.Run(std::move(task)));
+
+  DataSet& data = reading.data;
+  for (internal::ShardOutput& output : result.outputs) {
+    Summary& summary = *output.mutable_summary();
+    if (summary.keys_size() != summary.counts_size() || summary.columns_size() != columns ||
+        summary.labels_size() != summary.label_weights_size()) {
+      return absl::InternalError("a worker sent a malformed summary");
+    }
+    data.shard_rows.push_back(summary.rows());
+    AddTotals(summary, data.totals);
+    for (int i = 0; i < summary.labels_size() && data.labels.size() <= kMaxClasses; ++i) {
+      data.labels[FromProto(summary.labels(i))] += summary.label_weights(i);
+    }
+    reading.dictionaries.push_back(std::move(*summary.mutable_dictionary()));
+  }
+  const auto summary = [&](size_t shard) { return result.outputs[shard].mutable_summary(); };
+  for (size_t step = 1; step < result.outputs.size(); step *= 2) {
+    pool.ParallelFor((result.outputs.size() + step - 1) / (2 * step), [&](size_t pair) {
+      MergeFeatures(*summary(2 * pair * step + step), *summary(2 * pair * step));
+    });
+  }
+  MergeFeatures(*summary(0), reading.features);
+  return reading;
+}
+
+// Unless the user has asked for classes, a few words among numbers are faults.
+bool HasStrayLabels(const internal::Load& load, const Summary& totals) {
+  return load.loss() == v1::Loss::KIND_UNSPECIFIED && totals.word_labels() > 0 &&
+         2 * totals.word_labels() < totals.rows();
+}
+
+// Nothing if `load` had to be corrected, and is to be tried again.
+absl::StatusOr<std::optional<DataSet>> TryLoad(internal::Load& load, const FileSource& files,
+                                               Rounds& rounds, ThreadPool& pool) {
+  ASSIGN_OR_RETURN(Reading reading, Read(load, files, rounds, pool));
+  DataSet& data = reading.data;
+  internal::DataLayout& layout = *load.mutable_layout();
+  RETURN_IF_ERROR(ReportBadRows(data.totals.bad_rows(), layout, files, data.notices));
+  if (data.totals.rows() == 0) return std::move(data);
+  if (HasStrayLabels(load, data.totals)) {
+    load.set_loss(v1::Loss::SQUARED);  // To have the readers find them.
+    return std::nullopt;
+  }
+  const std::span keys = View(reading.features.keys());
+  if (keys.size() > kMaxWeights) {
+    return BadInput("the data has {} features; the limit is {}", keys.size(), kMaxWeights);
+  }
+  const v1::Encoding& encoding = layout.encoding();
+  if (encoding.columns().empty()) {
+    data.keys.assign(keys.begin(), keys.end());
+    NumberByFrequency(View(reading.features.counts()), data);
+    return std::move(data);
+  }
+  ASSIGN_OR_RETURN(const std::vector entries,
+                   MergeDictionaries(reading.dictionaries, reading.features,
+                                     encoding.columns_size() + encoding.crosses_size()));
+  ASSIGN_OR_RETURN(const bool read_again, SettleTypes(data.totals, keys, entries, layout));
+  if (read_again) return std::nullopt;
+  data.notices.insert(data.notices.end(), layout.notices().begin(), layout.notices().end());
+  ASSIGN_OR_RETURN(const std::vector counts, ChooseFeatures(layout, keys, entries, data));
+  NumberByFrequency(counts, data);
+  return std::move(data);
+}
+
 }  // namespace
 
 void AddTotals(const Summary& from, Summary& to) {
+  AddBadRows(from.bad_rows(), *to.mutable_bad_rows());
   if (from.rows() == 0) return;
+  for (int c = 0; c < from.columns_size(); ++c) {
+    AddColumn(from.columns(c), c < to.columns_size() ? *to.mutable_columns(c) : *to.add_columns());
+  }
+  to.set_word_labels(to.word_labels() + from.word_labels());
   // Chan's formula for the spread of two groups.
   const double share = from.weight() / (to.weight() + from.weight());
   const double step = from.target_mean() - to.target_mean();
@@ -119,43 +223,12 @@ uint32_t DefaultShards(uint64_t bytes) {
 
 absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
                                  ThreadPool& pool) {
-  const uint64_t piece_bytes = PieceBytes(TotalBytes(load.layout()), load.shards());
-  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(load.layout(), piece_bytes, files));
-  load.mutable_pieces()->Add(pieces.begin(), pieces.end());
-  // A table's columns are features even if they hold nothing but zeros.
-  Summary all;
-  for (int key = 0; key < load.layout().feature_names_size(); ++key) {
-    all.add_keys(key);
-    all.add_counts(0);
+  load.mutable_layout()->clear_notices();  // The caller has these.
+  // Each correction settles something for good, so this ends.
+  while (true) {
+    ASSIGN_OR_RETURN(std::optional<DataSet> data, TryLoad(load, files, rounds, pool));
+    if (data) return *std::move(data);
   }
-  DataSet data;
-  data.names.assign(load.layout().feature_names().begin(), load.layout().feature_names().end());
-  internal::Task task;
-  *task.mutable_load() = std::move(load);
-  ASSIGN_OR_RETURN(RoundResult result, rounds.Run(std::move(task)));
-
-  for (const internal::ShardOutput& output : result.outputs) {
-    const Summary& summary = output.summary();
-    if (summary.keys_size() != summary.counts_size() ||
-        summary.labels_size() != summary.label_weights_size()) {
-      return absl::InternalError("a worker sent a malformed summary");
-    }
-    data.shard_rows.push_back(summary.rows());
-    AddTotals(summary, data.totals);
-    for (int i = 0; i < summary.labels_size() && data.labels.size() <= kMaxClasses; ++i) {
-      data.labels[FromProto(summary.labels(i))] += summary.label_weights(i);
-    }
-  }
-  const auto summary = [&](size_t shard) { return result.outputs[shard].mutable_summary(); };
-  for (size_t step = 1; step < result.outputs.size(); step *= 2) {
-    pool.ParallelFor((result.outputs.size() + step - 1) / (2 * step), [&](size_t pair) {
-      MergeFeatures(*summary(2 * pair * step + step), *summary(2 * pair * step));
-    });
-  }
-  MergeFeatures(*summary(0), all);
-  data.keys.assign(all.keys().begin(), all.keys().end());
-  NumberByFrequency(View(all.counts()), data);
-  return data;
 }
 
 }  // namespace talweg

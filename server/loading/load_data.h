@@ -16,6 +16,7 @@ uint32_t DefaultShards(uint64_t bytes);
 void AddTotals(const internal::ShardSummary& from, internal::ShardSummary& to);
 
 // Has the workers parse their shards, and merges what they found. `load` lacks only its pieces.
+// Where all the rows contradict what the first ones suggested, the workers parse them again.
 absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
                                  ThreadPool& pool);
 

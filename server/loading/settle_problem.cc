@@ -5,7 +5,8 @@
 #include <cmath>
 #include <optional>
 
-#include "absl/strings/match.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/link/spans.h"
@@ -15,17 +16,8 @@ namespace {
 
 absl::StatusOr<v1::Loss::Kind> GuessLoss(const DataSet& data, bool table) {
   const size_t distinct = data.labels.size();
-  const auto* word = std::get_if<std::string>(&data.labels.rbegin()->first);
   const bool numeric = data.totals.fractional_labels() || (table && distinct > 100);
-  const auto numbers = std::ranges::count_if(
-      data.labels, [](const auto& label) { return std::holds_alternative<double>(label.first); });
-  if (word != nullptr && numbers > 2 && (numeric || numbers > 100)) {
-    return BadInput(
-        "the labels are numbers apart from words such as {}; --loss squared shows where those "
-        "are, and --loss logistic takes every label as a class",
-        Quoted(*word));
-  }
-  if (word != nullptr || distinct == 2) return v1::Loss::LOGISTIC;
+  if (data.totals.word_labels() > 0 || distinct == 2) return v1::Loss::LOGISTIC;
   if (numeric) return v1::Loss::SQUARED;
   if (distinct == 1) return v1::Loss::LOGISTIC;  // Refused later, by the name of its one class.
   return BadInput(
@@ -52,30 +44,42 @@ absl::Status SettleClasses(const DataSet& data, internal::Bind& bind) {
   return absl::OkStatus();
 }
 
-std::optional<uint64_t> KeyOf(const std::string& feature, const internal::DataLayout& layout) {
-  const auto& names = layout.feature_names();
-  if (names.empty()) {
-    uint64_t key = 0;
-    const auto [end, error] = std::from_chars(feature.data(), feature.data() + feature.size(), key);
-    return error == std::errc() && *end == '\0' ? std::optional(key) : std::nullopt;
+// Finds the key of a feature that the user names.
+class FeatureNames {
+ public:
+  explicit FeatureNames(const DataSet& data) {
+    for (size_t f = 0; f < data.names.size(); ++f) keys_.emplace(data.names[f], data.keys[f]);
+    for (size_t f = 0; f < data.names.size(); ++f) {
+      lower_case_keys_.emplace(absl::AsciiStrToLower(data.names[f]), data.keys[f]);
+    }
   }
-  auto found = std::ranges::find(names, feature);
-  if (found == names.end()) {
-    found = std::ranges::find_if(
-        names, [&](const auto& name) { return absl::EqualsIgnoreCase(name, feature); });
-  }
-  return found == names.end() ? std::nullopt : std::optional<uint64_t>(found - names.begin());
-}
 
-absl::Status SettleBounds(const v1::Problem& problem, const internal::DataLayout& layout,
-                          const DataSet& data, internal::Bind& bind,
+  std::optional<uint64_t> KeyOf(const std::string& feature) const {
+    if (keys_.empty()) {
+      uint64_t key = 0;
+      const auto [end, error] =
+          std::from_chars(feature.data(), feature.data() + feature.size(), key);
+      return error == std::errc() && *end == '\0' ? std::optional(key) : std::nullopt;
+    }
+    if (const auto found = keys_.find(feature); found != keys_.end()) return found->second;
+    const auto found = lower_case_keys_.find(absl::AsciiStrToLower(feature));
+    return found == lower_case_keys_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  absl::flat_hash_map<absl::string_view, uint64_t> keys_;
+  absl::flat_hash_map<std::string, uint64_t> lower_case_keys_;
+};
+
+absl::Status SettleBounds(const v1::Problem& problem, const DataSet& data, internal::Bind& bind,
                           std::vector<std::string>& notices) {
   if (problem.bounds().empty()) return absl::OkStatus();
   bind.mutable_lower()->Resize(bind.keys_size(), -INFINITY);
   bind.mutable_upper()->Resize(bind.keys_size(), INFINITY);
+  const FeatureNames names(data);
   size_t absent = 0;
   for (const v1::FeatureBounds& bounds : problem.bounds()) {
-    const std::optional key = KeyOf(bounds.feature(), layout);
+    const std::optional key = names.KeyOf(bounds.feature());
     if (!key)
       return BadInput("--bounds names {}, which is not a feature", Quoted(bounds.feature()));
     const auto found = std::ranges::lower_bound(data.keys, *key);
@@ -148,7 +152,9 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
     const bool weighted = !layout.options().weight_column().empty();
     return BadInput("the data has no rows{}", weighted ? " of positive weight" : "");
   }
+  notices.insert(notices.end(), data.notices.begin(), data.notices.end());
   internal::Bind bind;
+  for (const v1::Encoding::Column& column : data.encoding.columns()) bind.add_means(column.mean());
   v1::Problem& settled = *bind.mutable_problem();
   settled = problem;
   settled.clear_bounds();
@@ -166,7 +172,7 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
   RETURN_IF_ERROR(CheckSolvable(data, bind));
   Assign(bind.mutable_keys(), data.keys);
   Assign(bind.mutable_columns(), data.columns);
-  RETURN_IF_ERROR(SettleBounds(problem, layout, data, bind, notices));
+  RETURN_IF_ERROR(SettleBounds(problem, data, bind, notices));
   if (!problem.has_l2()) settled.set_l2(DefaultL2(data, bind));
   return bind;
 }

@@ -8,9 +8,6 @@
 
 namespace talweg {
 
-// So that a point, with a method's moments beside it, fits in one protobuf message.
-inline constexpr size_t kMaxWeights = 60'000'000;
-
 // Fills in what a problem leaves to the data (the loss, the classes, l2, each feature's bounds),
 // and refuses data that cannot be trained on.
 absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,

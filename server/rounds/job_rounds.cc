@@ -49,6 +49,10 @@ absl::Status JobRounds::AwaitWorkers() {
 void JobRounds::Start(std::shared_ptr<const internal::Task> task,
                       std::vector<internal::ShardInput> inputs) {
   Place();
+  if (task->has_load()) {  // It replaces all that the shards had.
+    setup_.clear();
+    std::ranges::fill(setup_sent_, 0);
+  }
   Round& round = in_flight_.emplace_back(++last_round_, shards());
   if (task->has_focus() && setup_.back()->has_focus()) {
     setup_.pop_back();

@@ -12,6 +12,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Property;
 
 Reading Columns(const std::string& label, const std::string& weight = "",
                 const std::string& offset = "", const std::vector<std::string>& ignored = {}) {
@@ -38,6 +39,12 @@ TEST(CsvTest, ReadsATableHoweverItWasSaved) {
            "y,a,b,\n1,2.5,-3,\n0,0,4,,\n",
            "a,Y,b\n25e-1,+1.0,-3.\n0,-0,4\n",
            "y;price, net, all;b\n1;2.5;-3\n0;0;4\n",
+           "y;a;b\n1;2,5;-3\n0;0,0;4\n",
+           "y,a,b\n1,\"2,50\",\u22123\n0,0,4\n",
+           "Sales\nAs of;1 May\n\ny;a;b\n1;2.5;-3\n0;0;4\n",
+           "\"Sales, net\",,\n,,\ny,a,b\n1,2.5,-3\n0,0,4\n",
+           "y,a,b\n1,2.5,-3\n\xEF\xBB\xBFy,a,b\n0,0,4\n",
+           "y,a,b\n1,2.5,-3\n0,0,4\n\nTotal:,2.5,1\n,,\n",
            "sep=;\ny;a;b\n1;2.5;-3\n0;0;4\n",
        }) {
     EXPECT_EQ(Must(ReadRows({{"export", text}}, Columns("y"))), expected) << text;
@@ -50,7 +57,7 @@ TEST(CsvTest, TakesColumnsByNameOrPlace) {
   reading.layout_out = &layout;
   EXPECT_EQ(Must(ReadTable("id,y,w,x,o\nk7,yes,2,3,-1\n", reading)),
             (Rows{{"yes", {{0, 3}}, 2, -1}}));
-  EXPECT_THAT(layout.feature_names(), ElementsAre("x"));
+  EXPECT_THAT(layout.encoding().columns(), ElementsAre(Property(&v1::Encoding::Column::name, "x")));
   EXPECT_EQ(layout.options().label_column(), "y");
   EXPECT_EQ(layout.options().weight_column(), "w");
   EXPECT_EQ(layout.options().offset_column(), "o");
@@ -88,15 +95,16 @@ TEST(CsvTest, ExplainsWrongColumns) {
   EXPECT_THAT(ReadTable(text, Columns("4")), IsBadInput("from 1 to 3"));
   EXPECT_THAT(ReadTable(text, Columns("price", "1")), IsBadInput("'price' is given to two"));
   EXPECT_THAT(ReadTable(text, Columns("1", "2", "3")), IsBadInput("left as a feature"));
-  EXPECT_THAT(ReadTable("Sales,,\n\ny,a,b\n1,2,3\n"), IsBadInput("no title above it"));
-  EXPECT_THAT(ReadTable("y|a\n1|2\n"), IsBadInput("commas, semicolons or tabs"));
+  EXPECT_THAT(ReadTable("Sales,,\n\nz,a,b\n1,y,3\n"), IsBadInput("columns are 'z', 'a', 'b'"));
+  EXPECT_THAT(ReadTable("y|a\n1|2\n"), IsBadInput("--separator"));
   EXPECT_THAT(ReadTable("y,a,a\n1,2,3\n"), IsBadInput("more than one", "'a'"));
   EXPECT_THAT(ReadTable("y,gr\xF6\xDF\n1,2\n"), IsBadInput("UTF-8"));
 }
 
 TEST(CsvTest, NeverTakesARowOfDataForTheHeader) {
-  for (const char* text : {"5.1,3.5,oak\n4,3,elm\n", "3,7,1\n4,3,0\n", "0,1,0\n1,0,1\n"}) {
-    EXPECT_THAT(ReadTable(text, Columns("3")), IsBadInput("header")) << text;
+  for (const char* text : {"5.1,3.5,oak\n4,3,elm\n", "3,7,1\n4,3,0\n", "0,1,0\n1,0,1\n",
+                           "39,clerk,no\n50,chef,yes\n", "a,b,no\nc,d,no\n"}) {
+    EXPECT_THAT(ReadTable(text, Columns("3")), IsBadInput("--no-header")) << text;
   }
   EXPECT_THAT(ReadTable("2019,2020,y\n4,3,1\n"), IsOk());
   EXPECT_EQ(Must(ReadTable("0,1,2\n4,3,9\n", Columns("2"))), (Rows{{9.0, {{0, 4}, {1, 3}}}}));
@@ -104,13 +112,12 @@ TEST(CsvTest, NeverTakesARowOfDataForTheHeader) {
 
 TEST(CsvTest, NamesTheLineAndTheCellAtFault) {
   const std::vector<std::array<std::string, 2>> cases = {
-      {"1,oak,1", "'oak' in the column 'x' is not a number"},
-      {"1,,1", "column 'x' is missing"},
-      {"1,NA,1", "'NA' in the column 'x' is missing"},
-      {"1,1e999,1", "'1e999' in the column 'x' is not finite"},
-      {"1,\"0,5\",1", "'0,5' in the column 'x' has a comma"},
       {",2,1", "the label '' is missing"},
       {"1,2,-1", "the weight '-1' is negative"},
+      {"1,2,", "'' in the column 'w' is missing"},
+      {"1,2,1e999", "'1e999' in the column 'w' is not finite"},
+      {"1,2,\"1,250\"", "can be read in two ways; choose with --decimal"},
+      {"1,2,$5", "without a unit"},
       {"1,2,x", "'x' in the column 'w'"},
       {"1,3", "3 columns, but the row '1,3' has 2"},
       {"1,2,3,4", "has 4"},
@@ -125,6 +132,37 @@ TEST(CsvTest, NamesTheLineAndTheCellAtFault) {
                   IsBadInput("t.csv, line 4: ", complaint));
     }
   }
+}
+
+TEST(CsvTest, ReadsThousandsOnlyWhereTheDecimalMarkIsKnown) {
+  const Rows expected = {{1234.0, {{0, 0.5}}}, {-1234567.25, {{0, 2000}}}};
+  for (const char* text : {"y;x\n1.234;0,5\n-1.234.567,25;2.000\n",
+                           "y,x\n\"1,234\",0.5\n\"-1,234,567.25\",\"2,000\"\n",
+                           "y;x\n1 234;,5\n-1\u202F234\u202F567,25;2\u00A0000\n"}) {
+    EXPECT_EQ(Must(ReadTable(text)), expected) << text;
+  }
+  Reading reading = Columns("y");
+  EXPECT_THAT(ReadTable("y;x\n1,234;1\n", reading), IsBadInput("line 2", "--decimal"));
+  reading.options.set_decimal(v1::DataOptions::COMMA);
+  EXPECT_EQ(Must(ReadTable("y;x\n1,234;1\n", reading)), (Rows{{1.234, {{0, 1}}}}));
+  EXPECT_THAT(ReadTable("y;x\n1.5;1\n", reading), IsBadInput("another decimal mark"));
+}
+
+TEST(CsvTest, KeepsALastRowThatOnlyResemblesTotals) {
+  for (const char* text : {"y,brand\n1,Total\n2,Total\n", "y,a,b\n1,p,q\n2,Total,q\n",
+                           "y,a,b\n1,p,2\n2,\"q\ntotal\",3\n"}) {
+    EXPECT_EQ(Must(ReadTable(text)).size(), 2) << text;
+  }
+}
+
+TEST(CsvTest, RefusesTooManyColumnsOrCrosses) {
+  EXPECT_THAT(ReadTable("y" + std::string(1'000'000, ',') + "x\n"), IsBadInput("limit of 1000000"));
+  std::string header = "y";
+  for (int i = 0; i < 150; ++i) header += fmt::format(",c{}", i);
+  Reading reading = Columns("y");
+  reading.options.set_all_categorical(true);
+  reading.options.set_cross_all(true);
+  EXPECT_THAT(ReadTable(header, reading), IsBadInput("more than 10000 pairs"));
 }
 
 TEST(CsvTest, AnyCutGivesTheSameRows) {
@@ -160,10 +198,10 @@ class CsvForModelTest : public testing::Test {
   CsvForModelTest() {
     *model_.mutable_data() = Columns("y", "w", "o").options;
     model_.mutable_data()->set_format(v1::DataOptions::CSV);
-    model_.add_feature_keys(0);
-    model_.add_feature_names("a");
-    model_.add_feature_keys(2);
-    model_.add_feature_names("b");
+    for (const char* name : {"a", "note", "b"}) {
+      model_.mutable_encoding()->add_columns()->set_name(name);
+    }
+    model_.mutable_encoding()->mutable_columns(1)->set_type(v1::Encoding::Column::LEFT_OUT);
   }
 
   absl::StatusOr<Rows> Read(const std::string& text, LabelRule labels) {

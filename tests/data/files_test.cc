@@ -11,6 +11,7 @@
 #include "common/data/local_files.h"
 #include "common/data/spooled_file.h"
 #include "tests/data/read_rows.h"
+#include "tests/support/process.h"
 #include "tests/support/scratch_folder.h"
 
 namespace talweg {
@@ -49,6 +50,64 @@ TEST(LocalFilesTest, NamesWhatItCannotRead) {
   const ScratchFolder folder;
   EXPECT_THAT(Open(folder.Path("absent")), IsBadInput("absent: No such file"));
   EXPECT_THAT(Open(folder.path()), IsBadInput("no data files"));
+}
+
+TEST(LocalFilesTest, ExpandsAPatternUnlessAFileHasThatName) {
+  const ScratchFolder folder;
+  for (const char* name : {"b.csv", "a.csv", "c.txt", "[ab].csv"}) folder.Write(name, name);
+  EXPECT_THAT(Must(Open(folder.Path("?.csv"))),
+              ElementsAre(testing::Field(&NamedFile::name, folder.Path("a.csv")),
+                          testing::Field(&NamedFile::name, folder.Path("b.csv"))));
+  EXPECT_EQ(Must(Open(folder.Path("[ab].csv"))).size(), 1);
+  EXPECT_THAT(Open(folder.Path("*.tsv")), IsBadInput("no file matches"));
+}
+
+class CompressionTest : public testing::TestWithParam<const char*> {
+ protected:
+  // By the format's own program.
+  static std::string Pack(const std::string& text) {
+    const ScratchFolder folder;
+    const ProcessResult result = RunProcess({GetParam(), "-c", folder.Write("plain", text)}, {});
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+    return result.out;
+  }
+
+  static std::string Numbers(int count) {
+    std::string text;
+    for (int i = 0; i < count; ++i) text += fmt::format("{}\n", i * 7919 % 100003);
+    return text;
+  }
+
+  ScratchFolder folder;
+};
+
+INSTANTIATE_TEST_SUITE_P(, CompressionTest, testing::Values("gzip", "bzip2", "xz", "zstd"));
+
+TEST_P(CompressionTest, UnpacksManyFilesAlsoEmptyAndJoinedOnes) {
+  const std::string text = Numbers(200'000);
+  folder.Write("0", Pack(text));
+  folder.Write("1", Pack(""));
+  folder.Write("2", Pack("a") + Pack("b"));
+  folder.Write("3", "plain");
+  std::vector<std::string> contents;
+  for (const NamedFile& input : Must(Open(folder.path()))) {
+    contents.push_back(Must(ContentOf(*input.file)));
+  }
+  EXPECT_TRUE(contents == std::vector<std::string>({text, "", "ab", "plain"}));
+}
+
+TEST_P(CompressionTest, NoticesEveryCutAndNeverReturnsDamagedText) {
+  const std::string text = Numbers(60);
+  const std::string packed = Pack(text);
+  for (size_t at = 6; at < packed.size(); ++at) {
+    EXPECT_THAT(Open(folder.Write("cut", packed.substr(0, at))), IsBadInput("cut-off")) << at;
+    std::string damaged = packed;
+    damaged[at] ^= 0x10;
+    // Some bytes, such as a time stamp, do not matter.
+    if (const auto inputs = Open(folder.Write("damaged", damaged)); inputs.ok()) {
+      EXPECT_EQ(Must(ContentOf(*inputs->front().file)), text) << at;
+    }
+  }
 }
 
 TEST(LocalFilesTest, ReadsAPipe) {

@@ -29,6 +29,11 @@ v1::Model SmallModel() {
     weights: [ 0.1, -0.0, 5e-324, -1.7976931348623157e308, 3.3333333333333332e-10, 6 ]
     intercept: [ 1, 2, -3 ]
     data { format: CSV label_column: "tree" }
+    encoding {
+      columns { name: "height" mean: 12.5 }
+      columns { name: "note" type: LEFT_OUT }
+      columns { name: "girth" }
+    }
     status { state: SUCCEEDED stop_reason: TOLERANCE objective: 0.5 rows: 9 }
   )pb");
 }
@@ -135,6 +140,9 @@ TEST_F(ModelFileTest, KeepsTheOldFileRatherThanWriteAnUnusableModel) {
   expect_refusal("do not fit", [](v1::Model& model) { model.add_feature_names("age"); });
   expect_refusal("do not fit", [](v1::Model& model) { model.clear_classes(); });
   expect_refusal("out of order", [](v1::Model& model) { model.set_feature_keys(0, 2); });
+  expect_refusal("encoding", [](v1::Model& model) { model.clear_encoding(); });
+  expect_refusal("encoding",
+                 [](v1::Model& model) { model.mutable_encoding()->add_crosses()->set_first(3); });
   expect_refusal("unknown", [](v1::Model& model) { model.clear_problem(); });
 }
 

@@ -144,6 +144,7 @@ TEST(EvaluationTest, WeighsRowsAndAddsOffsets) {
     weights: 2
     intercept: 0
     data { format: CSV label_column: "y" weight_column: "c" offset_column: "o" }
+    encoding { columns { name: "x" } }
   )pb");
   const auto files = OneFile("o,c,x,y\n-2,3,1,0\n1,1,0,4\n9,0,9,9\n", "rows.csv");
   const double e = std::exp(1);

@@ -25,22 +25,25 @@ auto Spread(const Block& block, Values values, size_t width) {
 
 }  // namespace
 
-void DropWeightlessRows(ParsedRows& rows) {
-  if (std::ranges::find(rows.weights, 0.0) == rows.weights.end()) return;
-  ParsedRows kept{.starts = {0}, .words = rows.words};
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows.weights[i] == 0) continue;
-    for (size_t e = rows.starts[i]; e < rows.starts[i + 1]; ++e) {
-      kept.keys.push_back(rows.keys[e]);
-      kept.values.push_back(rows.values[e]);
+void DropEntries(Block& block) {
+  auto& columns = std::get<std::vector<uint32_t>>(block.columns);
+  const auto keep = [&]<class List>(List& list) {
+    if constexpr (!std::is_empty_v<List>) {
+      size_t kept = 0;
+      for (size_t e = 0; e < columns.size(); ++e) {
+        if (columns[e] != kDroppedColumn) list[kept++] = list[e];
+      }
+      list.resize(kept);
+      list.shrink_to_fit();
     }
-    kept.starts.push_back(kept.keys.size());
-    kept.labels.push_back(rows.labels[i]);
-    kept.weights.push_back(rows.weights[i]);
-    if (!rows.offsets.empty()) kept.offsets.push_back(rows.offsets[i]);
-    if (!rows.word_of_row.empty()) kept.word_of_row.push_back(rows.word_of_row[i]);
+  };
+  uint32_t dropped = 0;
+  for (size_t i = 0, e = 0; i < block.rows(); ++i) {
+    for (; e < block.starts[i + 1]; ++e) dropped += columns[e] == kDroppedColumn ? 1 : 0;
+    block.starts[i + 1] -= dropped;
   }
-  rows = std::move(kept);
+  std::visit(keep, block.values);
+  keep(columns);
 }
 
 bool StoreValues(std::span<const double> values, bool may_round, Block& block) {

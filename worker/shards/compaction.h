@@ -2,12 +2,14 @@
 
 #include <span>
 
-#include "common/data/parsed_rows.h"
 #include "worker/shards/shard.h"
 
 namespace talweg {
 
-void DropWeightlessRows(ParsedRows& rows);
+inline constexpr uint32_t kDroppedColumn = UINT32_MAX;
+
+// Removes the entries with that column from a block with 32-bit columns.
+void DropEntries(Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.
 bool StoreValues(std::span<const double> values, bool may_round, Block& block);

@@ -1,13 +1,64 @@
 #include "worker/shards/key_codes.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "common/base/status.h"
+#include "common/data/feature_keys.h"
+#include "common/link/binding.h"
 
 namespace talweg {
+namespace {
 
-KeyCodes::KeyCodes(uint64_t shard_bytes)
-    : small_limit_(std::clamp<uint64_t>(shard_bytes / 16, 1 << 12, kLarge)) {}
+// So that a shard's summary fits in one protobuf message.
+constexpr size_t kMostSpellingBytes = size_t{512} << 20;
 
-std::vector<uint32_t> KeyCodes::Encode(std::span<const uint64_t> keys) {
+}  // namespace
+
+KeyCodes::KeyCodes(uint64_t shard_bytes, uint64_t least_small_keys)
+    : small_limit_(
+          std::max(least_small_keys, std::clamp<uint64_t>(shard_bytes / 16, 1 << 12, kLarge))) {}
+
+// Keys that are hashes already keep their order, so growing and sorting have little to move.
+size_t KeyCodes::Home(uint64_t key) const {
+  return (key * (hashed_ ? 2 : 0x9E3779B97F4A7C15)) >> (64 - bits_);
+}
+
+KeyCodes::Cell& KeyCodes::Find(uint64_t key) {
+  const size_t mask = (size_t{1} << bits_) - 1;
+  size_t at = Home(key);
+  while (cells_[at].key != key && cells_[at].key != 0) at = (at + 1) & mask;
+  return cells_[at];
+}
+
+void KeyCodes::Grow() {
+  bits_ = std::max(bits_ + 1, 10);
+  for (const Cell& cell : std::exchange(cells_, std::vector<Cell>(size_t{1} << bits_))) {
+    if (cell.key != 0) Find(cell.key) = cell;
+  }
+}
+
+absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) {
+  if (large_keys_ == kMaxWeights || spellings_.size() > kMostSpellingBytes) {
+    return BadInput(
+        "one shard has over {} features or {} MiB of their names, which is the limit; leave out "
+        "or uncross columns with many values",
+        kMaxWeights, kMostSpellingBytes >> 20);
+  }
+  cell = {.key = rows.keys[entry], .code = static_cast<uint32_t>(kLarge + large_keys_++)};
+  if (hashed_) {
+    const ParsedRows::Origin& origin = rows.origins[entry];
+    cell.check = origin.check;
+    spellings_ += rows.Spelling(origin);
+    spelled_.push_back({origin.term, static_cast<uint32_t>(spellings_.size())});
+  }
+  if (2 * large_keys_ > cells_.size()) Grow();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows) {
+  constexpr size_t kLookAhead = 24;
+  const std::span keys = rows.keys;
   std::vector<uint32_t> codes(keys.begin(), keys.end());
   uint64_t all_bits = 0;
   for (const uint64_t key : keys) all_bits |= key;
@@ -16,21 +67,48 @@ std::vector<uint32_t> KeyCodes::Encode(std::span<const uint64_t> keys) {
     small_slots_ = std::max<size_t>(small_slots_, all_bits + 1);
     return codes;
   }
+  if (cells_.empty()) {
+    hashed_ = !rows.origins.empty();
+    Grow();
+  }
   for (size_t e = 0; e < keys.size(); ++e) {
+    if (e + kLookAhead < keys.size()) __builtin_prefetch(&cells_[Home(keys[e + kLookAhead])]);
     if (keys[e] < small_limit_) {
       small_slots_ = std::max<size_t>(small_slots_, keys[e] + 1);
+      continue;
+    }
+    Cell& cell = Find(keys[e]);
+    if (cell.key == 0) {
+      codes[e] = kLarge + large_keys_;
+      RETURN_IF_ERROR(Insert(rows, e, cell));
+    } else if (hashed_ && cell.check != rows.origins[e].check) [[unlikely]] {
+      return KeyCollision(rows.Spelling(rows.origins[e]));
     } else {
-      codes[e] = large_.try_emplace(keys[e], kLarge + large_.size()).first->second;
+      codes[e] = cell.code;
     }
   }
   return codes;
 }
 
-void KeyCodes::AppendLarge(std::vector<Entry>& entries) const {
-  const size_t small = entries.size();
-  for (const auto& [key, code] : large_)
-    entries.push_back({key, static_cast<uint32_t>(Slot(code))});
-  std::ranges::sort(std::span(entries).subspan(small), {}, &Entry::key);
+internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
+  std::erase_if(cells_, [](const Cell& cell) { return cell.key == 0; });
+  cells_.shrink_to_fit();
+  std::ranges::sort(cells_, {}, &Cell::key);
+  internal::Dictionary dictionary;
+  if (!hashed_) return dictionary;
+  const std::vector spelled = std::move(spelled_);
+  const std::string spellings = std::move(spellings_);
+  dictionary.mutable_spellings()->reserve(spellings.size());
+  for (const Cell& cell : cells_) {
+    const size_t number = cell.code - kLarge;
+    const size_t begin = number == 0 ? 0 : spelled[number - 1].end;
+    dictionary.add_keys(cell.key);
+    dictionary.add_terms(spelled[number].term);
+    dictionary.add_lengths(spelled[number].end - begin);
+    dictionary.mutable_spellings()->append(spellings, begin, spelled[number].end - begin);
+    if (!weights.empty()) dictionary.add_weights(weights[Slot(cell.code)]);
+  }
+  return dictionary;
 }
 
 }  // namespace talweg

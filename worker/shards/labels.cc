@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "common/link/binding.h"
 
 namespace talweg {
@@ -75,6 +76,8 @@ void ForEachRow(std::span<const DraftBlock> drafts, Visit visit) {
 void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary& summary) {
   LabelTable weights;
   for (const DraftBlock& draft : drafts) {
+    summary.set_word_labels(summary.word_labels() + draft.word_of_row.size() -
+                            std::ranges::count(draft.word_of_row, ParsedRows::kNumber));
     weights.ForEachRow(draft, [&](size_t row, double& weight) {
       weight = std::max(weight, 0.0) + WeightOf(draft.block, row);
     });

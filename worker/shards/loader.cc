@@ -28,13 +28,16 @@ absl::Status ParsePieces(const internal::Load& load, std::span<const int> pieces
     ParsedRows rows;
     for (size_t i = next++; i < pieces.size() && !tools.stop.stop_requested(); i = next++) {
       const internal::Piece& piece = load.pieces(pieces[i]);
-      if (absl::Status status = reader->Read(piece, rows); !status.ok()) {
+      absl::Status status = reader->Read(piece, rows);
+      if (status.ok()) {
+        status = shards.at(pieces[i] % load.shards()).builder->Add(pieces[i] / load.shards(), rows);
+      }
+      if (!status.ok()) {
         next = pieces.size();  // Earlier pieces have all been started.
         const std::scoped_lock lock(mutex);
         failures[pieces[i]] = std::move(status);
         return;
       }
-      shards.at(pieces[i] % load.shards()).builder->Add(pieces[i] / load.shards(), rows);
       tools.on_progress(piece.end() - piece.begin());
     }
   });
@@ -54,8 +57,8 @@ absl::StatusOr<LoadedShards> TryLoad(const internal::Load& load, std::span<const
       pieces.push_back(p);
       bytes += load.pieces(p).end() - load.pieces(p).begin();
     }
-    loaded[shard].builder =
-        std::make_unique<ShardBuilder>(pieces.size() - before, bytes, may_round);
+    loaded[shard].builder = std::make_unique<ShardBuilder>(
+        pieces.size() - before, bytes, load.layout().encoding().columns_size(), may_round);
   }
   std::ranges::sort(pieces);
   RETURN_IF_ERROR(ParsePieces(load, pieces, loaded, tools));

@@ -5,10 +5,13 @@
 #include <limits>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
+#include "common/data/bad_rows.h"
 #include "common/link/spans.h"
 #include "worker/shards/compaction.h"
 #include "worker/shards/labels.h"
+#include "worker/shards/number_columns.h"
 
 namespace talweg {
 namespace {
@@ -19,21 +22,25 @@ const std::vector<uint32_t>& CodesOf(const DraftBlock& draft) {
 
 }  // namespace
 
-ShardBuilder::ShardBuilder(size_t pieces, uint64_t bytes, bool may_round)
-    : may_round_(may_round), codes_(bytes), drafts_(pieces) {}
+ShardBuilder::ShardBuilder(size_t pieces, uint64_t bytes, size_t table_columns, bool may_round)
+    : table_columns_(table_columns),
+      may_round_(may_round),
+      codes_(bytes, 2 * table_columns),
+      drafts_(pieces) {}
 
-void ShardBuilder::Add(size_t piece, ParsedRows& rows) {
-  DropWeightlessRows(rows);
+absl::Status ShardBuilder::Add(size_t piece, const ParsedRows& rows) {
   DraftBlock& draft = drafts_[piece];
   draft.block.piece = piece;
   draft.block.starts = rows.starts;
-  draft.block.columns = codes_.Encode(rows.keys);
+  ASSIGN_OR_RETURN(draft.block.columns, codes_.Encode(rows));
   draft.rounded = StoreValues(rows.values, may_round_, draft.block);
   draft.block.labels = rows.labels;
   draft.block.weights = rows.weights;
   draft.block.offsets = rows.offsets;
   draft.words = rows.words;
   draft.word_of_row = rows.word_of_row;
+  draft.stray_words = rows.stray_words;
+  draft.bad_rows = rows.bad_rows;
   for (size_t i = 0; i < rows.size(); ++i) {
     const double squares = SumOfSquares(
         std::span(rows.values).subspan(rows.starts[i], rows.starts[i + 1] - rows.starts[i]));
@@ -47,6 +54,7 @@ void ShardBuilder::Add(size_t piece, ParsedRows& rows) {
   const double margin = draft.rounded ? 1 + 1e-7 : 1;
   draft.greatest_norm = margin * std::sqrt(draft.greatest_norm);
   draft.greatest_weighted_norm = margin * std::sqrt(draft.greatest_weighted_norm);
+  return absl::OkStatus();
 }
 
 // Only a column that most rows have can lie far from 0, and its first values in each block tell.
@@ -72,9 +80,35 @@ bool ShardBuilder::RoundingBlurs(const std::vector<uint32_t>& counts, size_t row
   });
 }
 
+std::vector<double> ShardBuilder::SlotWeights() const {
+  if (drafts_.empty() || drafts_[0].block.weights.empty()) return {};
+  std::vector<double> weights(codes_.slots());
+  for (const DraftBlock& draft : drafts_) {
+    const Block& block = draft.block;
+    const std::vector<uint32_t>& codes = CodesOf(draft);
+    for (size_t i = 0; i < block.rows(); ++i) {
+      for (size_t e = block.starts[i]; e < block.starts[i + 1]; ++e) {
+        weights[codes_.Slot(codes[e])] += block.weights[i];
+      }
+    }
+  }
+  return weights;
+}
+
+void ShardBuilder::SummariseTable(internal::ShardSummary& summary) const {
+  SummariseColumns(drafts_, table_columns_, summary);
+  for (int f = 0; f < summary.keys_size() && summary.keys(f) < 2 * table_columns_; ++f) {
+    if (summary.keys(f) < table_columns_) continue;
+    const auto column = static_cast<int>(summary.keys(f) - table_columns_);
+    summary.mutable_columns(column)->set_missing(summary.counts(f));
+    if (may_round_) summary.set_rounded(true);  // The mean will be.
+  }
+}
+
 std::optional<internal::ShardSummary> ShardBuilder::Summarise() {
-  std::erase_if(drafts_, [](const DraftBlock& draft) { return draft.block.rows() == 0; });
   internal::ShardSummary summary;
+  for (const DraftBlock& draft : drafts_) AddBadRows(draft.bad_rows, *summary.mutable_bad_rows());
+  std::erase_if(drafts_, [](const DraftBlock& draft) { return draft.block.rows() == 0; });
   std::vector<uint32_t> counts(codes_.slots());
   for (const DraftBlock& draft : drafts_) {
     for (const uint32_t code : CodesOf(draft)) ++counts[codes_.Slot(code)];
@@ -88,15 +122,18 @@ std::optional<internal::ShardSummary> ShardBuilder::Summarise() {
   }
   if (RoundingBlurs(counts, summary.rows())) return std::nullopt;
 
-  const std::vector features = codes_.Sorted([&](size_t slot) { return counts[slot] > 0; });
-  const std::span keys = Allocate(summary.mutable_keys(), features.size());
-  const std::span rows_with_key = Allocate(summary.mutable_counts(), features.size());
+  *summary.mutable_dictionary() = codes_.Seal(SlotWeights());
+  const auto features = static_cast<int>(counts.size() - std::ranges::count(counts, 0));
+  summary.mutable_keys()->Reserve(features);
+  summary.mutable_counts()->Reserve(features);
   used_slots_.resize(counts.size());
-  for (size_t f = 0; f < features.size(); ++f) {
-    keys[f] = features[f].key;
-    rows_with_key[f] = counts[features[f].slot];
-    used_slots_[features[f].slot] = true;
-  }
+  codes_.ForEachKey([&](uint64_t key, size_t slot) {
+    if (counts[slot] == 0) return;
+    summary.add_keys(key);
+    summary.add_counts(counts[slot]);
+    used_slots_[slot] = true;
+  });
+  SummariseTable(summary);
   SummariseLabels(drafts_, summary);
   return summary;
 }
@@ -105,19 +142,27 @@ absl::StatusOr<Shard> ShardBuilder::Finish(const internal::Bind& bind) && {
   const std::span keys = View(bind.keys());
   std::vector<uint32_t> column_of_slot(codes_.slots());
   size_t at = 0;
-  for (const auto [key, slot] : codes_.Sorted([&](size_t slot) { return used_slots_[slot]; })) {
+  bool drops = false;
+  codes_.ForEachKey([&](uint64_t key, size_t slot) {
+    if (!used_slots_[slot]) return;
     while (at < keys.size() && keys[at] < key) ++at;
-    if (at == keys.size() || keys[at] != key) {
-      return absl::FailedPreconditionError("the data has changed since the job started");
-    }
-    column_of_slot[slot] = bind.columns(static_cast<int>(at));
+    const bool bound = at < keys.size() && keys[at] == key;
+    column_of_slot[slot] = bound ? bind.columns(static_cast<int>(at)) : kDroppedColumn;
+    drops |= !bound;
+  });
+  if ((drops && table_columns_ == 0) || std::cmp_not_equal(bind.means_size(), table_columns_)) {
+    return absl::FailedPreconditionError("the data has changed since the job started");
   }
   RETURN_IF_ERROR(NumberClasses(bind, drafts_));
   std::vector<Block> blocks;
   for (DraftBlock& draft : drafts_) {
+    // Values that needed doubles keep them.
+    const bool wide = std::holds_alternative<std::vector<double>>(draft.block.values);
+    FillMissingNumbers(View(bind.means()), may_round_ && !wide, draft.block);
     for (uint32_t& code : std::get<std::vector<uint32_t>>(draft.block.columns)) {
       code = column_of_slot[codes_.Slot(code)];
     }
+    if (drops) DropEntries(draft.block);
     CompactColumns(keys.size(), draft.block);
     blocks.push_back(std::move(draft.block));
   }

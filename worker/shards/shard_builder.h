@@ -17,6 +17,8 @@ struct DraftBlock {
   Block block;
   std::vector<std::string> words;
   std::vector<int32_t> word_of_row;
+  std::vector<uint32_t> stray_words;
+  internal::BadRows bad_rows;
   bool rounded = false;
   double greatest_norm = 0;
   double greatest_weighted_norm = 0;
@@ -27,10 +29,11 @@ struct DraftBlock {
 // server has numbered the features of all shards.
 class ShardBuilder {
  public:
-  ShardBuilder(size_t pieces, uint64_t bytes, bool may_round);
+  // `table_columns` is the size of a table's encoding, and 0 for LIBSVM.
+  ShardBuilder(size_t pieces, uint64_t bytes, size_t table_columns, bool may_round);
 
-  // Drops rows of weight 0 from `rows`. Different pieces may be added at the same time.
-  void Add(size_t piece, ParsedRows& rows);
+  // Different pieces may be added at the same time.
+  absl::Status Add(size_t piece, const ParsedRows& rows);
 
   // Nothing if rounding has blurred a column that varies little beside its size. The shard must
   // then be built again without rounding.
@@ -40,7 +43,11 @@ class ShardBuilder {
 
  private:
   bool RoundingBlurs(const std::vector<uint32_t>& counts, size_t rows) const;
+  // For each slot, the weight of the rows that have it. Empty unless a table has weights.
+  std::vector<double> SlotWeights() const;
+  void SummariseTable(internal::ShardSummary& summary) const;
 
+  size_t table_columns_;
   bool may_round_;
   KeyCodes codes_;
   std::vector<DraftBlock> drafts_;

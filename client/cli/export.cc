@@ -1,0 +1,124 @@
+#include "client/cli/export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/cli/csv_cell.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/data/feature_keys.h"
+#include "common/data/number.h"
+#include "common/link/spans.h"
+
+namespace talweg::cli {
+namespace {
+
+// LIBLINEAR has a line for every index up to the highest, used or not.
+constexpr uint64_t kMostLiblinearWeights = 200'000'000;
+
+// Calls write_line(i, text) for each line, and hands the text on in parts.
+template <class WriteLine>
+absl::Status WriteLines(size_t count, AppendBytes append, WriteLine write_line) {
+  constexpr size_t kPartBytes = 64 << 10;
+  fmt::memory_buffer text;
+  for (size_t i = 0; i < count; ++i) {
+    write_line(i, fmt::appender(text));
+    if (text.size() < kPartBytes && i + 1 < count) continue;
+    RETURN_IF_ERROR(append({text.data(), text.size()}));
+    text.clear();
+  }
+  return absl::OkStatus();
+}
+
+std::span<const double> WeightsOf(const v1::Model& model, size_t feature) {
+  return View(model.weights()).subspan(feature * model.intercept_size(), model.intercept_size());
+}
+
+absl::Status Unfit(std::string_view cause) {
+  return BadInput("a LIBLINEAR model cannot hold {}; --format csv can", cause);
+}
+
+// LIBLINEAR's score is for the first of two labels, and talweg's for the last.
+absl::StatusOr<std::vector<int>> LiblinearLabels(const v1::Model& model) {
+  std::vector<int> labels;
+  for (const std::string& name : model.classes()) {
+    const double label = ParseNumber(name).value_or(0.5);
+    if (label != std::floor(label) || std::abs(label) > INT_MAX) {
+      return Unfit(fmt::format("the class {}, which is not a small whole number", Quoted(name)));
+    }
+    labels.push_back(static_cast<int>(label));
+  }
+  if (labels.size() == 2) std::swap(labels[0], labels[1]);
+  return labels;
+}
+
+// Only the kind matters in predicting. LIBLINEAR's probabilities for several classes are not a
+// softmax, so such a model is declared as one that has none.
+std::string_view LiblinearSolver(const v1::Model& model) {
+  if (model.classes().empty()) return "L2R_L2LOSS_SVR";
+  const bool logistic = model.problem().loss().kind() == v1::Loss::LOGISTIC;
+  return logistic && model.classes_size() == 2 ? "L2R_LR" : "L2R_L2LOSS_SVC";
+}
+
+}  // namespace
+
+absl::Status WriteWeightsCsv(const v1::Model& model, AppendBytes append) {
+  std::string top = model.intercept_size() == 1 ? "feature,weight" : "feature";
+  for (int k = 0; model.intercept_size() > 1 && k < model.classes_size(); ++k) {
+    top += "," + CsvCell("weight_" + model.classes(k));
+  }
+  RETURN_IF_ERROR(
+      append(fmt::format("{}\n(intercept),{}\n", top, fmt::join(model.intercept(), ","))));
+
+  const auto& names = model.feature_names();
+  std::vector<int> order(model.feature_keys_size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!names.empty()) {  // The order of hashes would mean nothing to the reader.
+    const auto hashed = std::ranges::partition_point(
+        order, [&](int j) { return !IsHashed(model.feature_keys(j)); });
+    std::sort(hashed, order.end(), [&](int a, int b) { return names[a] < names[b]; });
+  }
+  return WriteLines(order.size(), append, [&](size_t i, fmt::appender out) {
+    const int j = order[i];
+    fmt::format_to(out, "{},{}\n",
+                   names.empty() ? fmt::to_string(model.feature_keys(j)) : CsvCell(names[j]),
+                   fmt::join(WeightsOf(model, j), ","));
+  });
+}
+
+absl::Status WriteLiblinearModel(const v1::Model& model, AppendBytes append) {
+  const std::span keys = View(model.feature_keys());
+  const uint64_t highest = keys.empty() ? 0 : keys.back();
+  if (model.data().format() == v1::DataOptions::CSV) return Unfit("the columns of a table");
+  if (model.problem().loss().kind() == v1::Loss::POISSON) return Unfit("the Poisson loss");
+  if (!keys.empty() && keys.front() == 0) return Unfit("the index 0");
+  if (highest > kMostLiblinearWeights / model.intercept_size()) {
+    return Unfit(fmt::format("an index as high as {}", highest));
+  }
+  ASSIGN_OR_RETURN(const std::vector<int> labels, LiblinearLabels(model));
+  RETURN_IF_ERROR(append(fmt::format(
+      "solver_type {}\nnr_class {}\n{}nr_feature {}\nbias 1\nw\n", LiblinearSolver(model),
+      std::max(model.classes_size(), 2),
+      labels.empty() ? "" : fmt::format("label {}\n", fmt::join(labels, " ")), highest)));
+
+  const std::vector<double> zeros(model.intercept_size());
+  size_t next = 0;
+  return WriteLines(highest + 1, append, [&](size_t line, fmt::appender out) {
+    std::span<const double> weights = zeros;
+    if (line == highest) {
+      weights = View(model.intercept());
+    } else if (keys[next] == line + 1) {
+      weights = WeightsOf(model, next++);
+    }
+    fmt::format_to(out, "{}\n", fmt::join(weights, " "));
+  });
+}
+
+}  // namespace talweg::cli

@@ -1,0 +1,50 @@
+#include "common/data/column_types.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/data/cell.h"
+
+namespace talweg {
+
+void CellCensus::Add(std::string_view cell, uint64_t times) {
+  if (!IsMissing(cell)) (LooksLikeNumber(cell) ? numbers : words) += times;
+}
+
+absl::Status ListCrosses(internal::DataLayout& layout) {
+  using Column = v1::Encoding::Column;
+  v1::Encoding& encoding = *layout.mutable_encoding();
+  const auto& columns = encoding.columns();
+  encoding.clear_crosses();
+  std::set<std::pair<int, int>> listed;
+  const auto add = [&](int first, int second) {
+    if (!listed.insert(std::minmax(first, second)).second) return absl::OkStatus();
+    if (encoding.crosses_size() == kMaxCrosses) {
+      return BadInput("--cross makes more than {} pairs of columns, which is the limit",
+                      kMaxCrosses);
+    }
+    v1::Encoding::Cross& cross = *encoding.add_crosses();
+    cross.set_first(first);
+    cross.set_second(second);
+    return absl::OkStatus();
+  };
+  const auto position = [&](const std::string& name) {
+    return static_cast<int>(std::ranges::find(columns, name, &Column::name) - columns.begin());
+  };
+  for (const v1::DataOptions::Cross& cross : layout.options().crosses()) {
+    RETURN_IF_ERROR(add(position(cross.first()), position(cross.second())));
+  }
+  if (!layout.options().cross_all()) return absl::OkStatus();
+  std::vector<int> categories;
+  for (int second = 0; second < columns.size(); ++second) {
+    if (columns[second].type() != Column::CATEGORY) continue;
+    for (const int first : categories) RETURN_IF_ERROR(add(first, second));
+    categories.push_back(second);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace talweg

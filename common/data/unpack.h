@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "common/data/local_files.h"
+
+namespace talweg {
+
+// Replaces the files that are compressed with gzip, bzip2, xz or zstd by unpacked copies in
+// $TMPDIR, several at a time. A cut-off or damaged file is BadInput.
+absl::Status UnpackAll(std::vector<NamedFile>& files);
+
+}  // namespace talweg
