@@ -1,0 +1,17 @@
+option(TALWEG_FUZZ "Link the fuzz targets with libFuzzer, instead of replaying their seeds" OFF)
+
+talweg_library(fuzz_support SOURCES fuzz_support.cc PUBLIC talweg_model PkgConfig::xxhash)
+if(NOT TALWEG_FUZZ)
+  talweg_library(fuzz_replay SOURCES replay.cc)
+endif()
+
+foreach(name bounds libsvm model table unpack)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer PRIVATE talweg_fuzz_support)
+  if(TALWEG_FUZZ)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name}_fuzzer PRIVATE talweg_fuzz_replay)
+    add_test(NAME FuzzSeeds.${name} COMMAND ${name}_fuzzer ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+  endif()
+endforeach()
