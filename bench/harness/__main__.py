@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from . import catalog, path, report, sgd, sgd_report, steps
+from . import catalog, path, report, sgd, sgd_report, steps, tables
 from .catalog import Entry
 from .data import replacing
 from .generators import MissingSourceError
@@ -15,6 +15,7 @@ from .peers import Field
 from .problem import Problem
 from .race import Race, Result
 from .settings import Settings, log, parse
+from .table_catalog import TABLES
 from .talweg import TalwegError
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ class Benchmark:
             "losses": self._losses,
             "sgd": self._sgd,
             "path": self._path,
+            "tables": self._tables,
         }
         for name in self._settings.suites:
             suites[name]()
@@ -129,6 +131,14 @@ class Benchmark:
             comparisons += self._measure(f"path/{name}", work)
         if comparisons:
             print(path.table(comparisons), flush=True)
+
+    def _tables(self) -> None:
+        results = []
+        for table in TABLES:
+            work = partial(tables.measure, self._settings, table)
+            results += self._measure(f"table/{table.name}", work)
+        if results:
+            print(tables.tables(results), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-SUITES = ("logistic", "losses", "sgd", "path")
+SUITES = ("logistic", "losses", "sgd", "path", "tables")
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
 
@@ -18,6 +18,7 @@ Races talweg against other solvers on the cores that this process may use, and p
   losses    six more losses and penalties, and four constraints, on a quarter of the rows
   sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
   path      choosing among ten values of l2, beside one fit, on a quarter of the rows
+  tables    CSV file to model against pandas with scikit-learn or glum: time, memory, objective
 """
 
 
@@ -32,6 +33,7 @@ class Settings:
     scale: float
     data: Path
     imdb: Path | None
+    tables: Path | None
     talweg: Path
     reuse_peers: bool
     cap: float | None
@@ -69,7 +71,8 @@ def parse() -> Settings:
         type=comma_list,
         default=["*"],
         metavar="PATTERNS",
-        help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps",
+        help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps; "
+        "in tables: table/NAME",
     )
     add("--seed", type=int, default=1, help="of the generated data")
     add("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -79,6 +82,12 @@ def parse() -> Settings:
         type=Path,
         metavar="FILE",
         help="the IMDB reviews, needed to make that set: xz, a line each, 0 or 1, tab, text",
+    )
+    add(
+        "--tables",
+        type=Path,
+        metavar="DIR",
+        help="has adult, bank-full, california-housing, bike-hour or freMTPL2freq, as NAME.csv.xz",
     )
     add(
         "--talweg",
@@ -92,7 +101,8 @@ def parse() -> Settings:
         "--cap",
         type=float,
         metavar="SECONDS",
-        help="the longest that one solve may take (default: 90 in logistic, 20 in losses)",
+        help="the longest that one solve may take (default: 90 in logistic, 20 in losses); "
+        "in tables, all the fits of one peer (default: 300)",
     )
     add(
         "--budget",

@@ -1,0 +1,154 @@
+"""From a CSV file to a model: talweg against pandas with scikit-learn or glum."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from . import report
+from .generators import MissingSourceError
+from .settings import Settings, log
+from .table_catalog import Table, provide
+from .talweg import TIMEOUT_SECONDS, TalwegError, environment
+from .timing import with_repeat
+
+CAP_SECONDS = 300
+ACCURACY = 1e-4  # A peer has finished once it is this close to talweg's objective.
+TIMED_OUT = 124  # The exit code of `timeout`.
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: int
+    exit_code: int
+    output: str
+    last_message: str
+
+
+@dataclass(frozen=True)
+class PeerRun:
+    solver: str
+    seconds: float | None  # None if it did not get close enough.
+    peak_bytes: int
+    objective: float | None  # The lowest that it reached.
+    note: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    shape: str
+    seconds: float
+    peak_bytes: int
+    objective: float
+    load_seconds: float
+    predict_seconds: float
+    peers: list[PeerRun]
+
+
+def run(command: Sequence[str | Path], cap: float) -> Run:
+    """Under GNU time, since a child of this process would count its parent's memory too."""
+    if not (gnu_time := shutil.which("time")):
+        raise MissingSourceError("it needs GNU time")
+    with tempfile.NamedTemporaryFile("r") as peak_kib:
+        launcher = [gnu_time, "--quiet", "-f", "%M", "-o", peak_kib.name, "timeout", str(cap)]
+        start = time.perf_counter()
+        done = subprocess.run(
+            [*launcher, *command], capture_output=True, text=True, env=environment(), check=False
+        )
+        seconds = time.perf_counter() - start
+        message = done.stderr.strip().rpartition("\n")[2]
+        return Run(seconds, int(peak_kib.read()) * 1024, done.returncode, done.stdout, message)
+
+
+def run_talweg(settings: Settings, *arguments: str | Path) -> Run:
+    def once() -> Run:
+        done = run([settings.talweg / "talweg", *arguments], TIMEOUT_SECONDS)
+        if done.exit_code != 0:
+            raise TalwegError(f"exit code {done.exit_code}: {done.last_message}")
+        return done
+
+    return with_repeat(once(), once, lambda done: done.seconds)
+
+
+def run_peer(table: Table, path: Path, solver: str, ours: float, cap: float) -> PeerRun:
+    target = ours * (1 + ACCURACY)
+    task = {"table": asdict(table), "path": str(path), "solver": solver, "target": target}
+    done = run([sys.executable, "-m", "harness.table_peer", json.dumps(task)], cap)
+    attempts = [json.loads(line) for line in done.output.splitlines()]
+    close = [attempt["seconds"] for attempt in attempts if attempt["objective"] <= target]
+    note = done.last_message if done.exit_code != 0 else ""
+    if done.exit_code == TIMED_OUT:
+        note = f"stopped after {cap:g} s in all"
+    if attempts and not close:
+        note += f"; its last fit, still short, ended {attempts[-1]['seconds']:.3g} s from the file"
+    lowest = min((attempt["objective"] for attempt in attempts), default=None)
+    return PeerRun(solver, min(close, default=None), done.peak_bytes, lowest, note)
+
+
+def measure(settings: Settings, table: Table) -> Comparison:
+    path = provide(settings, table)
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        trained = run_talweg(settings, "train", path, *table.flags(), "--json", "-o", model)
+        predicted = run_talweg(settings, "predict", model, path, "-o", "/dev/null")
+    summary = json.loads(trained.output)
+    log(f"  talweg: {trained.seconds:.3g} s, {trained.peak_bytes / 1e6:.0f} MB")
+    peers = []
+    for solver in table.solvers:
+        peers.append(
+            run_peer(table, path, solver, summary["objective"], settings.cap or CAP_SECONDS)
+        )
+        log(f"  {peers[-1]}")
+    return Comparison(
+        name=table.name,
+        shape=f"{summary['rows']:,} × {summary['features']:,}",
+        seconds=trained.seconds,
+        peak_bytes=trained.peak_bytes,
+        objective=summary["objective"],
+        load_seconds=summary["load_seconds"],
+        predict_seconds=predicted.seconds,
+        peers=peers,
+    )
+
+
+def summary_row(result: Comparison) -> list[str]:
+    fastest = min((peer.seconds for peer in result.peers if peer.seconds), default=None)
+    leanest = min(peer.peak_bytes for peer in result.peers)
+    lowest = min((peer.objective for peer in result.peers if peer.objective), default=None)
+    return [
+        result.name,
+        result.shape,
+        report.seconds(result.seconds),
+        report.times(fastest / result.seconds) if fastest else "no peer finished",
+        f"{result.peak_bytes / 1e6:.0f}",
+        f"{result.peak_bytes / leanest:.0%}",
+        f"{result.objective / lowest - 1:+.1e}" if lowest else "",
+        report.seconds(result.load_seconds),
+        report.seconds(result.predict_seconds),
+    ]
+
+
+def tables(results: Sequence[Comparison]) -> str:
+    header = ["Table", "Size", "talweg, s", "Lead on the fastest peer", "Peak, MB"]
+    header += ["Of the leanest peer's", "Objective over the peers' lowest", "Load, s", "predict, s"]
+    peers = [
+        [
+            result.name,
+            peer.solver,
+            report.seconds(peer.seconds),
+            f"{peer.peak_bytes / 1e6:.0f}",
+            peer.note,
+        ]
+        for result in results
+        for peer in result.peers
+    ]
+    ours = report.table("Tables: file to model", header, map(summary_row, results))
+    theirs = report.table("Tables: pandas with", ["Table", "Solver", "s", "Peak, MB", ""], peers)
+    return f"{ours}\n{theirs}"
