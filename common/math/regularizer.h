@@ -122,6 +122,8 @@ class Regularizer {
                  : Interval{range.lower, std::min(range.upper, 0.0)};
   }
 
+  // True if x uses the whole budget, up to rounding.
+  bool SpendsBudget(std::span<const double> x) const { return Usage(x) >= size_ * (1 - 1e-13); }
   // True if the budget holds with equality at this multiplier.
   bool Binds(double multiplier) const { return budget_ == Budget::kSum || multiplier > 0; }
 

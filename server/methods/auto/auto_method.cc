@@ -154,15 +154,6 @@ class AutoMethod final : public Method {
   absl::Status Iterate() {
     Target target = finder_.Find(*point_, at_->gradient(), boost_);
     const double decrease = -target.slope / 2;
-    if (getenv("TRACE"))
-      fmt::print(stderr,
-                 "it {} st {} sm {:.2g} F {:.12g} Fs {:.12g} dec {:.2g} est {:.2g} gap {:.2g} "
-                 "slack {:.2g} mo {:.1g} boost {} acc {} fresh {} cols {} cost {:.2f}\n",
-                 progress_.steps, stride_, kinks_.smoothing().width, at_->value,
-                 at_->smoothed_value, decrease, standing_.estimate(), standing_.gap().value_or(-1),
-                 at_->slack, kinks_.smoothing().width * at_->sum.motion() / at_->sum.weight(),
-                 boost_, keeper_.is_accurate(), keeper_.is_fresh(), keeper_.plan().columns(),
-                 keeper_.plan().cost());
     ++progress_.steps;
     if (stride_ > 1 && (decrease <= SamplingError() || stage_steps_ >= 6)) {
       // So short a step needs no check of its own.
@@ -188,8 +179,6 @@ class AutoMethod final : public Method {
       at = Evaluation();
       ASSIGN_OR_RETURN(at, objective_->Evaluate(*point, kinks_.smoothing(), request));
       slope = finder_.Slope(*point_, *end, at.gradient());
-      if (getenv("TRACE") && length < 1)
-        fmt::print(stderr, "     len {:.3g} {:.12g}\n", length, at.smoothed_value);
       return LinePoint{at.smoothed_value, slope};
     };
     ASSIGN_OR_RETURN(const std::optional length,

@@ -75,10 +75,10 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   needs_diagonal_ = columns_ == shape.features
                         ? misses
                         : context.binding.problem.loss().kind() == v1::Loss::POISSON;
-  if (getenv("DIAG")) needs_diagonal_ = true;
+
   // A step takes a sweep, and two solves with the blocks.
-  cost_ = (costs.fixed + terms_ * costs.term) / (costs.sweep + costs.cells) +
-          (needs_diagonal_ ? 0.5 : 0);
+  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? 0.5 : 0);
+  term_cost_ = costs.term / (costs.sweep + costs.cells);
 }
 
 internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uint32_t stride,
@@ -95,8 +95,13 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   return request;
 }
 
+double CurvaturePlan::Damping(const internal::Sum& answer) const {
+  return needs_diagonal_ && answer.drawn_terms() > 0 ? 0.05 / terms_ : 0;
+}
+
 bool CurvaturePlan::IsAccurate(const internal::Sum& answer) const {
-  return complete_ && (answer.drawn_terms() == 0 || answer.drawn_terms() >= 100 * unknowns_);
+  return complete_ && (answer.drawn_terms() == 0 ||
+                       (!needs_diagonal_ && answer.drawn_terms() >= 100 * unknowns_));
 }
 
 }  // namespace talweg

@@ -13,11 +13,17 @@ class CurvaturePlan {
   // The block's leading columns.
   size_t columns() const { return columns_; }
   // What measuring the curvature adds to a sweep of all rows, in sweeps.
-  double cost() const { return cost_; }
+  double cost() const { return fixed_cost_ + term_cost_ * terms_; }
+  // True if the block is the whole Hessian, given enough terms.
+  bool is_complete() const { return complete_; }
+  // Takes more terms from now on.
+  void Enlarge() { terms_ = std::min(2 * terms_, all_terms_); }
 
   // `total` is the expected Sum.curvature of the sweep, which visits one row in `stride`.
   internal::Curvature Request(const Frame& frame, double total, uint32_t stride,
                               uint64_t seed) const;
+  // The share of the diagonal that stands in for the rare rows which the sample has missed.
+  double Damping(const internal::Sum& answer) const;
   // True if the answer is the whole Hessian, with little noise.
   bool IsAccurate(const internal::Sum& answer) const;
 
@@ -30,7 +36,8 @@ class CurvaturePlan {
   double all_terms_;
   double fewest_terms_;
   double terms_;
-  double cost_;
+  double fixed_cost_;
+  double term_cost_;
 };
 
 }  // namespace talweg

@@ -24,7 +24,10 @@ MetricKeeper::MetricKeeper(const MethodContext& context)
 bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
   const double cost = plan_.cost();
   if (accurate_ && is_quadratic_) return false;
-  if (accurate_ && (cost < 1 || (has_flat_parts_ && 4 * (age_ + 1) >= cost))) return true;
+  if (accurate_ && cost < 1) return true;
+  if (plan_.is_complete() && (accurate_ || has_flat_parts_) &&
+      (has_flat_parts_ ? 4 : 1) * (age_ + 1) >= cost)
+    return true;
   const double fall =
       is_quadratic_ ? 0 : value_ / std::max(at.smoothed_value - decrease, 1e-300) - 1;
   return (fall > 0.05 && (age_ + 1) * (1 + 5 * fall) >= cost) || age_ >= 10 + 4 * cost;
@@ -47,10 +50,15 @@ absl::Status MetricKeeper::Update(const Objective& objective, const internal::Sw
   NoteCurvature(at);
   ++age_;
   if (!request.has_curvature()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(Metric metric, Metric::Build(objective, request.curvature(), at, damping_));
+  ASSIGN_OR_RETURN(Metric metric, Metric::Build(objective, request.curvature(), at,
+                                                std::max(damping_, plan_.Damping(at.sum))));
   accurate_ = plan_.IsAccurate(at.sum);
   finder.SetMetric(std::move(metric), accurate_);
   age_ = 0;
+  // A job that has not ended by now is a hard one, and worth a better Hessian.
+  if (request.stride() <= 1 && ++measurements_ >= 5 && plan_.is_complete() &&
+      (!accurate_ || has_flat_parts_) && at.sum.drawn_terms() > 0)
+    plan_.Enlarge();
   value_ = at.smoothed_value;
   internal::Sum spent;  // Clearing a list would keep its memory.
   spent.mutable_blocks()->Swap(at.sum.mutable_blocks());

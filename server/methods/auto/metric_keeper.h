@@ -39,6 +39,7 @@ class MetricKeeper {
   double damping_;
   bool accurate_ = false;
   int age_ = 0;
+  int measurements_ = 0;
   double value_ = 0;  // Where the curvature was measured.
 };
 

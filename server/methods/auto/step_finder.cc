@@ -19,15 +19,25 @@ void StepFinder::Record(std::span<const double> from, std::span<const double> to
 double StepFinder::Slope(std::span<const double> from, std::span<const double> to,
                          std::span<const double> gradient) const {
   const size_t outputs = context_.binding.shape.outputs;
+  const Regularizer& regularizer = context_.binding.regularizer;
   const auto term = [=](Penalties penalties) {
     return [=](size_t i) {
       return gradient[i] * (to[i] - from[i]) +
              penalties.l1(i - outputs) * (std::abs(to[i]) - std::abs(from[i]));
     };
   };
-  return SumOver({0, outputs}, term({0, 0, nullptr})) +
-         SumTerms(context_.pool, outputs, to.size(),
-                  term(context_.binding.regularizer.penalties()));
+  const double intercepts = SumOver({0, outputs}, term({0, 0, nullptr}));
+  if (!regularizer.Binds(multiplier_) || !regularizer.SpendsBudget(from.subspan(outputs)) ||
+      !regularizer.SpendsBudget(to.subspan(outputs))) {
+    return intercepts + SumTerms(context_.pool, outputs, to.size(), term(regularizer.penalties()));
+  }
+  // Both ends spend the budget, but for rounding, which the multiplier's term cancels.
+  return intercepts + SumTerms(context_.pool, outputs, to.size(), [&](size_t i) {
+           const Prices prices = regularizer.PricesAt(i - outputs, multiplier_);
+           return (gradient[i] + prices.tilt + prices.ridge * (to[i] + from[i]) / 2) *
+                      (to[i] - from[i]) +
+                  prices.l1 * (std::abs(to[i]) - std::abs(from[i]));
+         });
 }
 
 Target StepFinder::Find(std::span<const double> w, std::span<const double> gradient, double boost) {
