@@ -12,7 +12,10 @@ Kinks::Kinks(const MethodContext& context) {
   const double deviation = std::sqrt(context.data.target_variance());
   first_width_ = IsClassifier(loss) ? 2 : 4 * (deviation > 0 ? deviation : 1);
   smoothing_.width = first_width_;
-  anchored_ = context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
+  // One message may have to hold all the anchors beside the point.
+  may_anchor_ = context.data.totals.rows() * context.binding.shape.outputs <= 100'000'000;
+  anchored_ =
+      may_anchor_ && context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
 }
 
 bool Kinks::IsStageDone(const Evaluation& at, double decrease, double aim) const {
@@ -32,7 +35,7 @@ void Kinks::Advance(const Evaluation& at, int steps, double aim) {
   last_slack_ = at.slack;
   smoothing_ = {std::max(factor * smoothing_.width, 1e-9 * first_width_), at.slopes};
   // Below this, too few rows are left on the rounded part.
-  anchored_ = anchored_ || smoothing_.width < 1e-3 * first_width_;
+  anchored_ = anchored_ || (may_anchor_ && smoothing_.width < 1e-3 * first_width_);
 }
 
 }  // namespace talweg

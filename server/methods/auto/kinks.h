@@ -26,6 +26,7 @@ class Kinks {
  private:
   Smoothing smoothing_;
   double first_width_ = 0;
+  bool may_anchor_ = false;
   bool anchored_ = false;
   int stages_ = 0;
   double last_slack_ = 0;
