@@ -217,8 +217,8 @@ uint64_t TotalBytes(const internal::DataLayout& layout) {
 uint32_t DefaultShards(uint64_t bytes) {
   constexpr uint64_t kMiB = 1 << 20;
   if (bytes < kMiB / 16) return 1;
-  if (bytes < 16 * kMiB) return 4;
-  return std::clamp<uint64_t>(std::bit_ceil(bytes / (128 * kMiB)), 8, kMaxShards);
+
+  return std::clamp<uint64_t>(std::bit_ceil(bytes / (128 * kMiB) + 1), 4, kMaxShards);
 }
 
 absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,

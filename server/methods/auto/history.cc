@@ -9,7 +9,7 @@ History::History(const MethodContext& context)
     : pool_(context.pool),
       shape_(context.binding.shape),
       capacity_(
-          std::clamp<size_t>(context.data.totals.entries() / (shape_.features + 1) / 8, 4, 30)) {}
+          std::clamp<size_t>(context.data.totals.entries() / (shape_.features + 1) / 8, 2, 30)) {}
 
 template <class Term>
 double History::Sum(Face face, Term term) const {
@@ -22,8 +22,10 @@ void History::Keep(size_t count) { pairs_.resize(std::min(pairs_.size(), count))
 void History::Record(std::span<const double> from, std::span<const double> to,
                      std::span<const double> gradient_from, std::span<const double> gradient_to,
                      double ridge) {
+  // A long run is a hard problem, where more pairs pay even on wide data.
+  const size_t capacity = std::max(capacity_, std::min<size_t>(++recorded_ / 4, 6));
   Pair pair;
-  if (pairs_.size() == capacity_) {
+  if (pairs_.size() == capacity) {
     pair = std::move(pairs_.back());
     pairs_.pop_back();
   }

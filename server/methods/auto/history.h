@@ -47,6 +47,7 @@ class History {
   ThreadPool& pool_;
   PointShape shape_;
   size_t capacity_;
+  size_t recorded_ = 0;
   std::deque<Pair> pairs_;  // Newest first.
   std::vector<double> scratch_;
   double scale_ = 1;
