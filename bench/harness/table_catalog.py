@@ -59,7 +59,7 @@ def spell(codes: Array) -> Array:
 
 def write_click_log(path: Path, rows: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
-    effects = [0.3 * rng.standard_normal(count) for count in CLICK_VALUES]
+    effects = [0.3 * rng.standard_normal(int(count)) for count in CLICK_VALUES]
     with path.open("wb") as file:
         file.write(b"".join(b"c%d," % (i + 1) for i in range(len(effects))) + b"clicked\n")
         for done in range(0, rows, ROWS_AT_ONCE):

@@ -42,8 +42,9 @@ std::string_view TakeDigits(std::string_view& text) {
 // Rewrites the cell in the form that ParseNumber() takes.
 std::optional<double> ParseWithMark(std::string_view cell, char mark) {
   const std::string_view other_mark = mark == '.' ? "," : ".";
-  std::string plain = Skip(cell, "-") || Skip(cell, kMinusSign) ? "-" : "";
-  if (plain.empty() && Skip(cell, "+")) plain = "+";
+  const bool negative = Skip(cell, "-") || Skip(cell, kMinusSign);
+  if (!negative) Skip(cell, "+");
+  std::string plain = negative ? "-" : "";
   const std::string_view lead = TakeDigits(cell);
   if (lead.empty() && !cell.starts_with(mark)) return std::nullopt;
   plain += lead;
@@ -108,8 +109,8 @@ bool LooksLikeNumber(std::string_view cell) {
   // Settles most words at once. "inf" is the one number that starts with a letter.
   if (cell.empty() || (absl::ascii_isalpha(cell[0]) && absl::ascii_tolower(cell[0]) != 'i'))
     return false;
-  return ParseWithMark(cell, '.') || ParseWithMark(cell, ',') || IsOrnateNumber(cell) ||
-         (IsNotFinite(cell) && !IsMissing(cell));
+  return ParseNumber(cell) || ParseWithMark(cell, '.') || ParseWithMark(cell, ',') ||
+         IsOrnateNumber(cell) || (IsNotFinite(cell) && !IsMissing(cell));
 }
 
 std::string_view WhyNotANumber(std::string_view cell) {

@@ -1,6 +1,7 @@
 #include "common/data/csv_top.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -129,13 +130,16 @@ absl::StatusOr<Division> ChooseDivision(TextWindow& window, uint64_t begin,
 
 // Columns that hold mostly words, such as "1.2" among versions, have no say.
 Decimal VoteOnDecimal(const CsvTop& top) {
+  constexpr int64_t kVotesOfAColumn = 10;
   int64_t lead_of_commas = 0;
   for (size_t column = 0; column < top.names.size(); ++column) {
     int64_t votes = 0;
     int64_t lead_of_numbers = 0;
     for (const std::vector<std::string>& row : top.sample) {
+      if (std::abs(votes) == kVotesOfAColumn) break;
       if (IsMissing(row[column])) continue;
       lead_of_numbers += LooksLikeNumber(row[column]) ? 1 : -1;
+      if (row[column].find_first_of(".,") == std::string::npos) continue;
       const Decimal decimal = DecimalOf(row[column]);
       if (decimal == v1::DataOptions::COMMA) ++votes;
       if (decimal == v1::DataOptions::POINT) --votes;
