@@ -1,3 +1,4 @@
+#include <google/protobuf/stubs/logging.h>
 #include <xxhash.h>
 
 #include <vector>
@@ -11,6 +12,7 @@ namespace talweg {
 // The input is a model file without its checksum, which no mutation would get past. A model that
 // is accepted has to be safe to apply.
 void Fuzz(std::string_view input) {
+  const google::protobuf::LogSilencer silence;
   const uint64_t checksum = XXH3_64bits(input.data(), input.size());
   std::string file(input);
   file.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
