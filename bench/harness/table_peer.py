@@ -1,6 +1,7 @@
 """Fits one table as a user of pandas would, in a process of its own so that its memory shows.
 
 Run with a Task as JSON. It prints an Attempt as JSON for each tolerance, from loose to tight.
+Before each, it prints when a run with that tolerance alone would have begun.
 """
 
 import json
@@ -125,11 +126,13 @@ def objective(task: Task, rows: Rows, model: Any) -> float:
 
 def main(task: Task) -> None:
     warnings.simplefilter("ignore")
+    print(json.dumps({"began": time.time()}), flush=True)
     start = time.perf_counter()
     rows = read(task)
     reading = time.perf_counter() - start
     previous = float("inf")
     for tolerance in DUAL_TOLERANCES if task.solver == "liblinear" else TOLERANCES:
+        print(json.dumps({"began": time.time() - reading}), flush=True)
         start = time.perf_counter()
         model = fit(task, rows, tolerance)
         attempt = Attempt(reading + time.perf_counter() - start, objective(task, rows, model))

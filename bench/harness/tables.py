@@ -35,6 +35,7 @@ class Run:
 class PeerRun:
     solver: str
     seconds: float | None  # None if it did not get close enough.
+    at_least: float  # Then, the longest that it ran from the file without getting there.
     peak_bytes: int
     objective: float | None  # The lowest that it reached.
     note: str
@@ -80,16 +81,20 @@ def run_talweg(settings: Settings, *arguments: str | Path) -> Run:
 def run_peer(table: Table, path: Path, solver: str, ours: float, cap: float) -> PeerRun:
     target = ours * (1 + ACCURACY)
     task = {"table": asdict(table), "path": str(path), "solver": solver, "target": target}
+    stopped = time.time() + cap
     done = run([sys.executable, "-m", "harness.table_peer", json.dumps(task)], cap)
-    attempts = [json.loads(line) for line in done.output.splitlines()]
+    lines = [json.loads(line) for line in done.output.splitlines()]
+    attempts = [line for line in lines if "objective" in line]
     close = [attempt["seconds"] for attempt in attempts if attempt["objective"] <= target]
     note = done.last_message if done.exit_code != 0 else ""
+    spent = [attempt["seconds"] for attempt in attempts if attempt["objective"] > target]
     if done.exit_code == TIMED_OUT:
-        note = f"stopped after {cap:g} s in all"
-    if attempts and not close:
-        note += f"; its last fit, still short, ended {attempts[-1]['seconds']:.3g} s from the file"
+        note = f"stopped after {cap:g} s for all its tolerances"
+        spent += [stopped - line["began"] for line in lines[-1:] if "began" in line]
     lowest = min((attempt["objective"] for attempt in attempts), default=None)
-    return PeerRun(solver, min(close, default=None), done.peak_bytes, lowest, note)
+    return PeerRun(
+        solver, min(close, default=None), max(spent, default=0), done.peak_bytes, lowest, note
+    )
 
 
 def measure(settings: Settings, table: Table) -> Comparison:
@@ -118,15 +123,21 @@ def measure(settings: Settings, table: Table) -> Comparison:
     )
 
 
+def over(peer: PeerRun) -> str:
+    return "" if peer.seconds else "over "
+
+
 def summary_row(result: Comparison) -> list[str]:
-    fastest = min((peer.seconds for peer in result.peers if peer.seconds), default=None)
+    fastest = min(result.peers, key=lambda peer: peer.seconds or peer.at_least)
     leanest = min(peer.peak_bytes for peer in result.peers)
-    lowest = min((peer.objective for peer in result.peers if peer.objective), default=None)
+    lowest = min(
+        (peer.objective for peer in result.peers if peer.objective and peer.seconds), default=None
+    )
     return [
         result.name,
         result.shape,
         report.seconds(result.seconds),
-        report.times(fastest / result.seconds) if fastest else "no peer finished",
+        over(fastest) + report.times((fastest.seconds or fastest.at_least) / result.seconds),
         f"{result.peak_bytes / 1e6:.0f}",
         f"{result.peak_bytes / leanest:.0%}",
         f"{result.objective / lowest - 1:+.1e}" if lowest else "",
@@ -142,7 +153,7 @@ def tables(results: Sequence[Comparison]) -> str:
         [
             result.name,
             peer.solver,
-            report.seconds(peer.seconds),
+            over(peer) + report.seconds(peer.seconds or peer.at_least),
             f"{peer.peak_bytes / 1e6:.0f}",
             peer.note,
         ]
