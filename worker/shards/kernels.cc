@@ -85,7 +85,12 @@ HWY_INLINE void DenseAdd(const Value* x, std::span<const double> coefficients, s
   std::array<Vec, Vectors> totals;
   totals.fill(All(0));
   x += first;
+  const size_t tile_size = coefficients.size() * sums.size();
   for (const double coefficient : coefficients) {
+    // This tile is in the cache by now, which leaves the memory free to fetch the next.
+    for (size_t at = 0; at < Vectors * kLanes; at += 64 / sizeof(Value)) {
+      __builtin_prefetch(x + tile_size + at, 0, 2);
+    }
     for (size_t v = 0; v < Vectors; ++v) {
       totals[v] = MulAdd(All(coefficient), Power<Squared>(Read(x + v * kLanes)), totals[v]);
     }
