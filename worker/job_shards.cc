@@ -1,6 +1,7 @@
 #include "worker/job_shards.h"
 
 #include <atomic>
+#include <new>
 
 #include "common/base/status.h"
 #include "common/link/sum_tree.h"
@@ -77,7 +78,12 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch) {
     return std::nullopt;
   }
   internal::Report report;
-  const absl::Status status = Run(dispatch, report);
+  absl::Status status;
+  try {
+    status = Run(dispatch, report);
+  } catch (const std::bad_alloc&) {
+    status = absl::ResourceExhaustedError("a worker ran out of memory");
+  }
   if (stop_.stop_requested() || (status.ok() && order.round() == 0)) return std::nullopt;
   if (!status.ok()) {
     report.Clear();

@@ -1,6 +1,7 @@
 #include "common/base/thread_pool.h"
 
 #include <algorithm>
+#include <exception>
 
 #include "common/base/spin.h"
 
@@ -12,6 +13,7 @@ struct ThreadPool::Loop {
   std::thread::id owner = std::this_thread::get_id();
   size_t started = 0;
   size_t ended = 0;
+  std::exception_ptr failure;  // Such as a lack of memory. It is thrown again in the owner.
 };
 
 ThreadPool::ThreadPool(int threads) {
@@ -41,6 +43,7 @@ void ThreadPool::ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body)
   while (RunOne(loop, lock)) {
   }
   while (loop.ended < count) AwaitChange(lock);
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 bool ThreadPool::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
@@ -48,8 +51,13 @@ bool ThreadPool::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
   const size_t index = loop.started++;
   if (loop.started == loop.count) std::erase(open_, &loop);
   lock.unlock();
-  loop.body(index);
-  lock.lock();
+  try {
+    loop.body(index);
+    lock.lock();
+  } catch (...) {
+    lock.lock();
+    loop.failure = std::current_exception();
+  }
   if (++loop.ended == loop.count && loop.owner != std::this_thread::get_id()) {
     ++changes_;
     changed_.notify_all();

@@ -1,6 +1,7 @@
 #include "server/jobs/job.h"
 
 #include <algorithm>
+#include <new>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -45,8 +46,13 @@ Job::Job(const std::string& id, v1::JobSpec spec, JobInputs inputs, JobTools too
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 void Job::Run(const std::stop_token& stop) {
-  absl::StatusOr<bool> done = Attempt(MayRound(spec_, TotalBytes(layout_)), stop);
-  if (done.ok() && !*done) done = Attempt(false, stop);
+  absl::StatusOr<bool> done;
+  try {
+    done = Attempt(MayRound(spec_, TotalBytes(layout_)), stop);
+    if (done.ok() && !*done) done = Attempt(false, stop);
+  } catch (const std::bad_alloc&) {
+    done = absl::ResourceExhaustedError("the server ran out of memory");
+  }
   for (const v1::DataFile& file : spec_.files()) tools_.files.Remove(file.upload_id());
   validation_files_.clear();
   initial_model_.reset();
@@ -102,19 +108,27 @@ absl::StatusOr<bool> Job::Attempt(bool may_round, const std::stop_token& stop) {
     form_ = std::move(form);
     training_ = &training;
   }
-  const absl::Cleanup keep_iterates = [&] {
+  const absl::Cleanup withdraw = [&] {
     const std::scoped_lock lock(model_mutex_);
-    training_ = nullptr;
-    options_ = training.options();
-    Training::Iterate average = training.Read(/*last=*/false);
-    penalty_ = average.penalty;
-    average_ = std::move(average.point);
-    last_ = training.Read(/*last=*/true).point;
-    if (average_ == result_) average_ = std::vector<double>();
-    if (last_ == result_) last_ = std::vector<double>();
+    // It is still there only if memory has run out, and then no iterate was kept.
+    if (std::exchange(training_, nullptr) != nullptr) form_.reset();
   };
-  RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
-  return Solve(training);
+  const absl::Status bound = rounds.Run(std::move(task)).status();
+  absl::StatusOr<bool> done = bound.ok() ? Solve(training) : bound;
+  KeepIterates(training);
+  return done;
+}
+
+void Job::KeepIterates(const Training& training) {
+  const std::scoped_lock lock(model_mutex_);
+  options_ = training.options();
+  Training::Iterate average = training.Read(/*last=*/false);
+  penalty_ = average.penalty;
+  average_ = std::move(average.point);
+  last_ = training.Read(/*last=*/true).point;
+  if (average_ == result_) average_ = std::vector<double>();
+  if (last_ == result_) last_ = std::vector<double>();
+  training_ = nullptr;
 }
 
 Training::Hooks Job::Hooks() {

@@ -39,6 +39,7 @@ class Job {
   // Loads and solves. False if it has to be done again without rounding.
   absl::StatusOr<bool> Attempt(bool may_round, const std::stop_token& stop);
   absl::StatusOr<bool> Solve(Training& training);
+  void KeepIterates(const Training& training);
   Training::Hooks Hooks();
   void Enter(v1::JobStatus::State state);
   void Publish(const MethodProgress& progress);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <latch>
+#include <new>
 
 namespace talweg {
 namespace {
@@ -20,6 +21,16 @@ TEST(ThreadPoolTest, UsesAllItsThreadsAtOnce) {
   std::latch all_started(4);
   pool.ParallelFor(4, [&](size_t) { all_started.arrive_and_wait(); });
   EXPECT_TRUE(all_started.try_wait());
+}
+
+TEST(ThreadPoolTest, ALackOfMemoryOnAnyThreadReachesTheCaller) {
+  ThreadPool pool(3);
+  std::latch all_started(3);
+  const auto fail = [&](size_t) {
+    all_started.arrive_and_wait();
+    throw std::bad_alloc();
+  };
+  EXPECT_THROW(pool.ParallelFor(3, fail), std::bad_alloc);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <new>
 #include <optional>
 
 #include "tests/reference/table.h"
@@ -213,6 +214,38 @@ TEST_F(JobTest, TheTimeLimitEndsAJobWithAModel) {
                   1e-12);
     }
   }
+}
+
+TEST_F(JobTest, AWorkerThatRunsOutOfMemoryFailsTheJobAndLivesOn) {
+  struct Exhausted final : FileSource {
+    absl::StatusOr<std::shared_ptr<const File>> Open(const std::string&, uint64_t) const override {
+      throw std::bad_alloc();
+    }
+  } files;
+  ThreadPool pool(2);
+  TestCluster cluster(0);
+  const InMemoryWorker worker(cluster.scheduler(), files, pool);
+  for (int job = 0; job < 2; ++job) {
+    EXPECT_THAT(cluster.Train(Job("")),
+                IsError(Code::kAborted, HasSubstr("a worker ran out of memory")));
+  }
+}
+
+TEST_F(JobTest, AServerThatRunsOutOfMemoryFailsOnlyTheJob) {
+  struct Exhausted final : OrderSender {
+    void Send(Dispatch dispatch) override {
+      if (dispatch.task) throw std::bad_alloc();
+    }
+  };
+  TestCluster cluster(0);
+  internal::Hello hello;
+  hello.set_protocol_version(kProtocolVersion);
+  const WorkerId id = Must(cluster.scheduler().AddWorker(hello, "", std::make_shared<Exhausted>()));
+  EXPECT_THAT(cluster.Train(Job("")),
+              IsError(Code::kAborted, HasSubstr("the server ran out of memory")));
+  cluster.scheduler().RemoveWorker(id);
+  cluster.AddWorker();
+  EXPECT_THAT(cluster.Train(Job("")), IsOk());
 }
 
 TEST_F(JobTest, KeysFromZeroToTheLargestMeanTheSameInEveryShard) {
