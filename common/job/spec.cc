@@ -122,7 +122,10 @@ absl::Status ValidateMethod(const v1::Method& method) {
   RETURN_IF_ERROR(Positive("--local-steps", method.has_local_steps(), method.local_steps()));
   RETURN_IF_ERROR(AtMost("--steps", method.steps(), kMaxSteps));
   RETURN_IF_ERROR(AtMost("--batch", method.batch_rows(), kMaxBatchRows));
-  return AtMost("--staleness", method.staleness(), kMaxStaleness);
+  RETURN_IF_ERROR(AtMost("--staleness", method.staleness(), kMaxStaleness));
+  // The server holds the rows of every batch in flight.
+  return AtMost("--batch times (--staleness + 1)",
+                uint64_t{method.batch_rows()} * (method.staleness() + 1), kMaxBatchRows);
 }
 
 absl::Status ValidateCandidates(std::string_view flag, const v1::Selection::Candidates& candidates,

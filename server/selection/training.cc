@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_problem.h"
+#include "server/methods/classical/plan.h"
 #include "server/methods/objective.h"
 #include "server/selection/survey_cache.h"
 
@@ -223,11 +224,24 @@ absl::Status Training::StartFit(Fold& fold, Penalty penalty, std::vector<double>
     RETURN_IF_ERROR(HoldOut(held_out_, &bind_, context_.rounds));
   }
 
+  v1::Method timely = options;
+  if (options.local_steps() > 1 && spec_.has_time_limit()) {
+    // The limit can strike only between rounds.
+    const double most = LocalStepsWithin(std::max(spec_.time_limit() / 4, 0.05), options, rows);
+    if (most < options.local_steps()) {
+      timely.set_local_steps(static_cast<uint32_t>(most));
+      if (!fit_) {
+        hooks_.notify(fmt::format(
+            "to keep to --time-limit, the shards are averaged at least every {} steps", most));
+      }
+    }
+  }
+
   auto fit = std::make_shared<Fit>(bind_, std::move(start));
   ASSIGN_OR_RETURN(
       fit->method,
-      MakeMethod(options, {rows.data, fit->binding, rows.rounds, context_.pool, context_.seed,
-                           fit->start.empty() ? context_.start : fit->start}));
+      MakeMethod(timely, {rows.data, fit->binding, rows.rounds, context_.pool, context_.seed,
+                          fit->start.empty() ? context_.start : fit->start}));
   if (fit_) {
     ++ended_fits_;
     ended_steps_ += fit_->method->progress().steps;

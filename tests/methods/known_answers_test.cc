@@ -180,6 +180,11 @@ TEST(RefusalsTest, AFlagOfAnotherMethodIsNamed) {
   }
 }
 
+TEST(RefusalsTest, TheBatchesInFlightHaveALimit) {
+  EXPECT_THAT(Train({kTwoRows}, "", "kind: SGD batch_rows: 100000000 staleness: 1000"),
+              IsRefused("--batch times (--staleness + 1) must be at most 100000000"));
+}
+
 TEST(RefusalsTest, AnImpossibleProblemIsNamed) {
   for (const auto& [problem, flag] : {std::pair{"l2: -1", "--l2"},
                                       {"l1: nan", "--l1"},

@@ -200,7 +200,8 @@ TEST_F(JobTest, DeleteForgetsOneJob) {
 TEST_F(JobTest, TheTimeLimitEndsAJobWithAModel) {
   for (const char* method :
        {"kind: GD steps: 1000000000000", "", "kind: SGD batch_rows: 1 passes: 1e9 staleness: 4",
-        "kind: ADAM passes: 1e9 local_steps: 5"}) {
+        "kind: ADAM passes: 1e9 local_steps: 5",
+        "kind: SGD passes: 1e12 local_steps: 4000000000"}) {
     for (const double seconds : {1e-12, 0.02}) {
       v1::JobSpec spec = Job(method);
       if (spec.method().kind() == v1::Method::AUTO && seconds > 1e-12) continue;

@@ -15,7 +15,7 @@ absl::StatusOr<internal::Sum> RunBatch(const internal::Batch& batch,
   }
   const std::span rows = View(input.rows());
   const std::span point = View(batch.point());
-  BatchGradient gradient(context.shard, context.binding);
+  BatchGradient gradient(context);
   internal::Sum sum;
   if (!point.empty()) {
     if (point.size() != context.binding.shape.size()) return MalformedTask();

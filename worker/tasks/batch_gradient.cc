@@ -87,7 +87,7 @@ void BatchGradient::ForEachPart(std::span<const uint32_t> rows, std::span<const 
   constexpr size_t kPartNumbers = 16384;
   const size_t part =
       1 + kPartNumbers * shard_.rows() / (shard_.entries() + shard_.rows() + 1) / loss_.outputs();
-  for (size_t first = 0; first < rows.size(); first += part) {
+  for (size_t first = 0; first < rows.size() && !stop_.stop_requested(); first += part) {
     const std::span columns = Select(rows.subspan(first, std::min(part, rows.size() - first)));
     LookupIn(point, loss_.outputs(), columns, weights_);
     use();

@@ -3,15 +3,16 @@
 #include <span>
 #include <vector>
 
-#include "common/link/binding.h"
 #include "worker/shards/gathered_rows.h"
+#include "worker/tasks/tasks.h"
 
 namespace talweg {
 
 // The gradient of a list of rows. Reusing one object reuses its memory.
 class BatchGradient {
  public:
-  BatchGradient(const Shard& shard, const Binding& binding) : shard_(shard), loss_(*binding.loss) {}
+  explicit BatchGradient(const TaskContext& context)
+      : shard_(context.shard), loss_(*context.binding.loss), stop_(context.stop) {}
 
   // Takes up some rows, and returns the columns of their entries.
   std::span<const uint32_t> Select(std::span<const uint32_t> rows);
@@ -24,7 +25,7 @@ class BatchGradient {
   void AddLoss(internal::Sum& sum);
 
   // For any number of rows: calls `use` after selecting each part of them, with its weights
-  // taken from `point`.
+  // taken from `point`. It ends early if the job does.
   void ForEachPart(std::span<const uint32_t> rows, std::span<const double> point,
                    absl::FunctionRef<void()> use);
 
@@ -33,6 +34,7 @@ class BatchGradient {
 
   const Shard& shard_;
   const Loss& loss_;
+  const std::stop_token& stop_;
   GatheredRows rows_;
   std::vector<double> weights_;
   std::vector<double> scores_;

@@ -19,7 +19,7 @@ absl::StatusOr<internal::Sum> RunLocalSteps(const internal::LocalSteps& steps,
 
   const RowSampler sampler(steps.method(), shard.rows(),
                            Random(steps.seed(), context.shard_number).Next());
-  BatchGradient gradient(shard, context.binding);
+  BatchGradient gradient(context);
   std::vector<uint32_t> rows;
   std::vector<double> point;
   std::vector<double> total;

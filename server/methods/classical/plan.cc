@@ -11,6 +11,11 @@ namespace {
 
 using Theorem = Plan::Theorem;
 
+void SettleBatch(v1::Method& options) {
+  if (options.kind() == v1::Method::GD) options.set_batch_all(true);
+  if (!options.batch_all() && !options.has_batch_rows()) options.set_batch_rows(64);
+}
+
 // The error is the assumption that fails.
 absl::StatusOr<Theorem> FindTheorem(const v1::Method& options, const MethodContext& context) {
   const Regularizer& regularizer = context.binding.regularizer;
@@ -91,6 +96,20 @@ double RowsPerStep(const v1::Method& options, const DataSet& data) {
   return static_cast<double>(options.batch_rows()) * (options.local_steps() > 1 ? shards : 1);
 }
 
+double LocalStepsWithin(double seconds, const v1::Method& options, const MethodContext& context) {
+  const internal::ShardSummary& totals = context.data.totals;
+  const PointShape shape = context.binding.shape;
+  v1::Method settled = options;
+  SettleBatch(settled);
+  const bool lazy = (options.kind() == v1::Method::GD || options.kind() == v1::Method::SGD) &&
+                    context.binding.regularizer.only_scales();
+  const double row = (8 + 2.0 * totals.entries() / totals.rows()) * shape.outputs;
+  const double update = 100 + (lazy ? 0 : 5.0 * shape.size());
+  const double shards = std::min<uint64_t>(context.rounds.shards(), totals.rows());
+  const double nanoseconds = RowsPerStep(settled, context.data) * row + shards * update;
+  return std::max(2.0, std::floor(1e9 * seconds / nanoseconds));
+}
+
 std::optional<double> Plan::Bound(uint64_t steps_taken) const {
   if (!theorem || steps_taken == 0) return std::nullopt;
   const auto [distance, norm, l2] = *theorem;
@@ -104,8 +123,7 @@ std::optional<double> Plan::Bound(uint64_t steps_taken) const {
 absl::StatusOr<Plan> MakePlan(const v1::Method& options, const MethodContext& context) {
   Plan plan{.options = options};
   v1::Method& settled = plan.options;
-  if (options.kind() == v1::Method::GD) settled.set_batch_all(true);
-  if (!settled.batch_all() && !settled.has_batch_rows()) settled.set_batch_rows(64);
+  SettleBatch(settled);
   if (options.schedule() == v1::Method::SCHEDULE_UNSPECIFIED)
     settled.set_schedule(v1::Method::CONSTANT);
   if (options.output() == v1::Method::OUTPUT_UNSPECIFIED) {

@@ -32,4 +32,7 @@ absl::StatusOr<Plan> MakePlan(const v1::Method& options, const MethodContext& co
 // The rows that one step visits, over all shards.
 double RowsPerStep(const v1::Method& options, const DataSet& data);
 
+// About how many local steps one core takes in that time, from counted work. At least 2.
+double LocalStepsWithin(double seconds, const v1::Method& options, const MethodContext& context);
+
 }  // namespace talweg
