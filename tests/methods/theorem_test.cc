@@ -100,6 +100,15 @@ TEST_F(TheoremTest, TheStepTheBoundAndTheStepsForEpsilonFollowTheFormulas) {
   }
 }
 
+TEST_F(TheoremTest, ItsStepIsNotCalledDivergentWhereTheStartWasNearlyOptimal) {
+  table_ = {{{{1}, 1e-9}, {{2}, 3e-9}}};
+  const std::string problem =
+      "loss { kind: QUANTILE } no_intercept: true constraint { kind: L2_BALL size: 1 }";
+  const v1::JobStatus status = Must(Train(problem, "kind: GD epsilon: 0.1")).status();
+  EXPECT_EQ(status.steps(), 100);
+  EXPECT_LE(status.objective(), status.bound());
+}
+
 TEST_F(TheoremTest, EpsilonTakesTheFewestStepsThatMeetIt) {
   const std::string problem = fmt::format("{} l2: 0.5", kBall);
   for (const std::string method : {"kind: SGD schedule: INVERSE ", "kind: SGD step_size: 0.01 "}) {

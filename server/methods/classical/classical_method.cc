@@ -13,11 +13,12 @@ namespace {
 
 class ClassicalMethod final : public Method {
  public:
-  ClassicalMethod(Plan plan, const MethodContext& context)
+  ClassicalMethod(Plan plan, bool step_is_given, const MethodContext& context)
       : plan_(std::move(plan)),
         context_(context),
         objective_(context),
         step_from_trial_(!plan_.options.has_step_size()),
+        step_is_given_(step_is_given),
         interval_(ReviewInterval()) {}
 
   absl::Status Step() override {
@@ -133,6 +134,8 @@ class ClassicalMethod final : public Method {
   // A trial's step has to do no worse than standing still. A given step may overshoot at first, as
   // 1 / (l2 t) does, and fails only when the objective has run away.
   absl::StatusOr<bool> Diverges(double value) {
+    // The theorem's own step keeps its bound, however good the first iterate was.
+    if (!step_from_trial_ && !step_is_given_) return !std::isfinite(value);
     const Binding& binding = context_.binding;
     if (!first_value_) {
       const Regularizer& regularizer = binding.regularizer;
@@ -167,6 +170,7 @@ class ClassicalMethod final : public Method {
   MethodContext context_;
   Objective objective_;
   bool step_from_trial_;
+  bool step_is_given_;
   uint64_t interval_;
 
   mutable std::mutex mutex_;
@@ -185,7 +189,7 @@ class ClassicalMethod final : public Method {
 absl::StatusOr<std::unique_ptr<Method>> MakeClassicalMethod(const v1::Method& options,
                                                             const MethodContext& context) {
   ASSIGN_OR_RETURN(Plan plan, MakePlan(options, context));
-  return std::make_unique<ClassicalMethod>(std::move(plan), context);
+  return std::make_unique<ClassicalMethod>(std::move(plan), options.has_step_size(), context);
 }
 
 }  // namespace talweg
