@@ -141,6 +141,19 @@ TEST(KnownAnswersTest, ATinySlopeKeepsItsDigits) {
               ElementsAre(DoubleNear(0, 1e-12), DoubleNear(1 / 3e9, 1e-21)));
 }
 
+// float32 makes the two columns equal, and a file of this size may be held as float32.
+TEST(KnownAnswersTest, ALargeFileKeepsTheDifferenceOfNearlyEqualColumns) {
+  std::string rows;
+  for (int i = 0; i < 1000; ++i) {
+    const double x = 1e6 + 1000 * i;
+    rows += fmt::format("{} 1:{} 2:{} #{:34000}\n", i % 2, x, x + 0.03 * (i % 2), "");
+  }
+  const v1::Model model = Must(Train({rows}, "loss { kind: SQUARED } l2: 1e-6"));
+  // The weights (-w, w) leave (1 - 0.03 w)^2 / 8 + 1e-6 w^2.
+  const double least = 1 / (8 + 0.03 * 0.03 / 1e-6);
+  EXPECT_NEAR(model.status().objective(), least, 1e-4 * least);
+}
+
 TEST(DefaultsTest, ThePenaltyFollowsTheRowsTheirWeightsAndTheSet) {
   const auto l2 = [](const std::string& problem, const Table& table) {
     const v1::JobSpec spec = JobFor(table, ProblemFrom(problem), MethodFrom("kind: GD steps: 1"));

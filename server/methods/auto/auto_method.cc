@@ -271,9 +271,13 @@ class AutoMethod final : public Method {
     progress_.gap = standing_.gap();
     const double way = std::log(standing_.estimate() / value) / std::log(options_.tolerance());
     if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
-    if (progress_.stop_reason == Status::TOLERANCE && !std::exchange(rounding_checked_, true)) {
+    const bool ended =
+        progress_.stop_reason == Status::TOLERANCE || progress_.stop_reason == Status::STALLED;
+    if (ended && !std::exchange(rounding_checked_, true)) {
+      const double required = standing_.Required(value);
       progress_.needs_exact_values =
-          RoundingError(*objective_, *point_, *at_) > 0.02 * standing_.Required(value);
+          RoundingError(*objective_, *point_, *at_) > 0.02 * required ||
+          RoundingMayHideDescent(*objective_, *point_, *at_, required, finder_);
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/methods/auto/step_finder.h"
 #include "server/methods/objective.h"
 
 namespace talweg {
@@ -12,5 +13,10 @@ bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at);
 // rounded.
 double RoundingError(const Objective& objective, std::span<const double> point,
                      const Evaluation& at);
+
+// True if digits that float32 has dropped might lower the minimum by more than `margin`, as the
+// difference of two columns does that rounding has made equal.
+bool RoundingMayHideDescent(const Objective& objective, std::span<const double> point,
+                            const Evaluation& at, double margin, StepFinder& finder);
 
 }  // namespace talweg
