@@ -168,6 +168,10 @@ absl::StatusOr<bool> Job::Solve(Training& training) {
   }
   ASSIGN_OR_RETURN(std::vector<double> result, training.Finish());
   MethodProgress progress = training.progress();
+  if (progress.needs_exact_values) {  // There is no time left to load them.
+    progress.gap = progress.objective;
+    progress.stop_reason = State::TIME_LIMIT;
+  }
   if (late && (progress.stop_reason != State::TOLERANCE || training.cut_short())) {
     progress.stop_reason = State::TIME_LIMIT;
     progress.message = fmt::format(

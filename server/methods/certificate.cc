@@ -97,4 +97,21 @@ absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const doub
   return gap + slack < at.value ? gap + slack : at.value;
 }
 
+// Rounding moves u by at most `drift`, which costs that times the norm of the optimum.
+double RoundingAllowance(const MethodContext& context, const Evaluation& at) {
+  const internal::ShardSummary& totals = context.data.totals;
+  if (!totals.rounded() || at.slope_size == 0) return 0;
+  const PointShape shape = context.binding.shape;
+  const Regularizer& regularizer = context.binding.regularizer;
+  const double drift =
+      0x1p-24 * at.slope_size * std::sqrt(shape.outputs * totals.squared_norms() / totals.weight());
+  double l2 = regularizer.l2();
+  double l1 = regularizer.l1();
+  for (size_t i = 0; regularizer.has_units() && i < shape.size() - shape.outputs; ++i) {
+    l2 = std::min(l2, regularizer.penalties().l2(i));
+    l1 = std::min(l1, regularizer.penalties().l1(i));
+  }
+  return drift * std::min({regularizer.MaxNorm(), std::sqrt(2 * at.value / l2), at.value / l1});
+}
+
 }  // namespace talweg

@@ -24,4 +24,8 @@ GapEstimate EstimateGap(const Objective& objective, std::span<const double> poin
 absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const double> point,
                                 const Evaluation& at);
 
+// How far the minimum for the values as written may lie under a lower bound that was proven at `at`
+// for their float32 copies. It is 0 if none was rounded, and may be infinite.
+double RoundingAllowance(const MethodContext& context, const Evaluation& at);
+
 }  // namespace talweg

@@ -154,6 +154,19 @@ TEST(KnownAnswersTest, ALargeFileKeepsTheDifferenceOfNearlyEqualColumns) {
   EXPECT_NEAR(model.status().objective(), least, 1e-4 * least);
 }
 
+TEST(KnownAnswersTest, TheGapOfAClassicalMethodAllowsForFloat32) {
+  std::string rows;
+  for (int i = 0; i < 1000; ++i) {
+    const int x = 1'000'000 + 1000 * (i / 2);
+    rows += fmt::format("{} 1:{} 2:{} #{:34000}\n", i % 2 * 2 - 1, x, x + 0.03 * (i % 2), "");
+  }
+  const std::string problem = "loss { kind: SQUARED } l2: 1e-6 no_intercept: true";
+  const double least = Must(Train({rows}, problem, "tolerance: 1e-7")).status().objective();
+  const v1::JobStatus status = Must(Train({rows}, problem, "kind: GD")).status();
+  ASSERT_GT(status.objective(), 2 * least);
+  EXPECT_GE(status.gap(), status.objective() - least);
+}
+
 TEST(DefaultsTest, ThePenaltyFollowsTheRowsTheirWeightsAndTheSet) {
   const auto l2 = [](const std::string& problem, const Table& table) {
     const v1::JobSpec spec = JobFor(table, ProblemFrom(problem), MethodFrom("kind: GD steps: 1"));

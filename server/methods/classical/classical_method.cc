@@ -109,7 +109,7 @@ class ClassicalMethod final : public Method {
     ASSIGN_OR_RETURN(const bool diverged, Diverges(at.value));
     if (diverged) return Retreat();
     ASSIGN_OR_RETURN(const double gap, ProveGap(objective_, point, at));
-    lower_bound_ = std::max(lower_bound_, at.value - gap);
+    lower_bound_ = std::max(lower_bound_, at.value - gap - RoundingAllowance(context_, at));
     if (output == v1::Method::BEST) {
       std::vector<double> last = Last();
       ASSIGN_OR_RETURN(Evaluation at_last, Evaluate(last, false));
