@@ -53,6 +53,10 @@ TEST(KnownAnswersTest, ALineThroughLargeValues) {
   EXPECT_THAT(point, ElementsAre(DoubleNear(1, 1e-9), DoubleNear(0.002, 1e-12)));
 }
 
+TEST(KnownAnswersTest, ASmallProblemIsSolvedToRoundingWhateverTheTolerance) {
+  EXPECT_THAT(Solution(Train({kTwoRows}, "l2: 1", "tolerance: 1e300")), Near({0, kTwoRowsWeight}));
+}
+
 TEST(KnownAnswersTest, TheInterceptIsNotPenalised) {
   EXPECT_THAT(Solution(Train({"1 1:1\n1 1:2\n1 1:3\n0 1:2\n"}, "l2: 1000")),
               Near({std::log(3), 0}));
@@ -209,6 +213,12 @@ TEST(RefusalsTest, AFlagOfAnotherMethodIsNamed) {
 TEST(RefusalsTest, TheBatchesInFlightHaveALimit) {
   EXPECT_THAT(Train({kTwoRows}, "", "kind: SGD batch_rows: 100000000 staleness: 1000"),
               IsRefused("--batch times (--staleness + 1) must be at most 100000000"));
+}
+
+TEST(RefusalsTest, AColumnTooSmallToSquareIsNotTakenForAnEmptyOne) {
+  EXPECT_THAT(Train({"1 1:1e-200\n3 1:2e-200\n"}, "loss { kind: SQUARED } l2: 0"),
+              IsRefused("underflow"));
+  EXPECT_THAT(Solution(Train({"y,a\n1,0\n3,0\n"}, "loss { kind: SQUARED } l2: 0")), Near({2, 0}));
 }
 
 TEST(RefusalsTest, AnImpossibleProblemIsNamed) {

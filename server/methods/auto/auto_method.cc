@@ -72,6 +72,7 @@ class AutoMethod final : public Method {
  private:
   absl::Status Begin() {
     ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, keeper_.plan().columns()));
+    RETURN_IF_ERROR(CheckTinyColumns(context_, frame));
     objective_.emplace(context_, std::move(frame));
     point_ = Share(StartingPoint(context_, objective_->frame()));
     ASSIGN_OR_RETURN(Evaluation glance, Glance(*point_));

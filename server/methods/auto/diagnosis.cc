@@ -4,6 +4,8 @@
 #include <numbers>
 
 #include "common/base/random.h"
+#include "common/base/status.h"
+#include "server/methods/auto/start.h"
 #include "server/methods/chunks.h"
 
 namespace talweg {
@@ -15,6 +17,21 @@ bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at) {
   const double least_mistake = totals.least_weight() * std::numbers::ln2 * (1 - 1e-9);
   return context.binding.problem.loss().kind() == v1::Loss::LOGISTIC && regularizer.is_smooth() &&
          regularizer.l2() == 0 && totals.greatest_offset() == 0 && at.sum.loss() < least_mistake;
+}
+
+absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame) {
+  const Regularizer& regularizer = context.binding.regularizer;
+  if (regularizer.l1() + regularizer.l2() > 0 || std::isfinite(regularizer.MaxNorm()) ||
+      std::ranges::count(frame.spreads, 0.0) == 0) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const internal::Sum moments, Survey(context, {}));
+  for (int j = 0; j < moments.vector_size(); ++j) {
+    if (moments.diagonal(j) > 0 || moments.vector(j) == 0) continue;
+    return BadInput(
+        "a feature has numbers so small that their squares underflow; scale them above 1e-150");
+  }
+  return absl::OkStatus();
 }
 
 // float32 moves a score by about 3e-8 times the size of its terms, which matters if they cancel.

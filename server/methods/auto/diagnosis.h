@@ -9,6 +9,10 @@ namespace talweg {
 // rightly. Then F has no minimum.
 bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at);
 
+// Refuses a column whose squares underflow, if nothing holds its weight back. It would pass for
+// empty, and a model without it for the optimum.
+absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame);
+
 // About how far storing the values as float32 has moved F at this point. It is 0 if none was
 // rounded.
 double RoundingError(const Objective& objective, std::span<const double> point,
