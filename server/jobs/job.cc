@@ -163,7 +163,10 @@ absl::StatusOr<bool> Job::Solve(Training& training) {
            Clock::now() - start > std::chrono::duration<double>(spec_.time_limit());
     if (late) break;
     RETURN_IF_ERROR(training.Step());
-    if (training.progress().needs_exact_values) return false;
+    if (training.progress().needs_exact_values) {
+      Publish({});  // The gap so far was that of the rounded values.
+      return false;
+    }
     Publish(training.progress());
   }
   ASSIGN_OR_RETURN(std::vector<double> result, training.Finish());

@@ -72,6 +72,8 @@ TEST(KnownAnswersTest, SeparableRowsHaveNoMinimumWithoutAPenalty) {
   EXPECT_EQ(model.status().stop_reason(), v1::JobStatus::NO_MINIMUM);
   EXPECT_THAT(model.status().message(), HasSubstr("--l2"));
   EXPECT_TRUE(model.weights(0) > 0 && std::isfinite(model.weights(0)));
+  EXPECT_THAT(Must(Train({kTwoRows}, "l2: 0", "kind: GD")).status().message(),
+              HasSubstr("no minimum"));
   EXPECT_THAT(Solution(Train({kTwoRows}, "l2: 1")), Near({0, kTwoRowsWeight}));
 }
 

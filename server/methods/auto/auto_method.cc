@@ -143,9 +143,7 @@ class AutoMethod final : public Method {
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, separable));
     if (separable) {
       progress_.stop_reason = Status::NO_MINIMUM;
-      progress_.message =
-          "the classes are separable, so no minimum exists: the weights could grow for ever; add a "
-          "penalty such as --l2 0.001";
+      progress_.message = kSeparableMessage;
     } else if (standing_.IsCertified() && !standing_.polishes()) {
       progress_.stop_reason = Status::TOLERANCE;
     }

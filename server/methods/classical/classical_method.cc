@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "server/methods/auto/diagnosis.h"
 #include "server/methods/certificate.h"
 #include "server/methods/classical/step_trial.h"
 #include "server/methods/classical/stepper.h"
@@ -127,6 +128,7 @@ class ClassicalMethod final : public Method {
     if (stepper_->taken() == plan_.steps) {
       result_ = std::move(point);
       progress_.stop_reason = v1::JobStatus::STEPS;
+      if (SeparatesEveryRow(context_, at)) progress_.message = kSeparableMessage;
     }
     return absl::OkStatus();
   }
