@@ -34,6 +34,7 @@ class Chunks {
     offset_ += buffer_.size();
     return status_.ok() ? std::span(buffer_) : std::span<char>();
   }
+  uint64_t size() const { return file_.size(); }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -88,16 +89,20 @@ absl::StatusOr<bool> UnpackWithLibarchive(Chunks& input, SpooledFile& output) {
       archive_filter_code(reader, 0) == ARCHIVE_FILTER_NONE) {
     return false;
   }
+  // libarchive's bzip2 stops without a word at a joined stream whose start is damaged.
+  const auto read_all = [&] {
+    return std::cmp_equal(archive_filter_bytes(reader, -1), input.size());
+  };
   archive_entry* entry = nullptr;
   if (const int header = archive_read_next_header(reader, &entry); header != ARCHIVE_OK) {
-    return header == ARCHIVE_EOF;
+    return header == ARCHIVE_EOF && read_all();
   }
   std::vector<char> buffer(kChunkBytes);
   while (const la_ssize_t count = archive_read_data(reader, buffer.data(), buffer.size())) {
     if (count < 0) return false;
     RETURN_IF_ERROR(output.Append({buffer.data(), static_cast<size_t>(count)}));
   }
-  return true;
+  return read_all();
 }
 
 struct Compression {

@@ -110,6 +110,14 @@ TEST_P(CompressionTest, NoticesEveryCutAndNeverReturnsDamagedText) {
   }
 }
 
+TEST_P(CompressionTest, NoticesDamageAtTheStartOfAJoinedStream) {
+  const std::string second = Pack("b");
+  for (const std::string& first : {Pack("a"), Pack("")}) {
+    EXPECT_THAT(Open(folder.Write("cut", first + second.substr(0, 2))), IsBadInput("cut-off"));
+    EXPECT_THAT(Open(folder.Write("damaged", first + second.substr(1))), IsBadInput("damaged"));
+  }
+}
+
 TEST(LocalFilesTest, ReadsAPipe) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
