@@ -30,7 +30,7 @@ CsvReader::CsvReader(const internal::DataLayout& layout, const FileSource& sourc
   }
   for (const v1::Encoding::Cross& cross : encoding_.crosses()) {
     crossed_[cross.first()] = crossed_[cross.second()] = true;
-    joints_.push_back("&" + SpelledFeatureName(encoding_, cross.second(), ""));
+    joints_.push_back(fmt::format("&{}", SpelledFeatureName(encoding_, cross.second(), "")));
   }
 }
 
