@@ -60,7 +60,14 @@ bool HasAny(const Row& row, const Names& names) {
       row.cells, [&](const auto& cell) { return names.contains(absl::AsciiStrToLower(cell)); });
 }
 
-// Whatever stands above the header fills fewer cells than the header does.
+bool IsWordsOverNumbers(const Row& row, const Row& next) {
+  const auto is_word = [](const auto& cell) { return !IsMissing(cell) && !LooksLikeNumber(cell); };
+  return std::ranges::all_of(row.cells, is_word) &&
+         std::ranges::any_of(next.cells, LooksLikeNumber);
+}
+
+// A row of data may hold an expected name too. So the header must fill more cells than whatever
+// stands above it, or else be all words over a row with a number.
 size_t FindHeader(std::span<const Row> rows, const Names& expected) {
   std::optional<size_t> named;
   size_t widest = 0;
@@ -75,6 +82,9 @@ size_t FindHeader(std::span<const Row> rows, const Names& expected) {
     widest = std::max(widest, rows[i].cells.size());
   }
   if (named) return *named;
+  for (size_t i = 0; i + 1 < rows.size(); ++i) {
+    if (HasAny(rows[i], expected) && IsWordsOverNumbers(rows[i], rows[i + 1])) return i;
+  }
   const auto header = std::ranges::find_if(rows, [&](const Row& row) {
     return row.cells.size() == widest || (row.Filled() > 1 && 2 * row.Filled() >= widest);
   });

@@ -45,9 +45,17 @@ TEST(CsvTest, ReadsATableHoweverItWasSaved) {
            "\"Sales, net\",,\n,,\ny,a,b\n1,2.5,-3\n0,0,4\n",
            "y,a,b\n1,2.5,-3\n\xEF\xBB\xBFy,a,b\n0,0,4\n",
            "y,a,b\n1,2.5,-3\n0,0,4\n\nTotal:,2.5,1\n,,\n",
+           "Sales, net, 2020\ny,a,b\n1,2.5,-3\n0,0,4\n",
+           "# Oslo, Bergen, Molde, Alta\ny,a,b\n1,2.5,-3\n0,0,4\n",
            "sep=;\ny;a;b\n1;2.5;-3\n0;0;4\n",
        }) {
     EXPECT_EQ(Must(ReadRows({{"export", text}}, Columns("y"))), expected) << text;
+  }
+}
+
+TEST(CsvTest, DoesNotTakeARowOfDataForTheHeader) {
+  for (const char* text : {"a,b\ny,1\nn,2\n", "a,b\ny,NA\nn,2\n", "a,b\ny,p\nn,q\n"}) {
+    EXPECT_THAT(ReadTable(text), IsBadInput("no column 'y'")) << text;
   }
 }
 
