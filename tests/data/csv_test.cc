@@ -156,6 +156,21 @@ TEST(CsvTest, ReadsThousandsOnlyWhereTheDecimalMarkIsKnown) {
   EXPECT_THAT(ReadTable("y;x\n1.5;1\n", reading), IsBadInput("another decimal mark"));
 }
 
+TEST(CsvTest, AsksWhetherAPointBetweenSemicolonsMarksThousands) {
+  const std::string text = "y;x\n1;950\n2;1.200\n";
+  EXPECT_THAT(ReadTable(text), IsBadInput("'1.200' in the column 'x'", "--decimal"));
+  EXPECT_THAT(ReadRows({{"a.csv", "y;x\n1;0,5\n"}, {"b.csv", text}}, Columns("y")),
+              IsBadInput("b.csv", "--decimal"));
+  Reading reading = Columns("y");
+  reading.options.set_decimal(v1::DataOptions::COMMA);
+  EXPECT_EQ(Must(ReadTable(text, reading)), (Rows{{1.0, {{0, 950}}}, {2.0, {{0, 1200}}}}));
+  for (const char* clear : {"y;x;z\n2;1.200;0.5\n", "y,x,z\n2,1.200,3\n", "y;x;z\n2;1.2;1.200\n"}) {
+    EXPECT_EQ(Must(ReadTable(clear, Columns("y", "", "", {"z"}))), (Rows{{2.0, {{0, 1.2}}}}));
+  }
+  EXPECT_EQ(Must(ReadTable("y;x;z\n2;3;1.200\n", Columns("y", "", "", {"z"}))),
+            (Rows{{2.0, {{0, 3}}}}));
+}
+
 TEST(CsvTest, KeepsALastRowThatOnlyResemblesTotals) {
   for (const char* text : {"y,brand\n1,Total\n2,Total\n", "y,a,b\n1,p,q\n2,Total,q\n",
                            "y,a,b\n1,p,2\n2,\"q\ntotal\",3\n"}) {
