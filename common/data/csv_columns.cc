@@ -174,21 +174,6 @@ absl::Status AddFeatures(const CsvHeader& header, const std::vector<bool>& taken
   return ApplyTypeFlags(header, positions, layout);
 }
 
-absl::Status RefuseDoubtfulNumbers(const CsvHeader& header, const internal::TableLayout& table,
-                                   const v1::Encoding& encoding) {
-  for (const auto& [place, cell] : header.top().doubtful_numbers) {
-    const Column& column = table.columns(static_cast<int>(place));
-    if (column.role() == Column::SKIPPED ||
-        (column.role() == Column::FEATURE &&
-         encoding.columns(static_cast<int>(column.position())).type() != Feature::NUMBER)) {
-      continue;
-    }
-    return BadInput("{}: the value {} in the column {} {}", header.file(), Quoted(cell),
-                    Quoted(header.names()[place]), WhyNotACellNumber(cell));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<size_t> FindByNameOrPlace(const CsvHeader& header, const std::string& column) {
@@ -266,7 +251,6 @@ absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
     if (feature.type() == Feature::LEFT_OUT) continue;
     RETURN_IF_ERROR(assign(feature.name(), Column::FEATURE, position));
   }
-  RETURN_IF_ERROR(RefuseDoubtfulNumbers(header, table, layout.encoding()));
   for (const std::string& name : kept) {
     ASSIGN_OR_RETURN(const size_t place, FindByNameOrPlace(header, name));
     table.add_kept(place);

@@ -52,6 +52,7 @@ absl::Status CsvReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   const internal::FileLayout& file = layout().files(static_cast<int>(piece.file()));
   Plan(layout().tables(static_cast<int>(file.table())));
   decimal_ = file.decimal();
+  doubts_points_ = decimal_ == v1::DataOptions::DECIMAL_UNSPECIFIED && table_->separator() == ";";
   RETURN_IF_ERROR(window().Load(piece.begin(), piece.end() - piece.begin()));
   is_utf8_ = !has_spellings_ || IsUtf8(window().text());
   writer_.Start(rows);
@@ -107,12 +108,15 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
   const bool has_point = decimal_ != v1::DataOptions::COMMA;
   for (const Step& step : steps_) {
     if (&step != steps_.data() && !cursor.NextCell()) return wrong_width(&step - steps_.data());
+    const char* place = cursor.place();
     if (double value = 0; step.type == Feature::NUMBER && has_point && !step.crossed &&
                           cursor.ReadBareNumber(stops, value)) {
-      writer_.AddNumber(step.position, value);
-      continue;
+      if (!doubts_points_ || std::find(place, cursor.place(), '.') == cursor.place()) {
+        writer_.AddNumber(step.position, value);
+        continue;
+      }
+      cursor.MoveTo(place);
     }
-    const char* place = cursor.place();
     std::string_view cell;
     if (!cursor.ReadBareCell(cell)) {
       ASSIGN_OR_RETURN(cell, cursor.ReadCell());
@@ -122,7 +126,7 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
     } else if (step.role == Column::FEATURE) {
       RETURN_IF_ERROR(AddFeatures(step, cell, place, rows));
     } else if (step.role == Column::LABEL) {
-      RETURN_IF_ERROR(AddLabel(cell, ParseCellNumber(cell, decimal_), place, rows));
+      RETURN_IF_ERROR(AddLabel(cell, NumberIn(cell), place, rows));
     } else if (step.role != Column::SKIPPED) {
       RETURN_IF_ERROR(AddScalar(step, cell, place, scalars));
     }
@@ -161,7 +165,7 @@ absl::Status CsvReader::AddFeatures(const Step& step, std::string_view cell, con
   } else if (IsMissing(cell)) {
     writer_.AddNumber(position, column.mean(), /*keep=*/true);
     writer_.AddNumber(MissingKey(position, encoding_.columns_size()), 1);
-  } else if (const std::optional<double> value = ParseCellNumber(cell, decimal_)) {
+  } else if (const std::optional<double> value = NumberIn(cell)) {
     writer_.AddNumber(position, *value);
     if (step.crossed) crossed_values_[position] = fmt::format("{}", *value + 0.0);
   } else if (layout().guessed().empty()) {
@@ -178,7 +182,7 @@ absl::Status CsvReader::AddFeatures(const Step& step, std::string_view cell, con
 absl::Status CsvReader::AddScalar(const Step& step, std::string_view cell, const char* place,
                                   RowScalars& scalars) {
   const v1::DataOptions& options = layout().options();
-  const std::optional<double> value = ParseCellNumber(cell, decimal_);
+  const std::optional<double> value = NumberIn(cell);
   if (step.role == Column::WEIGHT) {
     if (!value) return NotANumber(cell, place, options.weight_column(), "");
     if (*value < 0) return window().ErrorAt(place, "the weight {} is negative", Quoted(cell));
@@ -193,6 +197,14 @@ absl::Status CsvReader::AddScalar(const Step& step, std::string_view cell, const
     scalars.offset += *value;
   }
   return absl::OkStatus();
+}
+
+std::optional<double> CsvReader::NumberIn(std::string_view cell) const {
+  if (doubts_points_ && cell.find('.') != std::string_view::npos &&
+      DecimalOf(cell) == v1::DataOptions::DECIMAL_UNSPECIFIED) {
+    return std::nullopt;
+  }
+  return ParseCellNumber(cell, decimal_);
 }
 
 absl::Status CsvReader::NotANumber(std::string_view cell, const char* place,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,7 @@ class CsvReader : public PieceReader {
                            ParsedRows& rows);
   absl::Status AddScalar(const Step& step, std::string_view cell, const char* place,
                          RowScalars& scalars);
+  std::optional<double> NumberIn(std::string_view cell) const;
   absl::Status NotANumber(std::string_view cell, const char* place, const std::string& column,
                           std::string_view advice);
   bool HasNoWeight(const std::vector<std::string>& cells) const;
@@ -58,6 +60,8 @@ class CsvReader : public PieceReader {
   const internal::TableLayout* table_ = nullptr;
   std::vector<Step> steps_;
   Decimal decimal_ = v1::DataOptions::DECIMAL_UNSPECIFIED;
+  // Between semicolons, "1.200" may well be 1200 until something settles the decimal mark.
+  bool doubts_points_ = false;
   bool is_utf8_ = true;
 
   EntryWriter writer_;

@@ -160,19 +160,6 @@ Decimal VoteOnDecimal(const CsvTop& top) {
   return lead_of_commas > 0 ? v1::DataOptions::COMMA : v1::DataOptions::POINT;
 }
 
-void FindDoubtfulNumbers(CsvTop& top) {
-  if (top.syntax.separator != ';' || top.decimal != v1::DataOptions::DECIMAL_UNSPECIFIED) return;
-  for (const std::vector<std::string>& row : top.sample) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      const std::string& cell = row[column];
-      if (cell.find('.') != std::string::npos && ParseCellNumber(cell, v1::DataOptions::POINT) &&
-          ParseCellNumber(cell, v1::DataOptions::COMMA)) {
-        top.doubtful_numbers.try_emplace(column, cell);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<CsvTop> ReadCsvTop(TextWindow& window, const v1::DataOptions& options,
@@ -219,7 +206,6 @@ absl::StatusOr<CsvTop> ReadCsvTop(TextWindow& window, const v1::DataOptions& opt
   }
   top.decimal = options.decimal() != v1::DataOptions::DECIMAL_UNSPECIFIED ? options.decimal()
                                                                           : VoteOnDecimal(top);
-  FindDoubtfulNumbers(top);
   return top;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,9 +14,6 @@ namespace talweg {
 struct CsvTop {
   CsvSyntax syntax;
   Decimal decimal = v1::DataOptions::DECIMAL_UNSPECIFIED;
-  // Between semicolons "1.200" may well be 1200. While nothing settles the decimal mark, this has
-  // the sample's first such cell of each column.
-  std::map<size_t, std::string> doubtful_numbers;
   // The rows above the header that are not empty.
   size_t titles = 0;
   // The header as it was written, and its cells. A file without rows has none. Without a header,

@@ -120,7 +120,7 @@ absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
     file.set_decimal(top.decimal);
     if (top.titles > 0) titles.Add(file.name());
     if (footer_bytes > 0) totals.Add(file.name());
-    if (headers.empty() || headers.back().names() != top.names || !top.doubtful_numbers.empty() ||
+    if (headers.empty() || headers.back().names() != top.names ||
         headers.back().top().syntax.separator != top.syntax.separator) {
       if (!headers.empty()) top.sample.clear();  // Types are guessed from the first.
       headers.emplace_back(file.name(), std::move(top));

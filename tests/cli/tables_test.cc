@@ -133,6 +133,15 @@ TEST_F(TablesTest, AStrayWordAmongLabelsIsNoClass) {
   Output("talweg train t.csv --label y -o model --loss logistic");
 }
 
+TEST_F(TablesTest, AsksWhatAPointBetweenSemicolonsMeansInAnyRow) {
+  const std::string top =
+      Table("y;x", 1000, [](int i) { return fmt::format("{};{}", i % 3, i % 7); });
+  EXPECT_THAT(Attempt(top + "2;1.200\n"),
+              FailsWith(2, AllOf(HasSubstr("line 1002"), HasSubstr("--decimal"))));
+  ExpectSame(Fit(top + "2;1.200\n", "--decimal comma"), Fit(top + "2;1200\n"));
+  ExpectSame(Fit(top + "2;1.200\n", "--decimal point"), Fit(top + "2;1.2\n"));
+}
+
 TEST_F(TablesTest, LeavesOutAColumnOfNamesAndWarnsOfIds) {
   const auto table = [](int rows) {
     return Table("y,name,row,x,blank", rows,

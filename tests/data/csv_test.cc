@@ -158,9 +158,7 @@ TEST(CsvTest, ReadsThousandsOnlyWhereTheDecimalMarkIsKnown) {
 
 TEST(CsvTest, AsksWhetherAPointBetweenSemicolonsMarksThousands) {
   const std::string text = "y;x\n1;950\n2;1.200\n";
-  EXPECT_THAT(ReadTable(text), IsBadInput("'1.200' in the column 'x'", "--decimal"));
-  EXPECT_THAT(ReadRows({{"a.csv", "y;x\n1;0,5\n"}, {"b.csv", text}}, Columns("y")),
-              IsBadInput("b.csv", "--decimal"));
+  EXPECT_THAT(ReadTable("y;x\n950;1\n1.200;2\n"), IsBadInput("line 3", "--decimal"));
   Reading reading = Columns("y");
   reading.options.set_decimal(v1::DataOptions::COMMA);
   EXPECT_EQ(Must(ReadTable(text, reading)), (Rows{{1.0, {{0, 950}}}, {2.0, {{0, 1200}}}}));
