@@ -89,6 +89,7 @@ class AutoMethod final : public Method {
     }
     if (stride_ > 1) fallback_ = point_;
     first_value_ = glance.value;
+    first_smoothed_value_ = glance.smoothed_value;
     keeper_.NoteCurvature(glance);
     standing_.Show(*objective_, point_);
     return absl::OkStatus();
@@ -162,12 +163,24 @@ class AutoMethod final : public Method {
     if (stride_ == 1 && stage_steps_ > 0 && kinks_.IsStageDone(*at_, decrease, Aim()))
       return EndStage();
     if (IsSpent(decrease)) return Recover();
-    return Search(std::move(target));
+    SharedPoint end = Share(std::move(target.point));
+    if (progress_.steps == 1 && !keeper_.plan().is_complete()) {
+      ASSIGN_OR_RETURN(const double length, ScoutFirstStep(*end, target.slope));
+      if (length < 1) return Search(Between(*point_, *end, length), length * target.slope);
+    }
+    return Search(end, target.slope);
   }
 
-  absl::Status Search(Target target) {
-    const SharedPoint end = Share(std::move(target.point));
-    const bool refresh = keeper_.WantsNew(*at_, -target.slope / 2);
+  // With no history yet, the metric misses most correlations and its step may be far too long.
+  // A parabola through two glances tells, for less than a failed sweep.
+  absl::StatusOr<double> ScoutFirstStep(std::span<const double> end, double slope) const {
+    ASSIGN_OR_RETURN(const Evaluation at_end, Glance(end));
+    const double length = -slope / (2 * (at_end.smoothed_value - first_smoothed_value_ - slope));
+    return length > 0 && length < 0.6 ? std::max(length, 0.1) : 1;
+  }
+
+  absl::Status Search(const SharedPoint& end, double first_slope) {
+    const bool refresh = keeper_.WantsNew(*at_, -first_slope / 2);
     SharedPoint point;
     internal::Sweep request;
     Evaluation at;
@@ -181,12 +194,12 @@ class AutoMethod final : public Method {
       return LinePoint{at.smoothed_value, slope};
     };
     ASSIGN_OR_RETURN(const std::optional length,
-                     SearchLine({at_->smoothed_value, target.slope}, evaluate));
+                     SearchLine({at_->smoothed_value, first_slope}, evaluate));
     if (!length) return Recover();
 
     keeper_.NoteStep(*length);
     // A Newton step that ends steep was too short, as it always is far up an exponential.
-    const bool steep = *length == 1 && slope < 0.3 * target.slope && keeper_.is_accurate();
+    const bool steep = *length == 1 && slope < 0.3 * first_slope && keeper_.is_accurate();
     boost_ = steep ? std::min(2 * boost_, 1e6) : 1;
     finder_.Record(*point_, *point, at_->gradient(), at.gradient());
     ++stage_steps_;
@@ -294,6 +307,7 @@ class AutoMethod final : public Method {
   uint32_t stride_ = 1;
   SharedPoint fallback_;  // The start, while only samples have been seen.
   double first_value_ = 0;
+  double first_smoothed_value_ = 0;
   bool needs_metric_ = true;
   double boost_ = 1;
   bool rounding_checked_ = false;

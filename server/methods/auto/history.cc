@@ -55,12 +55,7 @@ double History::Calibrate(Metric& metric, Face face) {
   const auto newest =
       std::ranges::find_if(pairs_, [](const Pair& pair) { return pair.weight > 0; });
   if (newest == pairs_.end()) return scale_;
-  const double* y = newest->y.data();
-  face ? scratch_.assign(shape_.size(), 0) : scratch_.resize(shape_.size());
-  double* solved = scratch_.data();
-  Sum(face, [=](size_t i) { return solved[i] = y[i]; });
-  metric.Solve(scratch_);
-  const double norm = Sum(face, [=](size_t i) { return solved[i] * y[i]; });
+  const double norm = metric.InverseNorm(newest->y);
   if (norm > 0) scale_ = 1 / (newest->weight * norm);
   return scale_;
 }

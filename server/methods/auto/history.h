@@ -49,7 +49,7 @@ class History {
   size_t capacity_;
   size_t recorded_ = 0;
   std::deque<Pair> pairs_;  // Newest first.
-  std::vector<double> scratch_;
+
   double scale_ = 1;
 };
 

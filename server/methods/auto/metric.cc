@@ -19,6 +19,7 @@ class DiagonalParts {
     // What the curvature would be if the loss were a parabola through its minimum.
     const double secant = at.slope_size * at.slope_size * outputs_ / (2 * at.loss + 1e-300);
     damping_ = std::max(damping, 1e-13) * std::max({mean_, secant, 1e-100});
+    if (std::ranges::find(frame_.spreads, 0.0) == frame_.spreads.end()) return;
     for (const double spread : frame_.spreads) {
       if (spread > 0) least_spread_ = std::min(least_spread_, spread);
     }
@@ -36,7 +37,7 @@ class DiagonalParts {
   }
   double Added(size_t i) const {
     return (i < outputs_ ? 0 : penalties_.l2(i - outputs_)) +
-           damping_ * std::max(Spread(i), least_spread_);
+           damping_ * (IsConstant(i) ? least_spread_ : Spread(i));
   }
 
  private:
@@ -233,34 +234,49 @@ void Metric::FitFactorsToFace() {
   factors_fit_ = true;
 }
 
+std::vector<double> Metric::TailPulls(std::span<const double> q) {
+  if (factors_.empty()) return std::vector<double>(binding_->shape.outputs);
+  if (!factors_fit_) FitFactorsToFace();
+  return SumTail([q, loadings = loadings_, inverse = inverse_.data()](
+                     size_t j, size_t /*k*/, size_t i) { return q[i] * inverse[i] * loadings[j]; });
+}
+
 // The tail acts on the block only through its weight on t, loadings.x. So the block can be
 // eliminated, which leaves a diagonal plus a matrix of rank one.
-void Metric::Solve(std::span<double> q) {
-  const size_t outputs = binding_->shape.outputs;
-  const auto tools = std::tuple(loadings_, inverse_.data(), q.data());
-  std::vector<double> pulls(outputs);
-  if (!factors_.empty()) {
-    if (!factors_fit_) FitFactorsToFace();
-    pulls = SumTail([tools](size_t j, size_t /*k*/, size_t i) {
-      const auto [loadings, inverse, out] = tools;
-      return out[i] * inverse[i] * loadings[j];
-    });
-  }
+double Metric::SolveBlock(size_t b, double tail_pull, std::span<double> part) {
+  const double carried = factors_.empty() ? 0 : Dot(factors_[b].regression, part);
+  blocks_[b].Solve(part);
+  if (factors_.empty()) return 0;
+  const Factor& t = factors_[b];
+  const double weight = (tail_pull - carried * t.norm) / (1 + t.rest * t.norm);
+  for (size_t a = 0; a < part.size(); ++a) part[a] -= weight * t.regression[a];
+  return carried + t.rest * weight;
+}
+
+double Metric::InverseNorm(std::span<const double> q) {
+  const std::vector pulls = TailPulls(q);
+  std::vector<double> norms(blocks_.size());
   pool_->ParallelFor(blocks_.size(), [&](size_t b) {
     std::vector part = Gather(b, q);
-    const double carried = factors_.empty() ? 0 : Dot(factors_[b].regression, part);
-    blocks_[b].Solve(part);
-    if (!factors_.empty()) {
-      const Factor& t = factors_[b];
-      const double weight = (pulls[b] - carried * t.norm) / (1 + t.rest * t.norm);
-      pulls[b] = carried + t.rest * weight;
-      for (size_t a = 0; a < part.size(); ++a) part[a] -= weight * t.regression[a];
-    }
+    const double lost = SolveBlock(b, pulls[b], part);
+    norms[b] = Dot(Gather(b, q), part) - lost * pulls[b];
+  });
+  const auto square = [q, inverse = inverse_.data()](size_t i) { return q[i] * q[i] * inverse[i]; };
+  return std::accumulate(norms.begin(), norms.end(),
+                         SumTerms(*pool_, tail_begin(), q.size(), square));
+}
+
+void Metric::Solve(std::span<double> q) {
+  const size_t outputs = binding_->shape.outputs;
+  std::vector pulls = TailPulls(q);
+  pool_->ParallelFor(blocks_.size(), [&](size_t b) {
+    std::vector part = Gather(b, q);
+    pulls[b] = SolveBlock(b, pulls[b], part);
     Scatter(b, part, q);
   });
-  SumTail([tools, pull = pulls.data()](size_t j, size_t k, size_t i) {
-    const auto [loadings, inverse, out] = tools;
-    out[i] = (out[i] - (loadings.empty() ? 0 : loadings[j] * pull[k])) * inverse[i];
+  SumTail([q, loadings = loadings_, inverse = inverse_.data(), lost = pulls.data()](
+              size_t j, size_t k, size_t i) {
+    q[i] = (q[i] - (loadings.empty() ? 0 : loadings[j] * lost[k])) * inverse[i];
     return 0.0;
   });
 

@@ -26,6 +26,9 @@ class Metric {
   // Replaces q by H^-1 q on the face, and by 0 off it. H includes the last multiplier's ridge.
   void Solve(std::span<double> q);
 
+  // q.(H^-1 q), in less time than Solve takes.
+  double InverseNorm(std::span<const double> q);
+
   size_t tail_begin() const { return blocks_.size() * blocks_[0].order(); }
 
  private:
@@ -50,6 +53,11 @@ class Metric {
   template <class Term>
   std::vector<double> SumTail(Term term) const;
   void FitFactorsToFace();
+  // For each output, loadings.(diagonal^-1 q) over the tail.
+  std::vector<double> TailPulls(std::span<const double> q);
+  // Turns block b's part of q into that of H^-1 q. Returns how much of the loadings the tail's part
+  // of q has to lose before the diagonal divides it.
+  double SolveBlock(size_t b, double tail_pull, std::span<double> part);
 
   const Binding* binding_;
   ThreadPool* pool_;

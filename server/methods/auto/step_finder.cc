@@ -74,15 +74,21 @@ std::optional<Target> StepFinder::Correct(std::span<const double> w,
   const auto range = [&](size_t i) { return regularizer.range(i - shape.outputs); };
 
   // On the face, F plus the multiplier's term is smooth.
-  std::vector<uint32_t> face;
+  std::vector<uint32_t> face(w.size());
+  size_t size = shape.intercept ? shape.outputs : 0;
+  std::iota(face.begin(), face.begin() + size, 0);
+  for (size_t i = shape.outputs; i < w.size(); ++i) {
+    face[size] = i;  // Without a branch, which would be mispredicted half of the time.
+    size += static_cast<size_t>(Regularizer::IsFree(p[i], range(i), prices(i)));
+  }
+  face.resize(size);
   std::vector<double> step(w.size());
   Target target{p};
-  for (size_t i = shape.intercept ? 0 : shape.outputs; i < w.size(); ++i) {
-    const bool weight = i >= shape.outputs;
-    if (weight && !Regularizer::IsFree(p[i], range(i), prices(i))) continue;
-    face.push_back(i);
-    step[i] = gradient[i] + (weight ? prices(i).Slope(p[i]) + prices(i).ridge * (w[i] - p[i]) : 0);
-  }
+  ForIndices(context_.pool, 0, face.size(), [&](size_t f) {
+    const size_t i = face[f];
+    step[i] = gradient[i] +
+              (i >= shape.outputs ? prices(i).Slope(p[i]) + prices(i).ridge * (w[i] - p[i]) : 0);
+  });
   scale_ = history_.Calibrate(*metric_, face);
   history_.Solve(*metric_, face, step);
   std::vector<double>& x = target.point;
