@@ -176,6 +176,30 @@ TEST(CsvTest, KeepsALastRowThatOnlyResemblesTotals) {
   }
 }
 
+TEST(CsvTest, TellsTotalsFromABrandNamedTotal) {
+  const auto labels = [](const std::string& text) {
+    std::vector<double> found;
+    for (const Row& row : Must(ReadTable(text))) found.push_back(std::get<double>(row.label));
+    return found;
+  };
+  const std::string top = "brand,y,x\nShell,700,-2\nEsso,500,6.5\n";
+  EXPECT_THAT(labels(top + "Total,600,3\n"), ElementsAre(700, 500, 600));
+  EXPECT_THAT(labels("brand,y\nTotal,600\n"), ElementsAre(600));
+  EXPECT_THAT(labels("brand,y,x\nShell,1,4\nEsso,0,7\nTotal,1,5\n"), ElementsAre(1, 0, 1));
+  for (const char* totals : {"Total,1200,4.5", "Total,\"1,201\",", "Total,1200"}) {
+    EXPECT_THAT(labels(top + totals), ElementsAre(700, 500)) << totals;
+  }
+  EXPECT_THAT(labels("brand,town,y\nShell,Oslo,7\nEsso,Alta,5\nTotal,,6\n"), ElementsAre(7, 5));
+  for (const char* unclear : {"Total,1200,2.25", "Total,900,8"}) {
+    EXPECT_THAT(ReadTable(top + unclear), IsBadInput("t.csv, line 4", "'Total'", "move it"));
+  }
+
+  std::string many = "id,brand,y,x\n";
+  for (int i = 0; i < 1000; ++i) many += fmt::format("{},b{},{},{}\n", i, i % 9, i % 2, i % 5);
+  EXPECT_EQ(labels(many + "1000,Total,1,3\n").size(), 1001);
+  EXPECT_EQ(labels(many + ",Total,500,2000\n").size(), 1000);
+}
+
 TEST(CsvTest, RefusesTooManyColumnsOrCrosses) {
   EXPECT_THAT(ReadTable("y" + std::string(1'000'000, ',') + "x\n"), IsBadInput("limit of 1000000"));
   std::string header = "y";
