@@ -26,6 +26,26 @@ absl::StatusOr<v1::Loss::Kind> GuessLoss(const DataSet& data, bool table) {
       distinct > kMaxClasses ? "over " : "", std::min(distinct, kMaxClasses));
 }
 
+// "Yes" and "yes" are likely one class, but "A" and "a" may well be two.
+absl::Status CheckLetterCase(const DataSet& data, bool loss_is_guessed,
+                             std::vector<std::string>& notices) {
+  absl::flat_hash_map<std::string, std::string> spellings;
+  for (const auto& [label, weight] : data.labels) {
+    const auto* word = std::get_if<std::string>(&label);
+    if (word == nullptr) continue;
+    const auto [first, is_new] = spellings.emplace(absl::AsciiStrToLower(*word), *word);
+    if (is_new) continue;
+    const std::string finding = fmt::format("the labels {} and {} differ only in letter case",
+                                            Quoted(first->second), Quoted(*word));
+    if (loss_is_guessed) {
+      return BadInput("{}; spell them alike, or keep them apart with --loss logistic", finding);
+    }
+    notices.push_back(finding + ", and are separate classes");
+    break;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SettleClasses(const DataSet& data, internal::Bind& bind) {
   if (data.labels.size() == 1) {
     return BadInput("every row has the label {}, and a classifier needs at least two classes",
@@ -159,7 +179,8 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
   settled = problem;
   settled.clear_bounds();
   v1::Loss& loss = *settled.mutable_loss();
-  if (loss.kind() == v1::Loss::KIND_UNSPECIFIED) {
+  const bool loss_is_guessed = loss.kind() == v1::Loss::KIND_UNSPECIFIED;
+  if (loss_is_guessed) {
     ASSIGN_OR_RETURN(const auto kind,
                      GuessLoss(data, layout.options().format() == v1::DataOptions::CSV));
     loss.set_kind(kind);
@@ -168,7 +189,10 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
   if (settled.constraint().kind() == v1::Constraint::SIMPLEX && !settled.constraint().has_size()) {
     settled.mutable_constraint()->set_size(1);
   }
-  if (IsClassifier(loss.kind())) RETURN_IF_ERROR(SettleClasses(data, bind));
+  if (IsClassifier(loss.kind())) {
+    RETURN_IF_ERROR(SettleClasses(data, bind));
+    RETURN_IF_ERROR(CheckLetterCase(data, loss_is_guessed, notices));
+  }
   RETURN_IF_ERROR(CheckSolvable(data, bind));
   Assign(bind.mutable_keys(), data.keys);
   Assign(bind.mutable_columns(), data.columns);
