@@ -1,6 +1,7 @@
 #include "common/data/column_types.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 #include <vector>
@@ -9,9 +10,26 @@
 #include "common/data/cell.h"
 
 namespace talweg {
+namespace {
+
+// What spreadsheets and statistics programs write where they have no number.
+bool IsPlaceholder(std::string_view cell) {
+  constexpr auto kDashes = std::to_array<std::string_view>({"\u2013", "\u2014", "\u2212", "…"});
+  const bool is_error = cell.starts_with("Err:") ||
+                        (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')));
+  return is_error || cell.find_first_not_of("-.#") == std::string_view::npos ||
+         std::ranges::count(kDashes, cell) > 0;
+}
+
+}  // namespace
 
 void CellCensus::Add(std::string_view cell, uint64_t times) {
-  if (!IsMissing(cell)) (LooksLikeNumber(cell) ? numbers : words) += times;
+  if (IsMissing(cell)) return;
+  if (LooksLikeNumber(cell)) {
+    numbers += times;
+  } else {
+    (IsPlaceholder(cell) ? placeholders : words) += times;
+  }
 }
 
 absl::Status ListCrosses(internal::DataLayout& layout) {

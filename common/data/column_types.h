@@ -14,10 +14,12 @@ inline constexpr int kMaxCrosses = 10'000;
 struct CellCensus {
   void Add(std::string_view cell, uint64_t times = 1);
   // Otherwise it is a column of numbers, in which a word is a fault.
-  bool IsText() const { return words > 0 && words >= numbers; }
+  bool IsText() const { return words + placeholders > 0 && words >= numbers; }
 
   uint64_t numbers = 0;
   uint64_t words = 0;
+  // Such as "-" and "#DIV/0!", which stand in columns of either type.
+  uint64_t placeholders = 0;
 };
 
 // Lists the encoding's crosses anew, as the options and the present types of the columns have it.

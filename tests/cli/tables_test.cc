@@ -127,10 +127,35 @@ TEST_F(TablesTest, TypesFollowAllTheRowsAndNotTheFirst) {
   }
 }
 
+TEST_F(TablesTest, PlaceholdersDoNotTurnNumbersIntoCategories) {
+  for (const char* cell : {"-", ".", "\u2014", "###", "#DIV/0!", "#VALUE!", "#NAME?", "Err:502"}) {
+    EXPECT_THAT(Attempt(fmt::format("y,x\n1,2.5\n2,{0}\n3,{0}\n", cell)),
+                FailsWith(2, AllOf(HasSubstr(fmt::format("line 3: the value '{}'", cell)),
+                                   HasSubstr("--categorical"))));
+  }
+  for (const bool dashes_first : {false, true}) {
+    const std::string table = Table("y,x", 2000, [=](int i) {
+      return fmt::format("{},{}", i % 7, (dashes_first ? i < 1500 : i >= 500) ? "-" : "4");
+    });
+    EXPECT_THAT(Attempt(table), FailsWith(2, HasSubstr(dashes_first ? "line 2:" : "line 502:")));
+    EXPECT_THAT(Fit(table, "--categorical x"), ElementsAre(Key(""), Key("x=-"), Key("x=4")));
+  }
+  EXPECT_THAT(Fit("y,c\n1,-\n2,-\n3,oak\n"), ElementsAre(Key(""), Key("c=-"), Key("c=oak")));
+}
+
 TEST_F(TablesTest, AStrayWordAmongLabelsIsNoClass) {
   folder.Write("t.csv", "y,x\n0,1\n1,2\noops,3\n1,4\n");
   EXPECT_THAT(Shell("talweg train t.csv --label y -o model"), FailsWith(2, HasSubstr("line 4")));
   Output("talweg train t.csv --label y -o model --loss logistic");
+}
+
+TEST_F(TablesTest, LabelsThatDifferInLetterCaseNeedALoss) {
+  folder.Write("t.csv", "y,x\nyes,1\nno,2\nYes,3\n");
+  const std::string train = "talweg train t.csv --label y -o model";
+  EXPECT_THAT(Shell(train),
+              FailsWith(2, AllOf(HasSubstr("'Yes' and 'yes'"), HasSubstr("--loss logistic"))));
+  EXPECT_THAT(Shell(train + " --loss logistic").err, HasSubstr("'Yes' and 'yes'"));
+  EXPECT_EQ(JsonOutput("talweg show model")["classes"], Json({"Yes", "no", "yes"}));
 }
 
 TEST_F(TablesTest, AsksWhatAPointBetweenSemicolonsMeansInAnyRow) {
