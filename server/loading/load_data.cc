@@ -19,13 +19,6 @@ namespace {
 
 using Summary = internal::ShardSummary;
 
-// Pieces fit a core's cache. Small files still get several for each shard, all of one size.
-uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
-  constexpr uint64_t kLargest = 1 << 20;
-  const uint64_t for_each_shard = std::max<uint64_t>(8, bytes / shards / kLargest + 1);
-  return bytes / (for_each_shard * shards) + 1;
-}
-
 void AddColumn(const internal::ColumnSummary& from, internal::ColumnSummary& to) {
   to.set_missing(to.missing() + from.missing());
   to.set_missing_weight(to.missing_weight() + from.missing_weight());
@@ -219,6 +212,16 @@ uint32_t DefaultShards(uint64_t bytes) {
   if (bytes < kMiB / 16) return 1;
 
   return std::clamp<uint64_t>(std::bit_ceil(bytes / (128 * kMiB) + 1), 4, kMaxShards);
+}
+
+// Pieces fit a core's cache. Small files still get several for each shard, all of one size.
+uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
+  constexpr uint64_t kLargest = 1 << 20;
+  // A worker fetches each piece with a call of its own, so tiny pieces must be few. They let a
+  // handful of rows spread over the shards.
+  const uint64_t least = std::min<uint64_t>(64, bytes / 256);
+  const uint64_t for_each_shard = std::max<uint64_t>(8, bytes / shards / kLargest + 1);
+  return std::max(least, bytes / (for_each_shard * shards) + 1);
 }
 
 absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
