@@ -8,8 +8,10 @@
 #include <numeric>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "client/cli/console.h"
 #include "client/cli/csv_cell.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -59,6 +61,20 @@ absl::StatusOr<std::vector<int>> LiblinearLabels(const v1::Model& model) {
   return labels;
 }
 
+// The index of each feature. A table's columns are counted from 1.
+absl::StatusOr<std::vector<uint64_t>> LiblinearIndices(const v1::Model& model) {
+  std::vector<uint64_t> indices(model.feature_keys().begin(), model.feature_keys().end());
+  if (model.data().format() != v1::DataOptions::CSV) return indices;
+  if (!model.data().offset_column().empty() || !model.data().exposure_column().empty()) {
+    return Unfit("an offset or an exposure");
+  }
+  if (!indices.empty() && std::cmp_greater_equal(indices.back(), model.encoding().columns_size())) {
+    return Unfit("a table's categories, text, crosses or missing values");
+  }
+  std::iota(indices.begin(), indices.end(), 1);
+  return indices;
+}
+
 // Only the kind matters in predicting. LIBLINEAR's probabilities for several classes are not a
 // softmax, so such a model is declared as one that has none.
 std::string_view LiblinearSolver(const v1::Model& model) {
@@ -94,15 +110,19 @@ absl::Status WriteWeightsCsv(const v1::Model& model, AppendBytes append) {
 }
 
 absl::Status WriteLiblinearModel(const v1::Model& model, AppendBytes append) {
-  const std::span keys = View(model.feature_keys());
-  const uint64_t highest = keys.empty() ? 0 : keys.back();
-  if (model.data().format() == v1::DataOptions::CSV) return Unfit("the columns of a table");
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> indices, LiblinearIndices(model));
+  const uint64_t highest = indices.empty() ? 0 : indices.back();
   if (model.problem().loss().kind() == v1::Loss::POISSON) return Unfit("the Poisson loss");
-  if (!keys.empty() && keys.front() == 0) return Unfit("the index 0");
+  if (!indices.empty() && indices.front() == 0) return Unfit("the index 0");
   if (highest > kMostLiblinearWeights / model.intercept_size()) {
     return Unfit(fmt::format("an index as high as {}", highest));
   }
   ASSIGN_OR_RETURN(const std::vector<int> labels, LiblinearLabels(model));
+  if (const auto& names = model.feature_names(); !names.empty()) {
+    Say(fmt::format(
+        "the features are numbered in the order of their columns, from 1 for {} to {} for {}",
+        Quoted(names[0]), names.size(), Quoted(names[names.size() - 1])));
+  }
   RETURN_IF_ERROR(append(fmt::format(
       "solver_type {}\nnr_class {}\n{}nr_feature {}\nbias 1\nw\n", LiblinearSolver(model),
       std::max(model.classes_size(), 2),
@@ -114,7 +134,7 @@ absl::Status WriteLiblinearModel(const v1::Model& model, AppendBytes append) {
     std::span<const double> weights = zeros;
     if (line == highest) {
       weights = View(model.intercept());
-    } else if (keys[next] == line + 1) {
+    } else if (indices[next] == line + 1) {
       weights = WeightsOf(model, next++);
     }
     fmt::format_to(out, "{}\n", fmt::join(weights, " "));

@@ -10,6 +10,7 @@ namespace talweg::cli {
 absl::Status WriteWeightsCsv(const v1::Model& model, AppendBytes append);
 
 // Refuses, before it writes anything, a model that `liblinear-predict` could not apply alike.
+// Tells the user how the columns of a table are numbered.
 absl::Status WriteLiblinearModel(const v1::Model& model, AppendBytes append);
 
 }  // namespace talweg::cli

@@ -43,6 +43,18 @@ TEST_F(ExportTest, LiblinearPredictsTheSame) {
   }
 }
 
+TEST_F(ExportTest, NumbersTheColumnsOfATableForLiblinear) {
+  Train("b,y,blank,skip,a\n1,2,,9,0\n0,5,,8,1\n2,1,,7,3\n",
+        "--label y --ignore skip --loss squared");
+  const auto ours = Predict("a,b\n10,-4\n");
+  EXPECT_THAT(Shell("talweg export model --format liblinear -o exported").err,
+              HasSubstr("from 1 for 'b' to 2 for 'a'"));
+  if (Shell("command -v liblinear-predict").exit_code != 0) GTEST_SKIP() << "needs liblinear-tools";
+  folder.Write("new", "0 1:-4 2:10\n");
+  Output("liblinear-predict new exported theirs");
+  EXPECT_NEAR(std::stod(folder.Read("theirs")), std::stod(ours.at(0).at(0)), 1e-4);
+}
+
 TEST_F(ExportTest, RefusesWhatLiblinearCannotHold) {
   const auto expect_refusal = [&](const char* rows, const char* flags, const char* cause) {
     Train(rows, flags);
@@ -52,7 +64,9 @@ TEST_F(ExportTest, RefusesWhatLiblinearCannotHold) {
   expect_refusal("0 0:1\n1 1:2\n", "", "the index 0");
   expect_refusal("0 1:1\n1 99999999999:2\n", "", "as high as 99999999999");
   expect_refusal("1 1:1\n3 1:2\n", "--loss poisson", "Poisson");
-  expect_refusal("y,x\n0,1\n1,2\n", "--label y", "table");
+  expect_refusal("y,x,c\n0,1,a\n1,2,b\n", "--label y", "categories");
+  expect_refusal("y,x\n0,1\n1,NA\n", "--label y", "missing values");
+  expect_refusal("y,x,o\n0,1,1\n1,2,0\n", "--label y --offset o", "an offset");
 }
 
 TEST_F(ExportTest, WritesEveryWeightAsCsv) {
