@@ -163,12 +163,32 @@ class AutoMethod final : public Method {
     if (stride_ == 1 && stage_steps_ > 0 && kinks_.IsStageDone(*at_, decrease, Aim()))
       return EndStage();
     if (IsSpent(decrease)) return Recover();
+    if (SharedPoint provable = FindProvablePoint(decrease)) {
+      const internal::Sweep request = Request(false);
+      ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*provable, kinks_.smoothing(), request));
+      if (at.value <= at_->value + Aim())
+        return MoveTo(std::move(provable), request, std::move(at));
+    }
     SharedPoint end = Share(std::move(target.point));
     if (progress_.steps == 1 && !keeper_.plan().is_complete()) {
       ASSIGN_OR_RETURN(const double length, ScoutFirstStep(*end, target.slope));
       if (length < 1) return Search(Between(*point_, *end, length), length * target.slope);
     }
     return Search(end, target.slope);
+  }
+
+  // Under an L2 penalty the gap is the gradient's square, which long steps keep stirring up well
+  // after F has settled. A mix of the last points may pass where none of them does.
+  SharedPoint FindProvablePoint(double decrease) const {
+    const Regularizer& regularizer = context_.binding.regularizer;
+    if (!regularizer.is_smooth() || regularizer.l2() == 0 || at_->slack > 0 || stride_ > 1 ||
+        stage_steps_ < 8 || progress_.steps % 2 == 0 || decrease > 0.05 * Aim() ||
+        standing_.estimate() > 50 * Aim() || standing_.estimate() <= Aim()) {
+      return nullptr;
+    }
+    std::vector<double> point = *point_;
+    const double left = finder_.history().ShortenGradient(at_->gradient(), point);
+    return left * standing_.estimate() <= 0.95 * Aim() ? Share(std::move(point)) : nullptr;
   }
 
   // With no history yet, the metric misses most correlations and its step may be far too long.

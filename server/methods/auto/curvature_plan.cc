@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace talweg {
 namespace {
 
 constexpr size_t kLargestPartialBlock = 1024;
+constexpr double kDiagonalCost = 0.5;    // In sweeps.
 constexpr double kTermsPerUnknown = 10;  // Fewer give too noisy a block.
 
 // Costs are rough nanoseconds on one core. Only their ratios matter.
@@ -77,7 +79,7 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
                         : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
   // A step takes a sweep, and two solves with the blocks.
-  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? 0.5 : 0);
+  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? kDiagonalCost : 0);
   term_cost_ = costs.term / (costs.sweep + costs.cells);
 }
 
@@ -95,8 +97,14 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   return request;
 }
 
+void CurvaturePlan::Enlarge() {
+  // A part of the Hessian is never worth more than a sweep.
+  terms_ = std::min(complete_ ? 2 * terms_ : std::max(terms_, 1 / term_cost_), all_terms_);
+  if (!complete_ && !std::exchange(needs_diagonal_, true)) fixed_cost_ += kDiagonalCost;
+}
+
 double CurvaturePlan::Damping(const internal::Sum& answer) const {
-  return needs_diagonal_ && answer.drawn_terms() > 0 ? 0.05 / terms_ : 0;
+  return complete_ && needs_diagonal_ && answer.drawn_terms() > 0 ? 0.05 / terms_ : 0;
 }
 
 bool CurvaturePlan::IsAccurate(const internal::Sum& answer) const {

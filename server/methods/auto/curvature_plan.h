@@ -16,8 +16,8 @@ class CurvaturePlan {
   double cost() const { return fixed_cost_ + term_cost_ * terms_; }
   // True if the block is the whole Hessian, given enough terms.
   bool is_complete() const { return complete_; }
-  // Takes more terms from now on.
-  void Enlarge() { terms_ = std::min(2 * terms_, all_terms_); }
+  // Measures more closely from now on.
+  void Enlarge();
 
   // `total` is the expected Sum.curvature of the sweep, which visits one row in `stride`.
   internal::Curvature Request(const Frame& frame, double total, uint32_t stride,

@@ -1,5 +1,7 @@
 #include "server/methods/auto/history.h"
 
+#include <valarray>
+
 #include "server/methods/chunks.h"
 
 namespace talweg {
@@ -58,6 +60,41 @@ double History::Calibrate(Metric& metric, Face face) {
   const double norm = metric.InverseNorm(newest->y);
   if (norm > 0) scale_ = 1 / (newest->weight * norm);
   return scale_;
+}
+
+double History::ShortenGradient(std::span<const double> gradient, std::span<double> point) const {
+  // The products of all the y and, last, the gradient.
+  const size_t count = pairs_.size();
+  const size_t stride = PaddedOrder(count + 1);
+  const auto vector = [&](size_t p) { return p < count ? pairs_[p].y.data() : gradient.data(); };
+  const std::valarray<double> none(MatrixSize(count + 1));
+  std::vector parts(shape_.size() / Chunk::kSize + 1, none);
+  ForChunks(pool_, 0, shape_.size(), [&](Chunk chunk) {
+    for (size_t a = 0; a <= count; ++a) {
+      for (size_t b = a; b <= count; ++b) {
+        parts[chunk.begin / Chunk::kSize][a * stride + b] =
+            SumOver(chunk, [u = vector(a), v = vector(b)](size_t i) { return u[i] * v[i]; });
+      }
+    }
+  });
+  const std::valarray products = std::accumulate(parts.begin(), parts.end(), none);
+
+  std::vector<double> matrix(MatrixSize(count));
+  std::vector<double> shares(count);
+  for (size_t a = 0; a < count; ++a) {
+    std::copy_n(&products[a * stride], count, &matrix[a * PaddedOrder(count)]);
+    shares[a] = -products[a * stride + count];
+  }
+  Cholesky(std::move(matrix), count).Solve(shares);
+  ForChunks(pool_, 0, shape_.size(), [&](Chunk chunk) {
+    for (size_t p = 0; p < count; ++p) {
+      for (size_t i = chunk.begin; i < chunk.end; ++i) point[i] += shares[p] * pairs_[p].s[i];
+    }
+  });
+  double left = 1;
+  for (size_t a = 0; a < count; ++a)
+    left += shares[a] * products[a * stride + count] / products[count * stride + count];
+  return left;
 }
 
 // The two-loop recursion. Each pass over q also takes the product that the next pass needs.

@@ -33,6 +33,10 @@ class History {
   // Replaces q, which is 0 off the face, by the corrected H^-1 q.
   void Solve(Metric& metric, Face face, std::span<double> q) const;
 
+  // The combination of the recorded steps that leaves the shortest gradient, as far as they tell.
+  // Adds it to `point`, and returns the share of the gradient's square that is left.
+  double ShortenGradient(std::span<const double> gradient, std::span<double> point) const;
+
  private:
   struct Pair {
     std::vector<double> s;

@@ -56,7 +56,7 @@ absl::Status MetricKeeper::Update(const Objective& objective, const internal::Sw
   finder.SetMetric(std::move(metric), accurate_);
   age_ = 0;
   // A job that has not ended by now is a hard one, and worth a better Hessian.
-  if (request.stride() <= 1 && ++measurements_ >= 5 && plan_.is_complete() &&
+  if (request.stride() <= 1 && ++measurements_ >= (plan_.is_complete() ? 5 : 4) &&
       (!accurate_ || has_flat_parts_) && at.sum.drawn_terms() > 0)
     plan_.Enlarge();
   value_ = at.smoothed_value;

@@ -22,6 +22,7 @@ class StepFinder {
   // An accurate metric makes the history obsolete.
   void SetMetric(Metric metric, bool accurate);
   bool has_history() const { return !history_.empty(); }
+  const History& history() const { return history_; }
   void Forget() { history_.Keep(0); }
 
   // `boost` lengthens the step.
