@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/text.h"
 #include "common/data/column_types.h"
@@ -28,6 +29,24 @@ bool SaysTotal(const std::string& cell) {
       {"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtergebnis",
        "total général", "total general", "totale", "totaal"});
   return std::ranges::count(kWords, absl::AsciiStrToLower(absl::StripSuffix(cell, ":"))) > 0;
+}
+
+// What a row of totals has in a column that it does not add up.
+bool IsFiller(const std::string& cell) {
+  CellCensus census;
+  census.Add(cell);
+  return census.numbers + census.words == 0 || absl::EqualsIgnoreCase(cell, "all");
+}
+
+// Whether `word` stands in `text` on its own, and not as a part of a longer one.
+bool HasWord(std::string_view text, std::string_view word) {
+  const auto is_letter = [&](size_t at) {
+    return at < text.size() && absl::ascii_isalnum(text[at]);
+  };
+  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    if (!is_letter(at - 1) && !is_letter(at + word.size())) return true;
+  }
+  return false;
 }
 
 // The sampled rows above the last one.
@@ -104,7 +123,7 @@ absl::StatusOr<uint64_t> FindTotals(TextWindow& window, const CsvTop& top) {
   const auto word = std::ranges::find_if(cells, SaysTotal);
   const auto numbers = std::ranges::count_if(cells, LooksLikeNumber);
   if (word == cells.end() || numbers == 0 ||
-      cells.size() != static_cast<size_t>(1 + numbers + std::ranges::count_if(cells, IsMissing))) {
+      cells.size() != static_cast<size_t>(1 + numbers + std::ranges::count_if(cells, IsFiller))) {
     return 0;
   }
   // The sample of a short file ends with this very row.
@@ -112,7 +131,7 @@ absl::StatusOr<uint64_t> FindTotals(TextWindow& window, const CsvTop& top) {
   const Above above{std::span(top.sample).first(top.sample.size() - (is_sampled ? 1 : 0)),
                     is_sampled, LikelyDecimal(top)};
   const auto has_word = [&](const Cells& row) { return row[word - cells.begin()] == *word; };
-  if (above.rows.empty() || tail.find(*word) < line_end ||
+  if (above.rows.empty() || HasWord(tail.substr(0, line_end), *word) ||
       std::ranges::any_of(above.rows, has_word)) {
     return 0;
   }

@@ -190,6 +190,12 @@ TEST(CsvTest, TellsTotalsFromABrandNamedTotal) {
     EXPECT_THAT(labels(top + totals), ElementsAre(700, 500)) << totals;
   }
   EXPECT_THAT(labels("brand,town,y\nShell,Oslo,7\nEsso,Alta,5\nTotal,,6\n"), ElementsAre(7, 5));
+  for (const char* totals : {"Total,All,12", "Total,-,12"}) {
+    EXPECT_THAT(labels(std::string("brand,town,y\nShell,Oslo,7\nEsso,Alta,5\n") + totals),
+                ElementsAre(7, 5))
+        << totals;
+  }
+  EXPECT_THAT(labels("season,y\nSummer,7\nWinter,5\nSum,12\n"), ElementsAre(7, 5));
   for (const char* unclear : {"Total,1200,2.25", "Total,900,8"}) {
     EXPECT_THAT(ReadTable(top + unclear), IsBadInput("t.csv, line 4", "'Total'", "move it"));
   }
