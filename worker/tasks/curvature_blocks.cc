@@ -32,12 +32,13 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
 void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
                           std::span<const double> curvatures) {
   const double rate = request_.rate();
+  double credit = credit_;  // In a register, since nearly every row only passes through it.
   for (size_t at = 0; at < curvatures.size(); ++at) {
     const double probability = std::min(1.0, rate * curvatures[at]);
     if (probability < 1) {
-      credit_ -= probability;
-      if (credit_ >= 0 || probability == 0) continue;
-      credit_ += 2 * random_.Uniform();
+      credit -= probability;
+      if (credit >= 0 || probability == 0) continue;
+      credit += 2 * random_.Uniform();
       sum_.set_drawn_terms(sum_.drawn_terms() + 1);
     }
     const size_t i = at / outputs_;
@@ -53,6 +54,7 @@ void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
     const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
     AddOuterProduct(term_, weight * p / probability, 0);
   }
+  credit_ = credit;
 }
 
 void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
