@@ -275,7 +275,7 @@ class AutoMethod final : public Method {
 
   // No step makes progress. Move on to the next stage, or try again with a new metric.
   absl::Status Recover() {
-    if (stride_ > 1 || at_->slack > 0.3 * Aim()) return EndStage();
+    if (stride_ > 1 || Kinks::NeedsMoreStages(*at_, Aim())) return EndStage();
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
     if (standing_.IsCertified() || retry_patience_.Note(*standing_.gap()) > 1) return Conclude();
     boost_ = 1;

@@ -19,8 +19,6 @@ double History::Sum(Face face, Term term) const {
   return SumTerms(pool_, 0, face->size(), [&](size_t f) { return term((*face)[f]); });
 }
 
-void History::Keep(size_t count) { pairs_.resize(std::min(pairs_.size(), count)); }
-
 void History::Record(std::span<const double> from, std::span<const double> to,
                      std::span<const double> gradient_from, std::span<const double> gradient_to,
                      double ridge) {

@@ -19,8 +19,7 @@ class History {
   explicit History(const MethodContext& context);
 
   bool empty() const { return pairs_.empty(); }
-  // Forgets all but the newest pairs.
-  void Keep(size_t count);
+  void Clear() { pairs_.clear(); }
 
   // `ridge` times the weights is a further part of the gradient.
   void Record(std::span<const double> from, std::span<const double> to,

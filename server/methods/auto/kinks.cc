@@ -19,7 +19,7 @@ Kinks::Kinks(const MethodContext& context) {
 }
 
 bool Kinks::IsStageDone(const Evaluation& at, double decrease, double aim) const {
-  if (at.slack <= 0.3 * aim) return false;
+  if (!NeedsMoreStages(at, aim)) return false;
   if (!anchored_) return decrease <= 0.03 * at.slack;
   return decrease <= 0.1 * smoothing_.width * at.sum.motion() / at.sum.weight();
 }

@@ -17,8 +17,9 @@ class Kinks {
   // Whether evaluations have to return their slopes.
   bool is_anchored() const { return anchored_; }
 
+  // True while the smoothing takes too much of `aim`, the gap to be reached.
+  static bool NeedsMoreStages(const Evaluation& at, double aim) { return at.slack > 0.3 * aim; }
   // True if the rest of this stage, about `decrease`, is small beside what the next one changes.
-  // `aim` is the gap to be reached.
   bool IsStageDone(const Evaluation& at, double decrease, double aim) const;
   // Goes on to the next stage. This one has taken `steps`.
   void Advance(const Evaluation& at, int steps, double aim);

@@ -13,8 +13,6 @@ class MetricKeeper {
   const CurvaturePlan& plan() const { return plan_; }
   // True if the metric is the whole Hessian, with little noise, of some recent point.
   bool is_accurate() const { return accurate_; }
-  bool is_fresh() const { return age_ == 0; }
-  double mean_curvature() const { return mean_curvature_; }
 
   // For the point that is expected to lie `decrease` below `at`.
   bool WantsNew(const Evaluation& at, double decrease) const;

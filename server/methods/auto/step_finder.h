@@ -21,9 +21,8 @@ class StepFinder {
 
   // An accurate metric makes the history obsolete.
   void SetMetric(Metric metric, bool accurate);
-  bool has_history() const { return !history_.empty(); }
   const History& history() const { return history_; }
-  void Forget() { history_.Keep(0); }
+  void Forget() { history_.Clear(); }
 
   // `boost` lengthens the step.
   Target Find(std::span<const double> w, std::span<const double> gradient, double boost);
