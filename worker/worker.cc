@@ -83,6 +83,7 @@ Worker::~Worker() {
 void Worker::Receive(Dispatch dispatch) {
   std::unique_lock lock(mutex_);
   std::erase_if(ending_, [](const auto& job) { return job->has_ended(); });
+  if (dispatch.order.kind() == internal::Order::FORGET) return;
   auto found = jobs_.find(dispatch.order.job());
   if (dispatch.order.kind() == internal::Order::END) {
     if (found == jobs_.end()) return;

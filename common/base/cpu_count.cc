@@ -6,10 +6,9 @@
 #include <cmath>
 #include <fstream>
 #include <limits>
-#include <string>
 #include <vector>
 
-#include "absl/strings/str_split.h"
+#include "common/base/cgroup.h"
 
 namespace talweg {
 namespace {
@@ -37,30 +36,11 @@ double QuotaOf(const fs::path& group) {
   return quota > 0 && period > 0 ? quota / period : kUnlimited;
 }
 
-// In a container the mount itself may be the group, and the folders below it are then absent.
-double TightestQuota(fs::path folder, const fs::path& group) {
-  double quota = QuotaOf(folder);
-  for (const fs::path& part : group.relative_path()) {
-    folder /= part;
-    quota = std::min(quota, QuotaOf(folder));
-  }
-  return quota;
-}
-
 }  // namespace
 
 int UsableCpus(const fs::path& root) {
   double cpus = CpusInAffinityMask();
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    // "id:controllers:path". v2 lists no controllers; v1 mounts each list under its own name.
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() != 3) continue;
-    const std::vector<std::string> controllers = absl::StrSplit(fields[1], ',');
-    if (fields[1].empty() || std::ranges::count(controllers, "cpu") > 0) {
-      cpus = std::min(cpus, TightestQuota(root / "sys/fs/cgroup" / fields[1], fields[2]));
-    }
-  }
+  for (const fs::path& group : CgroupsOf("cpu", root)) cpus = std::min(cpus, QuotaOf(group));
   return static_cast<int>(std::ceil(cpus));
 }
 

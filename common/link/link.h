@@ -8,7 +8,7 @@
 namespace talweg {
 
 // Both ends of a link must have the same one.
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 
 // An order, and the task that it refers to if any. A task holds the weights, so all the workers
 // of a round share one.

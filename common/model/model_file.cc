@@ -66,6 +66,9 @@ void DropTracesOfTheRun(v1::JobStatus& status) {
   status.clear_bytes();
   status.clear_load_seconds();
   status.clear_solve_seconds();
+  status.clear_submitted();
+  status.clear_parsed_bytes();
+  status.clear_recovery();
 }
 
 bool FitsItsEncoding(const v1::Model& model) {

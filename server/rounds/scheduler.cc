@@ -21,7 +21,12 @@ absl::StatusOr<WorkerId> Scheduler::AddWorker(const internal::Hello& hello, std:
   member.status.set_name(Printable(hello.name()));
   member.status.set_address(std::move(address));
   member.status.set_threads(std::max(hello.threads(), 1U));
-  AnnounceChange();
+  member.status.set_version(Printable(hello.version()));
+  member.status.set_memory(hello.memory());
+  member.status.set_disk(hello.disk());
+  member.status.set_has_data_root(hello.has_data_root());
+  member.status.set_instruction_set(Printable(hello.instruction_set()));
+  RingAll();
   return last_id_;
 }
 
@@ -29,10 +34,22 @@ void Scheduler::RemoveWorker(WorkerId worker) {
   Members::node_type removed;  // Its link may take a while to close, so it outlives the lock.
   const std::scoped_lock lock(mutex_);
   removed = members_.extract(worker);
-  AnnounceChange();
+  RingAll();
+}
+
+void Scheduler::Forget(const std::vector<std::string>& files) const {
+  internal::Order order;
+  order.set_kind(internal::Order::FORGET);
+  order.mutable_files()->Assign(files.begin(), files.end());
+  for (const auto& [id, member] : members()) member.link->Send({order, nullptr});
 }
 
 void Scheduler::AnnounceChange() {
+  const std::scoped_lock lock(mutex_);
+  RingAll();
+}
+
+void Scheduler::RingAll() {
   ++epoch_;
   for (const auto& [job, mailbox] : mailboxes_) mailbox->Ring();
 }

@@ -25,6 +25,10 @@ class Scheduler {
   void RemoveWorker(WorkerId worker);
   void Receive(WorkerId worker, internal::Report report);
   std::vector<v1::WorkerStatus> Workers() const;
+  // Has the connected workers drop what they have cached of these files.
+  void Forget(const std::vector<std::string>& files) const;
+  // Makes the jobs look at their placement again.
+  void AnnounceChange();
 
   // For JobRounds:
 
@@ -42,7 +46,7 @@ class Scheduler {
   void CountShards(WorkerId worker, int change);
 
  private:
-  void AnnounceChange();
+  void RingAll();
 
   mutable std::mutex mutex_;
   Members members_;
