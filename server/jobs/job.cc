@@ -225,8 +225,9 @@ v1::JobStatus Job::Status(std::chrono::milliseconds patience) const {
   if (status.state() == State::LOADING) {
     status.set_progress(std::min(1.0, counters_.loaded_bytes / (TotalBytes(layout_) + 1.0)));
   }
-  if (!HasEnded(status) && counters_.lacks_workers)
-    status.set_message("waiting for a worker to connect");
+  if (std::string lack = counters_.WaitingFor(); !HasEnded(status) && !lack.empty()) {
+    status.set_message(std::move(lack));
+  }
   return status;
 }
 

@@ -19,10 +19,11 @@ bool IsSetup(const internal::Task& task) {
 }  // namespace
 
 JobRounds::JobRounds(Scheduler& scheduler, std::string job, uint32_t shards,
-                     RoundCounters& counters, std::stop_token stop)
+                     RoundCounters& counters, std::stop_token stop, const Reach* reach)
     : scheduler_(scheduler),
       job_(std::move(job)),
       counters_(counters),
+      reach_(reach),
       stop_(std::move(stop)),
       on_stop_(stop_, [this] { mailbox_->Ring(); }),
       owners_(shards, kNobody),
@@ -86,7 +87,7 @@ void JobRounds::Place() {
   if (epoch_ == scheduler_.epoch()) return;
   epoch_ = scheduler_.epoch();
   members_ = scheduler_.members();
-  counters_.lacks_workers = members_.empty();
+  counters_.SetWaitingFor(members_.empty() ? "waiting for a worker to connect" : "");
   std::vector<v1::WorkerStatus> workers;
   for (const auto& [id, member] : members_) workers.push_back(member.status);
   const std::vector<WorkerId> owners = PlaceShards(owners_, workers);
@@ -151,6 +152,7 @@ absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   internal::Report& report = letter.report;
   counters_.bytes += report.ByteSizeLong();
   counters_.loaded_bytes += report.loaded_bytes();
+  counters_.parsed_bytes += report.parsed_bytes();
   if (!members_.contains(letter.worker)) return absl::OkStatus();
   if (report.error_code() != 0) {
     return {static_cast<absl::StatusCode>(report.error_code()), Printable(report.error())};

@@ -3,22 +3,39 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <mutex>
 #include <set>
 #include <stop_token>
 #include <string>
 
 #include "common/link/sum_tree.h"
+#include "server/rounds/reach.h"
 #include "server/rounds/rounds.h"
 #include "server/rounds/scheduler.h"
 
 namespace talweg {
 
 // What other threads may read while rounds run.
-struct RoundCounters {
+class RoundCounters {
+ public:
+  // Empty unless the job lacks a worker.
+  std::string WaitingFor() const {
+    const std::scoped_lock lock(mutex_);
+    return waiting_for_;
+  }
+  void SetWaitingFor(std::string what) {
+    const std::scoped_lock lock(mutex_);
+    waiting_for_ = std::move(what);
+  }
+
   std::atomic<uint64_t> rounds = 0;
   std::atomic<uint64_t> bytes = 0;
   std::atomic<uint64_t> loaded_bytes = 0;
-  std::atomic<bool> lacks_workers = false;
+  std::atomic<uint64_t> parsed_bytes = 0;
+
+ private:
+  mutable std::mutex mutex_;
+  std::string waiting_for_;
 };
 
 // One job's rounds on the scheduler's workers, run by the job's own thread.
@@ -28,9 +45,9 @@ struct RoundCounters {
 class JobRounds final : public Rounds {
  public:
   // `job` is unique among all the JobRounds of the scheduler, past and present. Once `stop` is
-  // set, Finish returns Cancelled.
+  // set, Finish returns Cancelled. `reach`, if any, outlives this object.
   JobRounds(Scheduler& scheduler, std::string job, uint32_t shards, RoundCounters& counters,
-            std::stop_token stop);
+            std::stop_token stop, const Reach* reach = nullptr);
   ~JobRounds() override;
 
   // Returns once a worker is connected.
@@ -67,6 +84,7 @@ class JobRounds final : public Rounds {
   Scheduler& scheduler_;
   std::string job_;
   RoundCounters& counters_;
+  const Reach* reach_;
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   std::stop_token stop_;
   std::stop_callback<std::function<void()>> on_stop_;
