@@ -7,6 +7,7 @@
 #include "common/base/cpu_count.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/rpc/credentials.h"
 #include "common/rpc/daemon.h"
 #include "server/rpc/identity.h"
@@ -43,6 +44,7 @@ int Main(int argc, char** argv) {
 
   CLI::App app("Holds the weights of talweg's jobs. Workers and clients dial it.", "talweg-server");
   app.footer("Example:\n  talweg-server --listen 0.0.0.0:7070 --state-dir /var/lib/talweg");
+  app.set_version_flag("--version", app.get_name() + " " + Version());
   app.option_defaults()->always_capture_default();
   app.add_option("--listen", listen, "Where to listen; port 0 takes any free port")
       ->type_name("HOST:PORT");

@@ -7,6 +7,7 @@
 #include "common/base/allocator.h"
 #include "common/base/cpu_count.h"
 #include "common/base/status.h"
+#include "common/base/version.h"
 #include "common/rpc/daemon.h"
 #include "worker/rpc/server_link.h"
 
@@ -30,6 +31,7 @@ int Main(int argc, char** argv) {
                "talweg-worker");
   app.footer(
       "Example:\n  talweg-worker --server example.org:7070 --credentials worker.credentials");
+  app.set_version_flag("--version", app.get_name() + " " + Version());
   app.option_defaults()->always_capture_default();
   app.add_option("--server", server, "The server to work for")
       ->type_name("HOST:PORT")

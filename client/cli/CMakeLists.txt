@@ -6,6 +6,5 @@ talweg_program(talweg
   LINK talweg_embedded_cluster talweg_job talweg_model talweg_remote_cluster
        absl::strings absl::time CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(command_line.cc PROPERTIES
-  COMPILE_DEFINITIONS TALWEG_VERSION="${PROJECT_VERSION}"
   # Optimising CLI11 would take far longer than it could ever save.
   COMPILE_OPTIONS -O1)

@@ -11,6 +11,7 @@
 #include "client/cli/job_flags.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace talweg::cli {
 namespace {
@@ -225,7 +226,7 @@ Outcome RunCommandLine(int argc, const char* const* argv) {
   app.get_formatter()->column_width(26);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->label("Positionals", "Arguments");
-  app.set_version_flag("--version", "talweg " TALWEG_VERSION);
+  app.set_version_flag("--version", fmt::format("talweg {}", Version()));
   // Once there is a command, a file may be named like another one.
   app.require_subcommand(0, 1);
   const std::map<const CLI::App*, Command> commands = DeclareCommands(app, arguments);

@@ -67,6 +67,12 @@ Json StatusObject(const v1::JobStatus& status) {
           {"rows", status.rows()},
           {"features", status.features()},
           {"shards", status.shards()},
+          {"submitted", OrNull(status.submitted() > 0, status.submitted())},
+          {"parsed_bytes", status.parsed_bytes()},
+          {"checkpoints", status.recovery().checkpoints()},
+          {"checkpoint_seconds", status.recovery().checkpoint_seconds()},
+          {"resumes", status.recovery().resumes()},
+          {"resumed_steps", status.recovery().resumed_steps()},
           {"validation", ValidationObject(status.validation())}};
 }
 
@@ -105,7 +111,14 @@ std::string WorkersJson(std::span<const v1::WorkerStatus> workers) {
                     {"name", worker.name()},
                     {"address", worker.address()},
                     {"threads", worker.threads()},
-                    {"shards", worker.shards()}});
+                    {"shards", worker.shards()},
+                    {"version", worker.version()},
+                    {"memory", worker.memory()},
+                    {"disk", worker.disk()},
+                    {"busy_seconds", worker.busy_seconds()},
+                    {"slow", worker.slow()},
+                    {"has_data_root", worker.has_data_root()},
+                    {"instruction_set", worker.instruction_set()}});
   }
   return Dump(list) + '\n';
 }

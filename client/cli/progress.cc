@@ -9,6 +9,7 @@
 #include "client/cli/console.h"
 #include "client/cli/names.h"
 #include "client/cli/text_reports.h"
+#include "common/base/memory.h"
 #include "common/job/state.h"
 
 namespace talweg::cli {
@@ -34,7 +35,7 @@ Progress::Progress(bool wants_bar) : has_bar_(wants_bar && isatty(STDERR_FILENO)
 void Progress::ShowUpload(uint64_t sent, uint64_t total) {
   DrawBar("uploading",
           static_cast<double>(sent) / static_cast<double>(std::max<uint64_t>(total, 1)),
-          fmt::format("  {} of {}", ByteSize(sent), ByteSize(total)));
+          fmt::format("  {} of {}", SizeText(sent), SizeText(total)));
 }
 
 void Progress::Show(const v1::JobStatus& status) {

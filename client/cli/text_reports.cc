@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <ranges>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "client/cli/names.h"
+#include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/job/state.h"
 
@@ -59,6 +60,19 @@ std::string State(const v1::JobStatus& status) {
   const std::string reason = ReportName(status.stop_reason());
   return reason.empty() ? state : fmt::format("{} ({})", state, reason);
 }
+
+std::string Submitted(const v1::JobStatus& status) {
+  const absl::Time time = absl::UnixEpoch() + absl::Seconds(status.submitted());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", time, absl::LocalTimeZone());
+}
+
+std::string Resumes(const v1::Recovery& recovery) {
+  if (recovery.resumes() == 0) return "";
+  return fmt::format("{}, most recently at step {}", Counted(recovery.resumes(), "time"),
+                     recovery.resumed_steps());
+}
+
+std::string Limit(uint64_t bytes) { return bytes > 0 ? SizeText(bytes) : "-"; }
 
 // Says which rows the metrics are of, and which the model is fitted to.
 std::string ValidationHeading(const v1::JobStatus& status) {
@@ -152,14 +166,6 @@ std::string LargestWeights(const v1::Model& model, size_t count) {
 
 }  // namespace
 
-std::string ByteSize(uint64_t bytes) {
-  constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
-  auto size = static_cast<double>(bytes);
-  size_t unit = 0;
-  for (; size >= 999.5; ++unit) size /= 1000;
-  return fmt::format("{:.3g} {}", size, kUnits[unit]);
-}
-
 std::string ObjectiveAndGap(const v1::JobStatus& status) {
   return (status.has_objective() ? "  objective " + Figure(status.objective()) : "") +
          (status.has_gap() ? "  gap " + Gap(status) : "");
@@ -170,7 +176,7 @@ std::string StatusText(const v1::JobStatus& status) {
       fmt::format("{}, {}, {}", Counted(status.rows(), "row"),
                   Counted(status.features(), "feature"), Counted(status.shards(), "shard"));
   const std::string work = fmt::format("{}, {}, {} of traffic", Counted(status.steps(), "step"),
-                                       Counted(status.rounds(), "round"), ByteSize(status.bytes()));
+                                       Counted(status.rounds(), "round"), SizeText(status.bytes()));
   return Facts({{"job", status.job()},
                 {"name", status.name()},
                 {"state", State(status)},
@@ -181,7 +187,8 @@ std::string StatusText(const v1::JobStatus& status) {
                 {"data", status.rows() > 0 ? data : ""},
                 {"work", status.rows() > 0 ? work : ""},
                 {"time", fmt::format("{:.3f} s loading, {:.3f} s solving", status.load_seconds(),
-                                     status.solve_seconds())}}) +
+                                     status.solve_seconds())},
+                {"resumed", Resumes(status.recovery())}}) +
          ValidationText(status);
 }
 
@@ -191,20 +198,25 @@ std::string StatusLine(const v1::JobStatus& status) {
 }
 
 std::string JobsText(std::span<const v1::JobStatus> jobs) {
-  std::vector<Row> rows = {{"job", "state", "objective", "gap", "rows", "seconds", "name"}};
+  std::vector<Row> rows = {
+      {"job", "state", "objective", "gap", "rows", "submitted", "seconds", "name"}};
   for (const v1::JobStatus& job : jobs) {
     rows.push_back({job.job(), State(job), Figure(job.objective(), job.has_objective()), Gap(job),
-                    fmt::to_string(job.rows()),
+                    fmt::to_string(job.rows()), Submitted(job),
                     fmt::format("{:.1f}", job.load_seconds() + job.solve_seconds()), job.name()});
   }
   return Table(std::move(rows));
 }
 
 std::string WorkersText(std::span<const v1::WorkerStatus> workers) {
-  std::vector<Row> rows = {{"worker", "name", "address", "threads", "shards"}};
+  std::vector<Row> rows = {
+      {"worker", "name", "address", "threads", "shards", "memory", "disk", "busy", "version", ""}};
   for (const v1::WorkerStatus& worker : workers) {
     rows.push_back({fmt::to_string(worker.worker()), worker.name(), worker.address(),
-                    fmt::to_string(worker.threads()), fmt::to_string(worker.shards())});
+                    fmt::to_string(worker.threads()), fmt::to_string(worker.shards()),
+                    Limit(worker.memory()), Limit(worker.disk()),
+                    fmt::format("{:.1f} s", worker.busy_seconds()), worker.version(),
+                    worker.slow() ? "(slow)" : ""});
   }
   return Table(std::move(rows));
 }

@@ -21,6 +21,5 @@ std::string ModelText(const v1::Model& model, uint64_t top);
 
 // Those of the two that are known, each after two spaces.
 std::string ObjectiveAndGap(const v1::JobStatus& status);
-std::string ByteSize(uint64_t bytes);
 
 }  // namespace talweg::cli

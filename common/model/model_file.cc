@@ -148,10 +148,9 @@ absl::Status CheckModel(const v1::Model& model) {
   return absl::OkStatus();
 }
 
-absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
-  const auto refuse = [&](std::string_view cause) {
-    return absl::InternalError(
-        fmt::format("cannot write the model {}: {}", Printable(path.native()), cause));
+absl::Status EncodeModel(v1::Model model, AppendBytes append) {
+  const auto refuse = [](std::string_view cause) {
+    return absl::InternalError(fmt::format("cannot write the model: {}", cause));
   };
   if (const absl::Status check = CheckModel(model); !check.ok()) return refuse(MessageOf(check));
 
@@ -171,12 +170,15 @@ absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
                 .weights = static_cast<uint64_t>(weights.size())};
   const Sections sections = SectionsOf(header, keys, weights, description);
   uint64_t checksum = Checksum(sections);
-  return WriteAtomically(path, [&](AppendBytes append) {
-    for (const std::span<char> bytes : sections) {
-      RETURN_IF_ERROR(append({bytes.data(), bytes.size()}));
-    }
-    return append({BytesOf(&checksum).data(), sizeof(checksum)});
-  });
+  for (const std::span<char> bytes : sections) {
+    RETURN_IF_ERROR(append({bytes.data(), bytes.size()}));
+  }
+  return append({BytesOf(&checksum).data(), sizeof(checksum)});
+}
+
+absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
+  return WriteAtomically(path,
+                         [&](AppendBytes append) { return EncodeModel(std::move(model), append); });
 }
 
 absl::StatusOr<NamedFile> OpenModel(const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/status/statusor.h"
+#include "common/base/atomic_file.h"
 #include "common/data/local_files.h"
 #include "talweg/v1/model.pb.h"
 
@@ -12,8 +13,10 @@ namespace talweg {
 // Refuses a model whose parts do not fit together, or that holds a number that is not finite.
 absl::Status CheckModel(const v1::Model& model);
 
-// Replaces `path` all at once. What differs between two runs of one job (its id, timings, traffic
+// The bytes of a model file. What differs between two runs of one job (its id, timings, traffic
 // and notices) is left out, so that the same job gives the same file.
+absl::Status EncodeModel(v1::Model model, AppendBytes append);
+// Replaces `path` with them all at once.
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model model);
 
 // A model that passes CheckModel(). A foreign, newer, cut-off or damaged file is InvalidArgument.

@@ -29,8 +29,13 @@ TEST_F(UsageTest, EachCommandHasHelpWithAnExample) {
     EXPECT_THAT(Output("talweg " + command + " --help"),
                 HasSubstr("Example:\n  talweg " + command));
   }
-  EXPECT_THAT(Output("talweg --version"),
-              testing::MatchesRegex("talweg [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+}
+
+TEST_F(UsageTest, EachProgramTellsItsVersion) {
+  for (const std::string program : {"talweg", "talweg-server", "talweg-worker"}) {
+    EXPECT_THAT(Output(program + " --version"),
+                testing::MatchesRegex(program + " [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+  }
 }
 
 TEST_F(UsageTest, NamesWhatIsMissingOrMisspelt) {
