@@ -18,6 +18,7 @@ talweg_library(server_core
     loading/load_data.cc
     loading/settle_columns.cc
     loading/settle_problem.cc
+    methods/archives.cc
     methods/auto/auto_method.cc
     methods/auto/curvature_plan.cc
     methods/auto/diagnosis.cc
@@ -43,9 +44,10 @@ talweg_library(server_core
     selection/penalty_path.cc
     selection/penalty_range.cc
     selection/training.cc
+    selection/training_checkpoint.cc
     selection/warm_start.cc
   PUBLIC talweg_data talweg_job talweg_link talweg_model
-  PRIVATE talweg_worker_core absl::cleanup absl::strings)
+  PRIVATE talweg_worker_core absl::cleanup absl::strings cereal::cereal)
 talweg_hot_sources(${hot_sources})
 
 add_subdirectory(rpc)

@@ -20,6 +20,11 @@ class DenseDescent final : public Descent {
   void Save(double factor, std::span<double> state) const override;
   void Restore(std::span<const double> state) override;
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(std::as_writable_bytes(std::span(state_)));
+  }
+
  private:
   // The iterate, the sum, and then the rule's moments.
   std::span<double> Part(size_t index);

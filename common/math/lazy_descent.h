@@ -22,6 +22,12 @@ class LazyDescent final : public Descent {
   void Save(double factor, std::span<double> state) const override;
   void Restore(std::span<const double> state) override;
 
+  // Unlike Save, it keeps the scale apart, so that later steps round as they would have.
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(std::as_writable_bytes(std::span(cells_)), scale_, scale_sum_, squared_norm_);
+  }
+
  private:
   // Side by side, because a step touches both.
   struct Cell {

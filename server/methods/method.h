@@ -9,6 +9,7 @@
 #include "common/base/thread_pool.h"
 #include "common/link/binding.h"
 #include "server/loading/data_set.h"
+#include "server/methods/serialize.h"
 #include "server/rounds/rounds.h"
 
 namespace talweg {
@@ -35,6 +36,11 @@ struct MethodProgress {
   std::string message;
   // The answer depends on digits that float32 has dropped, so the job must start again without it.
   bool needs_exact_values = false;
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(steps, fraction, objective, gap, bound, stop_reason, message, needs_exact_values);
+  }
 };
 
 // A state and a step function. It decides from counted work, never from a clock.
@@ -46,6 +52,10 @@ class Method {
   virtual absl::Status Step() = 0;
   // Ends the method, also ahead of time, and returns its point. Progress then describes that point.
   virtual absl::StatusOr<std::vector<double>> Finish() = 0;
+
+  // Saves the state between two steps, or loads it into a new method that no other thread sees yet.
+  // That one then goes on exactly as the saved one does. Takes no rounds.
+  virtual void Serialize(AnyArchive archive) = 0;
 
   virtual const MethodProgress& progress() const = 0;
   // With defaults filled in.

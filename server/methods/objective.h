@@ -30,6 +30,11 @@ struct Frame {
       to[i % outputs] += sign * shifts[i / outputs] * from[outputs + i];
   }
   double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(shifts, spreads, needs_tolerance, factor, loadings);
+  }
 };
 
 // The slopes of all scores, by shard.
@@ -39,6 +44,11 @@ using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;
 struct Smoothing {
   double width = 0;
   Slopes anchors;  // May be null.
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(width, anchors);
+  }
 };
 
 // F and its derivatives at a point, as weighted means over the rows that were visited.
@@ -54,6 +64,11 @@ struct Evaluation {
   internal::Sum sum;
 
   std::span<const double> gradient() const { return View(sum.vector()); }
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(smoothing, slopes, loss, value, smoothed_value, slack, slope_size, sum);
+  }
 };
 
 // F, as seen through rounds of sweeps.
@@ -71,6 +86,11 @@ class Objective {
 
   // Turns a point in the frame into one for the data as it is.
   void Unshift(std::span<double> point) const;
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(frame_);
+  }
 
  private:
   void FinishGradient(std::span<const double> point, internal::Sum& sum) const;

@@ -21,12 +21,23 @@ absl::Status HoldOut(std::optional<uint32_t> part, const internal::Bind* bind, R
 absl::StatusOr<DataSet> DescribeFittedRows(const internal::Bind& bind,
                                            const MethodContext& context);
 
+// As much of a DataSet as DescribeFittedRows fills in.
+template <class Archive>
+void Serialize(Archive& archive, DataSet& fitted) {
+  archive(fitted.shard_rows, fitted.totals, fitted.labels, fitted.column_rows);
+}
+
 // The metrics of `eval`, over the held-out rows of one or more folds.
 class HeldOutScore {
  public:
   // Applies a point to the rows that are held out at present.
   absl::Status Add(std::span<const double> point, const MethodContext& context);
   void WriteMetrics(v1::Loss::Kind loss, v1::Validation::Candidate& candidate) const;
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(total_, weighted_auc_, auc_weight_);
+  }
 
  private:
   internal::Sum total_;

@@ -12,6 +12,11 @@ namespace talweg {
 struct Penalty {
   std::optional<double> l2;
   std::optional<double> l1;
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(l2, l1);
+  }
 };
 
 // The penalties to try, in order. For each value of one penalty it walks down the values of the
@@ -32,6 +37,13 @@ class PenaltyPath {
 
   // How many penalties there are. With automatic values, a guess.
   size_t ExpectedLength() const;
+
+  // With the range.
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(top_rung_, loose_rung_, walk_, place_, climbing_, top_is_best_, top_loss_, best_loss_,
+            misses_);
+  }
 
  private:
   using Values = std::vector<std::optional<double>>;

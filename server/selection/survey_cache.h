@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/base/status.h"
 #include "server/rounds/rounds.h"
 
 namespace talweg {
@@ -21,16 +22,24 @@ class SurveyCache final : public Rounds {
 
   absl::StatusOr<RoundResult> Finish() override {
     if (!surveying_) return rounds_.Finish();
-    if (!survey_) survey_ = rounds_.Finish();
-    return *survey_;
+    if (!survey_) {
+      ASSIGN_OR_RETURN(RoundResult result, rounds_.Finish());
+      survey_ = std::move(result.sum);
+    }
+    return RoundResult{.sum = *survey_};
   }
 
   uint32_t shards() const override { return rounds_.shards(); }
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(survey_);
+  }
+
  private:
   Rounds& rounds_;
   bool surveying_ = false;
-  std::optional<absl::StatusOr<RoundResult>> survey_;
+  std::optional<internal::Sum> survey_;
 };
 
 }  // namespace talweg

@@ -9,7 +9,6 @@
 #include "server/loading/settle_problem.h"
 #include "server/methods/classical/plan.h"
 #include "server/methods/objective.h"
-#include "server/selection/survey_cache.h"
 
 namespace talweg {
 namespace {
@@ -93,7 +92,7 @@ absl::Status Training::Prepare(bool may_search) {
   }
 
   if (has_candidates() || spec_.problem().standardize())
-    whole_.rounds = std::make_shared<SurveyCache>(context_.rounds);
+    whole_.rounds = std::make_unique<SurveyCache>(context_.rounds);
   const bool automatic = selection.l2().automatic() || selection.l1().automatic();
   if (automatic || spec_.problem().standardize()) {
     ASSIGN_OR_RETURN(const ColumnMoments moments, MeasureColumns(ContextOf(whole_)));
@@ -109,7 +108,7 @@ absl::Status Training::Prepare(bool may_search) {
   if (!may_search || validation_.kind() == v1::Validation::KIND_UNSPECIFIED)
     return absl::OkStatus();
   if (hooks_.measure) {
-    if (has_candidates()) folds_.push_back(whole_);
+    if (has_candidates()) folds_.push_back({.units = whole_.units});
     return absl::OkStatus();
   }
   if (selection.folds() * context_.binding.shape.size() > kMaxFoldWeights) {
@@ -120,21 +119,16 @@ absl::Status Training::Prepare(bool may_search) {
   RETURN_IF_ERROR(SplitRows(selection, bind_, context_, notices));
   for (const std::string& notice : notices) hooks_.notify(notice);
   for (uint32_t k = 0; k < std::max(selection.folds(), 1U); ++k) {
-    folds_.push_back({.held_out = k, .rounds = std::make_shared<SurveyCache>(context_.rounds)});
+    folds_.push_back({.held_out = k, .rounds = std::make_unique<SurveyCache>(context_.rounds)});
   }
   return absl::OkStatus();
 }
 
 absl::Status Training::StartTrialFit() {
   stage_ = Stage::kSearch;
-  Fold& fold = folds_[fold_];
-  v1::Method options = spec_.method();
-  if (is_auto() && has_candidates() && !options.has_tolerance())
-    options.set_tolerance(kSearchTolerance);
   // No fold starts from another, which has seen the rows that it holds out.
   const std::optional reach = is_auto() ? path_.Reach() : std::nullopt;
-  return StartFit(fold, path_.current(),
-                  reach ? fold.warm_start.Guess(*reach) : std::vector<double>(), options);
+  return StartFit(reach ? present_fold().warm_start.Guess(*reach) : std::vector<double>());
 }
 
 absl::Status Training::EndTrialFit() {
@@ -191,7 +185,7 @@ absl::Status Training::Tally(std::span<const double> point, size_t folds, Trial&
 
 absl::Status Training::StartFinalFit(std::vector<double> start) {
   stage_ = Stage::kFinal;
-  RETURN_IF_ERROR(StartFit(whole_, best_penalty_, std::move(start), spec_.method()));
+  RETURN_IF_ERROR(StartFit(std::move(start)));
   for (Fold& fold : folds_) fold.warm_start = {};
   return absl::OkStatus();
 }
@@ -211,44 +205,48 @@ absl::StatusOr<std::vector<double>> Training::FinishFinalFit() {
   return fit_->method->Finish();
 }
 
-absl::Status Training::StartFit(Fold& fold, Penalty penalty, std::vector<double> start,
-                                const v1::Method& options) {
-  RETURN_IF_ERROR(Focus(fold));
-  const MethodContext rows = ContextOf(fold);
+absl::Status Training::StartFit(std::vector<double> start) {
+  RETURN_IF_ERROR(Focus(present_fold()));
+  ASSIGN_OR_RETURN(std::shared_ptr fit, MakeFit(std::move(start)));
+  if (workers_need_bind()) RETURN_IF_ERROR(HoldOut(held_out_, &bind_, context_.rounds));
+  const uint32_t local_steps = fit->method->options().local_steps();
+  if (fit_) {
+    ++ended_fits_;
+    ended_steps_ += fit_->method->progress().steps;
+  } else if (local_steps < spec_.method().local_steps()) {
+    hooks_.notify(fmt::format(
+        "to keep to --time-limit, the shards are averaged at least every {} steps", local_steps));
+  }
+  const std::scoped_lock lock(mutex_);
+  fit_.swap(fit);
+  return absl::OkStatus();
+}
+
+// For the present stage, fold and penalty. Takes no rounds.
+absl::StatusOr<std::shared_ptr<Training::Fit>> Training::MakeFit(std::vector<double> start) {
+  const bool searching = stage_ == Stage::kSearch;
+  const MethodContext rows = ContextOf(present_fold());
+  const Penalty penalty = searching ? path_.current() : best_penalty_;
   v1::Problem& problem = *bind_.mutable_problem();
   if (penalty.l1) problem.set_l1(*penalty.l1);
   problem.set_l2(penalty.l2 ? *penalty.l2 : DefaultL2(rows.data, bind_));
-  Assign(bind_.mutable_units(), fold.units);
-  // Only in local steps do the workers apply penalties.
-  if (options.local_steps() > 1 && (!folds_.empty() || problem.standardize())) {
-    RETURN_IF_ERROR(HoldOut(held_out_, &bind_, context_.rounds));
-  }
+  Assign(bind_.mutable_units(), present_fold().units);
 
-  v1::Method timely = options;
+  v1::Method options = spec_.method();
+  if (searching && is_auto() && has_candidates() && !options.has_tolerance())
+    options.set_tolerance(kSearchTolerance);
   if (options.local_steps() > 1 && spec_.has_time_limit()) {
     // The limit can strike only between rounds.
     const double most = LocalStepsWithin(std::max(spec_.time_limit() / 4, 0.05), options, rows);
-    if (most < options.local_steps()) {
-      timely.set_local_steps(static_cast<uint32_t>(most));
-      if (!fit_) {
-        hooks_.notify(fmt::format(
-            "to keep to --time-limit, the shards are averaged at least every {} steps", most));
-      }
-    }
+    if (most < options.local_steps()) options.set_local_steps(static_cast<uint32_t>(most));
   }
 
   auto fit = std::make_shared<Fit>(bind_, std::move(start));
   ASSIGN_OR_RETURN(
       fit->method,
-      MakeMethod(timely, {rows.data, fit->binding, rows.rounds, context_.pool, context_.seed,
-                          fit->start.empty() ? context_.start : fit->start}));
-  if (fit_) {
-    ++ended_fits_;
-    ended_steps_ += fit_->method->progress().steps;
-  }
-  const std::scoped_lock lock(mutex_);
-  fit_.swap(fit);
-  return absl::OkStatus();
+      MakeMethod(options, {rows.data, fit->binding, rows.rounds, context_.pool, context_.seed,
+                           fit->start.empty() ? context_.start : fit->start}));
+  return fit;
 }
 
 // Holds the fold's rows out, and at its first turn learns what the others are like.
@@ -269,8 +267,9 @@ absl::Status Training::Focus(Fold& fold) {
 
 // For looking at the fold's rows: it has no start, and not the penalties of the present fit.
 MethodContext Training::ContextOf(const Fold& fold) const {
+  Rounds* rounds = (fold.held_out ? fold : whole_).rounds.get();
   return {fold.data ? *fold.data : context_.data, context_.binding,
-          fold.rounds ? *fold.rounds : context_.rounds, context_.pool, context_.seed};
+          rounds != nullptr ? *rounds : context_.rounds, context_.pool, context_.seed};
 }
 
 void Training::UpdateProgress() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <iosfwd>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,9 +12,13 @@
 #include "server/methods/method.h"
 #include "server/selection/held_out.h"
 #include "server/selection/penalty_path.h"
+#include "server/selection/survey_cache.h"
 #include "server/selection/warm_start.h"
 
 namespace talweg {
+
+// Raise it whenever the layout or the meaning of what Training::Save writes changes.
+inline constexpr uint32_t kCheckpointLayout = 1;
 
 // All the fits of a job on its loaded rows: one for each penalty and fold, if it validates, and
 // then the final one on all rows. It is stepped and finished like a Method.
@@ -40,6 +45,15 @@ class Training {
   // Ahead of time, it makes do with the best penalty so far.
   absl::StatusOr<std::vector<double>> Finish();
 
+  // True from the first Step or a Restore on, also while rounds are in flight.
+  bool CanSave() const { return fit_ != nullptr; }
+  // Writes the whole state, between two steps and before Finish. A failure sets `out`'s badbit.
+  void Save(std::ostream& out) const;
+  // Makes a new training go on exactly as the saved one, which had the same arguments. It takes
+  // rounds to set the workers up, reports the table if there is one, and repeats no notice.
+  // After DataLoss this training is of no use, but the workers are as they were.
+  absl::Status Restore(std::istream& in);
+
   // Steps and fraction are of all fits, the rest of the present one.
   const MethodProgress& progress() const { return progress_; }
   v1::Method options() const;
@@ -61,8 +75,8 @@ class Training {
   // The rows of a fit.
   struct Fold {
     std::optional<uint32_t> held_out;
-    std::optional<DataSet> data;     // Once known, if some rows are held out.
-    std::shared_ptr<Rounds> rounds;  // Null for the job's own.
+    std::optional<DataSet> data;          // Once known, if some rows are held out.
+    std::unique_ptr<SurveyCache> rounds;  // May be null. All rows have one between them.
     std::vector<double> units;
     WarmStart warm_start;
   };
@@ -77,18 +91,26 @@ class Training {
 
   bool is_auto() const { return spec_.method().kind() == v1::Method::AUTO; }
   bool has_candidates() const { return spec_.selection().has_l2() || spec_.selection().has_l1(); }
+  // Only in local steps do the workers apply penalties.
+  bool workers_need_bind() const {
+    return spec_.method().local_steps() > 1 && (!folds_.empty() || spec_.problem().standardize());
+  }
+  Fold& present_fold() { return stage_ == Stage::kFinal ? whole_ : folds_[fold_]; }
 
   absl::Status Prepare(bool may_search);
   absl::Status StartTrialFit();
   absl::Status EndTrialFit();
   absl::Status StartFinalFit(std::vector<double> start);
   absl::StatusOr<std::vector<double>> FinishFinalFit();
-  absl::Status StartFit(Fold& fold, Penalty penalty, std::vector<double> start,
-                        const v1::Method& options);
+  absl::Status StartFit(std::vector<double> start);
+  absl::StatusOr<std::shared_ptr<Fit>> MakeFit(std::vector<double> start);
   absl::Status Focus(Fold& fold);
   absl::Status Tally(std::span<const double> point, size_t folds, Trial& trial);
   MethodContext ContextOf(const Fold& fold) const;
   void UpdateProgress();
+  template <class Archive>
+  void Serialize(Archive& archive);
+  absl::StatusOr<std::shared_ptr<Fit>> Load(std::istream& in);
 
   const v1::JobSpec& spec_;
   internal::Bind bind_;  // With the penalties and units of the present fit.

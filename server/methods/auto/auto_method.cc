@@ -1,6 +1,7 @@
 #include "server/methods/auto/auto_method.h"
 
 #include "common/base/status.h"
+#include "server/methods/archives.h"
 #include "server/methods/auto/diagnosis.h"
 #include "server/methods/auto/kinks.h"
 #include "server/methods/auto/line_search.h"
@@ -64,12 +65,27 @@ class AutoMethod final : public Method {
     return standing_.Point();
   }
 
+  void Serialize(AnyArchive any) override {
+    std::visit([this](auto* archive) { SerializeState(*archive); }, any);
+  }
+
   const MethodProgress& progress() const override { return progress_; }
   v1::Method options() const override { return options_; }
   std::vector<double> Average() const override { return standing_.Point(); }
   std::vector<double> Last() const override { return standing_.Point(); }
 
  private:
+  template <class Archive>
+  void SerializeState(Archive& archive) {
+    SerializeOptional(archive, objective_, [this] { objective_.emplace(context_); });
+    if (!objective_) return;
+    finder_.Serialize(archive, *objective_);
+    standing_.Serialize(archive, *objective_);
+    archive(kinks_, keeper_, progress_, point_, at_, stride_, fallback_, first_value_,
+            first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_,
+            milestone_, step_patience_, stage_patience_, retry_patience_);
+  }
+
   absl::Status Begin() {
     ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, keeper_.plan().columns()));
     RETURN_IF_ERROR(CheckTinyColumns(context_, frame));

@@ -27,6 +27,11 @@ class CurvaturePlan {
   // True if the answer is the whole Hessian, with little noise.
   bool IsAccurate(const internal::Sum& answer) const;
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(needs_diagonal_, terms_, fixed_cost_);
+  }
+
  private:
   size_t columns_;
   bool coupled_;

@@ -8,10 +8,16 @@
 
 namespace talweg {
 
+template <class Archive>
+void Serialize(Archive& archive, Interval& interval) {
+  archive(interval.lower, interval.upper);
+}
+
 // A positive definite block H of the Hessian, with the ranges of its unknowns.
 // Solves are confined to a face: the unknowns that are free.
 class DenseBlock {
  public:
+  DenseBlock() = default;
   // `matrix` is laid out as symmetric.h says, with both triangles filled in.
   DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges);
 
@@ -25,6 +31,12 @@ class DenseBlock {
 
   // Replaces q by (H + ridge)^-1 q on the face, and by 0 off it.
   void Solve(std::span<double> q);
+
+  // The factor follows from these, and is worked out again.
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(matrix_, ranges_, face_, ridges_);
+  }
 
  private:
   class Search;

@@ -36,12 +36,22 @@ class History {
   // Adds it to `point`, and returns the share of the gradient's square that is left.
   double ShortenGradient(std::span<const double> gradient, std::span<double> point) const;
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(recorded_, pairs_, scale_);
+  }
+
  private:
   struct Pair {
     std::vector<double> s;
     std::vector<double> y;
     double product = 0;  // s.y
     double weight = 0;   // 1 / s.y on the face, or 0 if the pair is of no use there.
+
+    template <class Archive>
+    void Serialize(Archive& archive) {
+      archive(s, y, product, weight);
+    }
   };
 
   template <class Term>

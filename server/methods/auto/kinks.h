@@ -24,6 +24,11 @@ class Kinks {
   // Goes on to the next stage. This one has taken `steps`.
   void Advance(const Evaluation& at, int steps, double aim);
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(smoothing_, anchored_, stages_, last_slack_);
+  }
+
  private:
   Smoothing smoothing_;
   double first_width_ = 0;

@@ -13,6 +13,8 @@ namespace talweg {
 // tail together and to the blocks, which on sparse data is the Hessian's largest eigenvalue by far.
 class Metric {
  public:
+  // An empty one, to load into.
+  explicit Metric(const Objective& objective);
   // `at` answers `request`. `damping` adds that share of a typical curvature to the diagonal.
   static absl::StatusOr<Metric> Build(const Objective& objective,
                                       const internal::Curvature& request, const Evaluation& at,
@@ -31,6 +33,11 @@ class Metric {
 
   size_t tail_begin() const { return blocks_.size() * blocks_[0].order(); }
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(blocks_, factors_, factors_fit_, diagonal_, inverse_);
+  }
+
  private:
   // The factor t for one output, which then has a block of its own.
   struct Factor {
@@ -40,9 +47,12 @@ class Metric {
     std::vector<double> regression;  // block^-1 cross
     double rest = 0;                 // What the block leaves of `own`.
     double norm = 0;                 // loadings' diagonal^-1 loadings
-  };
 
-  explicit Metric(const Objective& objective);
+    template <class Archive>
+    void Serialize(Archive& archive) {
+      archive(cross, own, regression, rest, norm);
+    }
+  };
 
   // Block b has every blocks_.size()-th number of a point, from b on.
   std::vector<double> Gather(size_t b, std::span<const double> point) const;

@@ -28,6 +28,11 @@ class MetricKeeper {
   absl::Status Update(const Objective& objective, const internal::Sweep& request, Evaluation& at,
                       StepFinder& finder);
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(plan_, mean_curvature_, damping_, accurate_, age_, measurements_, value_);
+  }
+
  private:
   MethodContext context_;
   CurvaturePlan plan_;

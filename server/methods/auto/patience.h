@@ -13,6 +13,11 @@ class Patience {
     return idle_;
   }
 
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(least_, idle_);
+  }
+
  private:
   double least_ = std::numeric_limits<double>::infinity();
   int idle_ = 0;

@@ -39,6 +39,12 @@ class Standing {
   // For the data as it is. Thread-safe.
   std::vector<double> Point() const;
 
+  template <class Archive>
+  void Serialize(Archive& archive, const Objective& objective) {
+    archive(scale_, value_, lower_bound_, estimate_, optimism_, considered_, next_proof_, point_);
+    if constexpr (Archive::is_loading::value) objective_ = &objective;
+  }
+
  private:
   const Binding& binding_;
   double tolerance_;

@@ -33,6 +33,12 @@ class StepFinder {
   double Slope(std::span<const double> from, std::span<const double> to,
                std::span<const double> gradient) const;
 
+  template <class Archive>
+  void Serialize(Archive& archive, const Objective& objective) {
+    SerializeOptional(archive, metric_, [&] { metric_.emplace(objective); });
+    archive(history_, scale_, multiplier_);
+  }
+
  private:
   std::optional<Target> Correct(std::span<const double> w, std::span<const double> gradient,
                                 const Target& plain, double boost);

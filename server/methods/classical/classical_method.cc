@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "server/methods/archives.h"
 #include "server/methods/auto/diagnosis.h"
 #include "server/methods/certificate.h"
 #include "server/methods/classical/step_trial.h"
@@ -20,9 +21,12 @@ class ClassicalMethod final : public Method {
         objective_(context),
         step_from_trial_(!plan_.options.has_step_size()),
         step_is_given_(step_is_given),
-        interval_(ReviewInterval()) {}
+        interval_(ReviewInterval()) {
+    if (step_from_trial_) trial_.emplace(plan_, context);
+  }
 
   absl::Status Step() override {
+    if (trial_ && !trial_->done()) return trial_->Step();
     if (!stepper_) return Begin();
     RETURN_IF_ERROR(stepper_->Advance(next_review_));
     progress_.steps = stepper_->taken();
@@ -41,12 +45,23 @@ class ClassicalMethod final : public Method {
     return std::move(result_);
   }
 
+  void Serialize(AnyArchive any) override {
+    std::visit([this](auto* archive) { SerializeState(*archive); }, any);
+  }
+
   const MethodProgress& progress() const override { return progress_; }
   v1::Method options() const override { return plan_.options; }
   std::vector<double> Average() const override { return Read(true); }
   std::vector<double> Last() const override { return Read(false); }
 
  private:
+  template <class Archive>
+  void SerializeState(Archive& archive) {
+    archive(plan_.options, next_review_, retreats_, first_value_, lower_bound_, progress_, result_);
+    SerializeOptional(archive, stepper_, [this] { MakeStepper(); });
+    if (trial_) archive(*trial_);
+  }
+
   std::vector<double> Read(bool average) const {
     const Binding& binding = context_.binding;
     std::vector<double> point(binding.shape.size());
@@ -78,15 +93,20 @@ class ClassicalMethod final : public Method {
   }
 
   absl::Status Begin() {
-    if (!plan_.options.has_step_size()) {
-      ASSIGN_OR_RETURN(const double step_size, TryStepSizes(plan_, context_));
+    if (trial_) {
+      ASSIGN_OR_RETURN(const double step_size, trial_->Finish());
       plan_.options.set_step_size(step_size);
     }
+    MakeStepper();
+    next_review_ = std::min(interval_, plan_.steps);
+    return absl::OkStatus();
+  }
+
+  void MakeStepper() {
+    trial_.reset();
     const std::scoped_lock lock(mutex_);
     descent_ = MakeDescent(plan_.options, context_.binding.regularizer, context_.binding.shape);
     stepper_.emplace(plan_.options, context_, *descent_, mutex_);
-    next_review_ = std::min(interval_, plan_.steps);
-    return absl::OkStatus();
   }
 
   absl::StatusOr<Evaluation> Evaluate(std::span<const double> point, bool gradient) const {
@@ -174,6 +194,7 @@ class ClassicalMethod final : public Method {
   bool step_from_trial_;
   bool step_is_given_;
   uint64_t interval_;
+  std::optional<StepTrial> trial_;  // Until the steps begin, if the plan has no size for them.
 
   mutable std::mutex mutex_;
   std::unique_ptr<Descent> descent_;

@@ -1,5 +1,7 @@
 #include "server/methods/classical/stepper.h"
 
+#include <utility>
+
 #include "common/base/status.h"
 #include "common/link/spans.h"
 
@@ -34,11 +36,24 @@ Stepper::Stepper(const v1::Method& options, const MethodContext& context, Descen
 
 absl::Status Stepper::Advance(uint64_t until) {
   if (options_.local_steps() > 1) return AdvanceLocally(until);
+  if (std::exchange(must_resend_, false)) {
+    for (const Round& round : in_flight_) context_.rounds.Start(round.task, round.inputs);
+  }
   if (sparse_ && started_ == 0) RETURN_IF_ERROR(NameFirstColumns());
   while (started_ < std::min(taken_ + window_, until)) {
     sparse_ ? StartSparse(++started_) : StartDense(++started_);
   }
   return sparse_ ? FinishSparse() : FinishDense();
+}
+
+void Stepper::StartRound(Round round) {
+  if (window_ > 1) in_flight_.push_back(round);
+  context_.rounds.Start(std::move(round.task), std::move(round.inputs));
+}
+
+absl::StatusOr<RoundResult> Stepper::FinishRound() {
+  if (window_ > 1) in_flight_.pop_front();
+  return context_.rounds.Finish();
 }
 
 absl::Status Stepper::AdvanceLocally(uint64_t until) {
@@ -73,16 +88,16 @@ void Stepper::StartDense(uint64_t step) {
   if (options_.batch_all()) {
     auto task = std::make_shared<internal::Task>();
     descent_.Current(Allocate(task->mutable_sweep()->mutable_point(), size));
-    context_.rounds.StartOnAll(std::move(task));
+    StartRound({std::move(task), context_.rounds.AllShards()});
     return;
   }
   std::shared_ptr task = BatchTask(step);
   descent_.Current(Allocate(task->mutable_batch()->mutable_point(), size));
-  context_.rounds.Start(std::move(task), batches_.Inputs(step));
+  StartRound({std::move(task), batches_.Inputs(step)});
 }
 
 absl::Status Stepper::FinishDense() {
-  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  ASSIGN_OR_RETURN(RoundResult result, FinishRound());
   const std::span gradient = Edit(result.sum.mutable_vector());
   if (gradient.size() != context_.binding.shape.size()) return Malformed();
   if (options_.batch_all()) {
@@ -126,11 +141,11 @@ void Stepper::StartSparse(uint64_t step) {
     const size_t size = (columns.size() + 1) * context_.binding.shape.outputs;
     descent_.Lookup(columns, Allocate(input.mutable_weights(), size));
   }
-  context_.rounds.Start(BatchTask(step), std::move(inputs));
+  StartRound({BatchTask(step), std::move(inputs)});
 }
 
 absl::Status Stepper::FinishSparse() {
-  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  ASSIGN_OR_RETURN(RoundResult result, FinishRound());
   gradient_.intercept.assign(result.sum.vector().begin(), result.sum.vector().end());
   gradient_.columns.clear();
   gradient_.values.clear();

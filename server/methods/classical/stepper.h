@@ -4,6 +4,8 @@
 #include <mutex>
 #include <vector>
 
+#include "common/math/dense_descent.h"
+#include "common/math/lazy_descent.h"
 #include "server/methods/classical/batches.h"
 
 namespace talweg {
@@ -27,10 +29,33 @@ class Stepper {
   uint64_t taken() const { return taken_; }
   uint64_t started() const { return started_; }
 
+  // With the descent. After loading, the next Advance starts the rounds in flight again.
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(taken_, started_, columns_, in_flight_);
+    if (auto* lazy = dynamic_cast<LazyDescent*>(&descent_)) {
+      archive(*lazy);
+    } else {
+      archive(dynamic_cast<DenseDescent&>(descent_));
+    }
+    if constexpr (Archive::is_loading::value) must_resend_ = true;
+  }
+
  private:
   // The columns of a batch's entries, for each shard that has any of its rows.
   using Columns = std::vector<internal::ShardOutput>;
+  struct Round {
+    std::shared_ptr<const internal::Task> task;
+    std::vector<internal::ShardInput> inputs;
 
+    template <class Archive>
+    void Serialize(Archive& archive) {
+      archive(task, inputs);
+    }
+  };
+
+  void StartRound(Round round);
+  absl::StatusOr<RoundResult> FinishRound();
   absl::Status AdvanceLocally(uint64_t until);
   void StartDense(uint64_t step);
   absl::Status FinishDense();
@@ -50,6 +75,9 @@ class Stepper {
   uint64_t taken_ = 0;
   uint64_t started_ = 0;
   std::deque<Columns> columns_;  // For the steps after `taken_`.
+  // Kept only with staleness, where they stem from iterates that are gone.
+  std::deque<Round> in_flight_;
+  bool must_resend_ = false;
   SparseGradient gradient_;
 };
 

@@ -1,0 +1,328 @@
+#include <google/protobuf/text_format.h>
+
+#include <cmath>
+#include <numeric>
+#include <sstream>
+
+#include "server/in_memory_worker.h"
+#include "server/jobs/job_inputs.h"
+#include "server/loading/load_data.h"
+#include "server/loading/settle_problem.h"
+#include "server/rounds/job_rounds.h"
+#include "server/selection/training.h"
+#include "tests/reference/table.h"
+#include "tests/support/status_matchers.h"
+
+namespace talweg::reference {
+namespace {
+
+using testing::_;
+
+void Check(const absl::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+}
+
+struct Case {
+  // `text` is a JobSpec without its files.
+  explicit Case(const std::string& text, const TableShape& shape = {}) : text(text) {
+    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &spec));
+    const Table table = RandomTable(spec.problem().loss(), shape, 1);
+    spec.MergeFrom(JobFor(table, {}));
+    if (shape.density < 0.1) {
+      spec.clear_data();
+      spec.mutable_files(0)->set_name("table.svm");
+      spec.mutable_files(0)->set_content(table.Libsvm());
+    }
+  }
+
+  std::string text;
+  v1::JobSpec spec;
+  bool has_start = false;
+  bool has_validation_files = false;
+};
+
+// All that a job's user can see, with numbers written exactly.
+using Log = std::vector<std::string>;
+
+std::string Exact(std::span<const double> numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
+}
+
+// A new training on a new worker, which has loaded and bound its rows.
+class Life {
+ public:
+  Life(const Case& job, Log& notices) : spec_(job.spec) {
+    v1::DataFile& file = *spec_.mutable_files(0);
+    file.set_upload_id(files_.Add(MemoryFile(file.content())));
+    internal::Load load;
+    *load.mutable_layout() = Must(OpenJobInputs(spec_, files_)).layout;
+    load.set_shards(rounds_.shards());
+    load.set_loss(spec_.problem().loss().kind());
+    data_ = Must(LoadData(load, files_, rounds_, pool_));
+    v1::Problem problem = spec_.problem();
+    if (spec_.selection().has_l1()) problem.set_l1(0);
+    Log ignored;
+    internal::Task task;
+    *task.mutable_bind() = Must(SettleProblem(problem, load.layout(), data_, ignored));
+    Must(rounds_.Run(task));
+    binding_.emplace(task.bind());
+    if (job.has_start) start_.assign(binding_->shape.size(), 0.01);
+
+    Training::Hooks hooks{.report = [this](const v1::Validation& table) { table_ = table; },
+                          .notify = [&](const std::string& text) { notices.push_back(text); }};
+    if (job.has_validation_files) {
+      hooks.measure = [](std::span<const double> point) {
+        const double norm = std::inner_product(point.begin(), point.end(), point.begin(), 0.0);
+        return Scorecard{.rows = 7, .metrics = {{"loss", std::abs(norm - 1)}}};
+      };
+    }
+    training_.emplace(spec_, task.bind(),
+                      MethodContext{data_, *binding_, rounds_, pool_, 5, start_}, hooks);
+  }
+
+  Training& training() { return *training_; }
+  bool ended() const {
+    return training_->progress().stop_reason != v1::JobStatus::STOP_REASON_UNSPECIFIED;
+  }
+
+  std::string Save() const {
+    std::ostringstream out;
+    EXPECT_TRUE(training_->CanSave());
+    training_->Save(out);
+    EXPECT_TRUE(out.good());
+    return std::move(out).str();
+  }
+  absl::Status Restore(const std::string& checkpoint) {
+    std::istringstream in(checkpoint);
+    return training_->Restore(in);
+  }
+
+  // These return how many rounds they took, and what can be seen afterwards.
+  std::string Step() {
+    const uint64_t before = counters_.rounds;
+    Check(training_->Step());
+    return fmt::format("{} rounds, {}", counters_.rounds - before, View());
+  }
+  std::string Finish() {
+    const uint64_t before = counters_.rounds;
+    const Vector point = Must(training_->Finish());
+    return fmt::format("{} rounds, {} {} {}", counters_.rounds - before, training_->cut_short(),
+                       View(), Exact(point));
+  }
+
+  std::string View() const {
+    const MethodProgress& p = training_->progress();
+    return fmt::format("step {} of {}: {} {} {} {} {} {} {} {} {}", p.steps, p.fraction,
+                       p.objective.value_or(-1), p.gap.value_or(-1), p.bound.value_or(-1),
+                       static_cast<int>(p.stop_reason), p.message,
+                       training_->options().SerializeAsString(), table_.SerializeAsString(),
+                       Exact(training_->Read(false).point), Exact(training_->Read(true).point));
+  }
+
+ private:
+  v1::JobSpec spec_;
+  ThreadPool pool_{1};
+  FileStore files_;
+  Scheduler scheduler_;
+  InMemoryWorker worker_{scheduler_, files_, pool_};
+  RoundCounters counters_;
+  JobRounds rounds_{scheduler_, "job", 3, counters_, {}};
+  DataSet data_;
+  std::optional<Binding> binding_;
+  Vector start_;
+  v1::Validation table_;
+  std::optional<Training> training_;
+};
+
+// Moves to a new life after every `period` steps, if that is not 0. Finishes after `most` steps.
+Log Train(const Case& job, size_t period, size_t most) {
+  Log log;
+  auto life = std::make_unique<Life>(job, log);
+  EXPECT_FALSE(life->training().CanSave());
+  for (size_t step = 1; step <= most && !life->ended(); ++step) {
+    log.push_back(life->Step());
+    if (period == 0 || step % period != 0) continue;
+    auto next = std::make_unique<Life>(job, log);
+    Check(next->Restore(life->Save()));
+    EXPECT_TRUE(next->View() == life->View()) << "after step " << step;
+    life = std::move(next);
+  }
+  log.push_back(life->Finish());
+  return log;
+}
+
+// Long jobs are broken less often, to keep the test quick.
+void ExpectResumes(const Case& job, size_t most = 100'000) {
+  SCOPED_TRACE(job.text);
+  constexpr size_t kMostBreaks = 40;
+  const Log whole = Train(job, 0, most);
+  const Log broken = Train(job, whole.size() / kMostBreaks + 1, most);
+  ASSERT_EQ(broken.size(), whole.size());
+  for (size_t i = 0; i < whole.size(); ++i) ASSERT_EQ(broken[i], whole[i]) << "entry " << i;
+}
+
+constexpr TableShape kSparse{.rows = 150, .features = 300, .density = 0.02};
+// Too many features for one dense block.
+constexpr TableShape kWide{.rows = 300, .features = 3000, .density = 0.01};
+
+std::string Logistic(const std::string& rest, const std::string& problem = "") {
+  return "problem { loss { kind: LOGISTIC } " + problem + " } " + rest;
+}
+
+TEST(CheckpointTest, AutoResumesWithEveryLoss) {
+  for (const std::string& loss : AllLosses()) {
+    for (const std::string penalty : {"", "l1: 0.01"}) {
+      const std::string text = "problem { " + loss + " " + penalty + " }";
+      ExpectResumes(Case(text, {.weights = true, .offsets = true}));
+      if (HasClasses(ProblemFrom(loss).loss())) ExpectResumes(Case(text, {.classes = 3}));
+    }
+  }
+}
+
+TEST(CheckpointTest, AutoResumesInEverySet) {
+  for (const std::string& set : AllSets()) {
+    ExpectResumes(Case(Logistic("", set)));
+    ExpectResumes(Case("problem { loss { kind: HINGE } l2: 0.01 l1: 0.01 " + set + " }"));
+  }
+}
+
+TEST(CheckpointTest, AutoResumesWithoutAMinimumOrAProof) {
+  ExpectResumes(Case(Logistic("", "l2: 0"), {.rows = 12, .features = 20}));
+  ExpectResumes(Case("problem { loss { kind: HINGE } l2: 0 }"));
+}
+
+TEST(CheckpointTest, AutoResumesOnWideData) {
+  for (const char* problem : {"l2: 1e-4", "l1: 1e-3", "constraint { kind: L2_BALL size: 3 }"})
+    ExpectResumes(Case(Logistic("", problem), kWide), 30);
+  ExpectResumes(Case("problem { loss { kind: HINGE } }", kWide), 30);
+  ExpectResumes(Case("problem { loss { kind: POISSON } }", kWide), 30);
+  ExpectResumes(Case(Logistic(""), {.rows = 600, .features = 2000, .classes = 3, .density = 0.01}));
+}
+
+TEST(CheckpointTest, AutoResumesOnASampleOfTheRows) {
+  ExpectResumes(Case(Logistic(""), {.rows = 26'000, .features = 16}));
+}
+
+TEST(CheckpointTest, EveryClassicalMethodResumes) {
+  for (const std::string kind :
+       {"GD", "SGD", "MOMENTUM", "NESTEROV", "ADAGRAD", "RMSPROP", "ADAM"}) {
+    const std::string method = "method { steps: 12 kind: " + kind;
+    ExpectResumes(Case(Logistic(method + " }")));
+    ExpectResumes(Case(Logistic(method + " step_size: 0.1 local_steps: 3 }", "l1: 0.01")));
+    ExpectResumes(Case(Logistic(method + " step_size: 0.1 staleness: 2 }"), {.classes = 3}));
+  }
+}
+
+TEST(CheckpointTest, SgdResumesInEveryMode) {
+  for (const std::string mode :
+       {"steps: 30", "one_pass: true", "steps: 30 staleness: 3", "one_pass: true staleness: 1",
+        "steps: 30 local_steps: 4", "steps: 30 schedule: INVERSE_SQRT output: LAST"}) {
+    for (const TableShape& shape : {TableShape(), kSparse}) {
+      ExpectResumes(Case(Logistic("method { kind: SGD batch_rows: 4 " + mode + " }"), shape));
+    }
+  }
+  // With the theorem's step and bound, and past several reviews.
+  ExpectResumes(Case(Logistic("method { kind: SGD batch_rows: 2 steps: 1200 }",
+                              "no_intercept: true constraint { kind: L2_BALL size: 0.3 }")));
+}
+
+TEST(CheckpointTest, ValidationResumes) {
+  for (const std::string selection :
+       {"fraction: 0.3", "folds: 3", "folds: 2 l2 { values: [1, 0.1, 0.01] }",
+        "l2 { automatic: true }", "l1 { automatic: true } l2 { values: [0, 0.1] }"}) {
+    const std::string text = "selection { " + selection + " }";
+    ExpectResumes(Case(Logistic(text)));
+    ExpectResumes(Case(Logistic(text, "standardize: true"), {.classes = 3}));
+    ExpectResumes(Case(Logistic(text + "method { kind: SGD steps: 6 step_size: 1 local_steps: 2 }",
+                                "standardize: true")));
+  }
+}
+
+TEST(CheckpointTest, ValidationFilesAndAGivenStartResume) {
+  for (const std::string rest :
+       {"", "selection { l2 { automatic: true } }", "method { kind: SGD steps: 9 local_steps: 2 }",
+        "selection { l2 { values: [1, 0.1] } } method { kind: ADAM steps: 9 }"}) {
+    for (const bool files : {false, true}) {
+      Case job(Logistic(rest, "standardize: true"));
+      job.has_start = true;
+      job.has_validation_files = files;
+      ExpectResumes(job);
+    }
+  }
+}
+
+TEST(CheckpointTest, NoticesAreNotRepeated) {
+  const Case job(Logistic(
+      "time_limit: 0.1 method { kind: SGD steps: 4 step_size: 1 local_steps: 100000000 }"));
+  EXPECT_THAT(Train(job, 1, 100), testing::Contains(testing::HasSubstr("--time-limit")).Times(1));
+}
+
+TEST(CheckpointTest, AResumedTrainingCanFinishAheadOfTime) {
+  for (const char* rest : {"", "selection { folds: 2 l2 { values: [1, 0.1] } }",
+                           "method { kind: SGD steps: 50 staleness: 2 }",
+                           "method { kind: SGD steps: 50 staleness: 2 step_size: 1 }"}) {
+    for (const size_t steps : {1, 2, 5, 14}) ExpectResumes(Case(Logistic(rest)), steps);
+  }
+}
+
+TEST(CheckpointTest, TheStepTrialTakesAFewRoundsAtATimeAndCanBeCutShort) {
+  const Case job(Logistic("method { kind: SGD steps: 100000 }"));
+  const Log log = Train(job, 0, 300);
+  for (const std::string& entry : log) EXPECT_LE(std::stoi(entry), 10);
+  EXPECT_THAT(log.end()[-2], testing::HasSubstr("step 0 "));
+  EXPECT_THAT(log.back(), testing::HasSubstr("step 1 "));
+}
+
+TEST(CheckpointTest, AStreamThatCannotBeReadIsDataLoss) {
+  const Case job(Logistic("selection { folds: 2 }"));
+  Log notices;
+  Life life(job, notices);
+  for (int step = 0; step < 4; ++step) life.Step();
+  const std::string whole = life.Save();
+  const auto lost = IsError(absl::StatusCode::kDataLoss, _);
+  for (size_t size = 0; size < whole.size(); size += size < 1000 ? 13 : 211)
+    EXPECT_THAT(Life(job, notices).Restore(whole.substr(0, size)), lost) << size;
+
+  std::string other_layout = whole;
+  ++other_layout[0];
+  EXPECT_THAT(Life(job, notices).Restore(other_layout), lost);
+  EXPECT_THAT(Life(Case(job.text, {.features = 6}), notices).Restore(whole), lost);
+  EXPECT_THAT(Life(Case(Logistic("")), notices).Restore(whole), lost);
+}
+
+TEST(CheckpointTest, AStreamThatFillsUpIsMarkedBad) {
+  struct Buffer : std::streambuf {
+    explicit Buffer(size_t size) : bytes(size, 0) { setp(bytes.data(), bytes.data() + size); }
+    std::string bytes;
+  };
+  Log notices;
+  Life life(Case(Logistic("")), notices);
+  for (int step = 0; step < 4; ++step) life.Step();
+  for (size_t size = 0, whole = life.Save().size(); size < whole; size += 7) {
+    Buffer buffer(size);
+    std::ostream out(&buffer);
+    life.training().Save(out);
+    ASSERT_TRUE(out.bad()) << size;
+  }
+}
+
+// A member that is added, dropped or resized changes these sizes. One that is moved, or that means
+// something new, does not.
+TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
+  const auto size = [](const Case& job, int steps) {
+    Log notices;
+    Life life(job, notices);
+    while (steps-- > 0) life.Step();
+    return life.Save().size();
+  };
+  const std::vector<size_t> found = {
+      kCheckpointLayout, size(Case(Logistic("selection { folds: 2 }"), kWide), 4),
+      size(Case("problem { loss { kind: HINGE } }"), 3),
+      size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
+      size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
+  EXPECT_THAT(found, testing::ElementsAre(1, 388756, 6299, 6448, 560))
+      << "Raise kCheckpointLayout, and then put the new figures here.";
+}
+
+}  // namespace
+}  // namespace talweg::reference
