@@ -25,6 +25,7 @@ talweg_library(server_core
     methods/auto/kinks.cc
     methods/auto/line_search.cc
     methods/auto/metric_keeper.cc
+    methods/auto/stall_rules.cc
     methods/auto/standing.cc
     methods/auto/start.cc
     methods/balance.cc

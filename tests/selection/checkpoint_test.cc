@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <sstream>
 
 #include "server/in_memory_worker.h"
@@ -41,7 +42,7 @@ struct Case {
   bool has_validation_files = false;
 };
 
-// All that a job's user can see, with numbers written exactly.
+// The notices, and an entry for each step with its numbers written exactly.
 using Log = std::vector<std::string>;
 
 std::string Exact(std::span<const double> numbers) {
@@ -200,7 +201,10 @@ TEST(CheckpointTest, AutoResumesOnWideData) {
 }
 
 TEST(CheckpointTest, AutoResumesOnASampleOfTheRows) {
-  ExpectResumes(Case(Logistic(""), {.rows = 26'000, .features = 16}));
+  const Case job(Logistic(""), {.rows = 26'000, .features = 16});
+  // There is no objective as long as only a sample has been seen.
+  ASSERT_THAT(Train(job, 0, 4)[3], testing::HasSubstr("step 1 of 0: -1 "));
+  ExpectResumes(job);
 }
 
 TEST(CheckpointTest, EveryClassicalMethodResumes) {
@@ -224,6 +228,23 @@ TEST(CheckpointTest, SgdResumesInEveryMode) {
   // With the theorem's step and bound, and past several reviews.
   ExpectResumes(Case(Logistic("method { kind: SGD batch_rows: 2 steps: 1200 }",
                               "no_intercept: true constraint { kind: L2_BALL size: 0.3 }")));
+}
+
+TEST(CheckpointTest, ARetreatFromTheTrialsStepResumes) {
+  Case job("problem { loss { kind: SQUARED } } method { kind: ADAM batch_rows: 4 steps: 20 }");
+  // The trial's sample misses the one long row.
+  Table table = RandomTable(job.spec.problem().loss(), {.rows = 3000, .features = 2}, 1);
+  table.rows[0].x = {1000, 1000};
+  job.spec.mutable_files(0)->set_content(table.Csv());
+
+  Log notices;
+  std::set<double> step_sizes;
+  for (Life life(job, notices); !life.ended(); life.Step()) {
+    const v1::Method options = life.training().options();
+    if (options.has_step_size()) step_sizes.insert(options.step_size());
+  }
+  ASSERT_GT(step_sizes.size(), 1);
+  ExpectResumes(job);
 }
 
 TEST(CheckpointTest, ValidationResumes) {

@@ -6,7 +6,7 @@
 #include "server/methods/auto/kinks.h"
 #include "server/methods/auto/line_search.h"
 #include "server/methods/auto/metric_keeper.h"
-#include "server/methods/auto/patience.h"
+#include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/auto/start.h"
 #include "server/methods/chunks.h"
@@ -23,21 +23,6 @@ SharedPoint Share(std::vector<double> point) {
 v1::Method WithDefaults(v1::Method options) {
   if (!options.has_tolerance()) options.set_tolerance(1e-4);
   return options;
-}
-
-// The first sample has one row in this many: enough of the rarest class to pin every weight down.
-uint32_t FirstStride(const MethodContext& context) {
-  const DataSet& data = context.data;
-  double rarest = 1;
-  if (IsClassifier(context.binding.problem.loss().kind())) {
-    for (const auto& [label, weight] : data.labels)
-      rarest = std::min(rarest, 2 * weight / data.totals.weight());
-  }
-  const double needed = 4000 + 50.0 * context.binding.shape.features / rarest;
-  uint32_t stride = 1;
-  while (data.totals.rows() >= 4 * stride * needed && data.totals.entries() >= 4e5 * stride)
-    stride *= 4;
-  return stride;
 }
 
 // The work goes in stages, each with its own sample and smoothing, and so its own smooth objective.
@@ -82,8 +67,7 @@ class AutoMethod final : public Method {
     finder_.Serialize(archive, *objective_);
     standing_.Serialize(archive, *objective_);
     archive(kinks_, keeper_, progress_, point_, at_, stride_, fallback_, first_value_,
-            first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_,
-            milestone_, step_patience_, stage_patience_, retry_patience_);
+            first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_, stalls_);
   }
 
   absl::Status Begin() {
@@ -143,7 +127,7 @@ class AutoMethod final : public Method {
     }
     if (stride_ == 1) fallback_.reset();
     stage_steps_ = 0;
-    step_patience_ = {};
+    stalls_.BeginStage();
     return MoveTo(point_, request, std::move(at));
   }
 
@@ -178,7 +162,7 @@ class AutoMethod final : public Method {
     }
     if (stride_ == 1 && stage_steps_ > 0 && kinks_.IsStageDone(*at_, decrease, Aim()))
       return EndStage();
-    if (IsSpent(decrease)) return Recover();
+    if (stalls_.AreStepsSpent(standing_, *at_, decrease, keeper_.is_accurate())) return Recover();
     if (SharedPoint provable = FindProvablePoint(decrease)) {
       const internal::Sweep request = Request(false);
       ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*provable, kinks_.smoothing(), request));
@@ -258,28 +242,15 @@ class AutoMethod final : public Method {
     return 4 * at_->value * context_.binding.shape.size() / rows;
   }
 
-  // True once steps on this stage's objective have stopped paying.
-  bool IsSpent(double decrease) {
-    const double value = std::max(at_->value, standing_.Required(0));
-    if (!(decrease > 1e-29 * value)) return true;
-    // While F itself falls there is progress, whatever the metric predicts.
-    if (at_->smoothed_value < milestone_ - std::max(0.1 * Aim(), 1e-12 * value)) {
-      milestone_ = at_->smoothed_value;
-      step_patience_ = {};
-    }
-    const bool at_rounding = keeper_.is_accurate() && decrease < 1e-15 * value;
-    return step_patience_.Note(decrease) > (at_rounding ? 3 : 100);
-  }
-
   absl::Status EndStage() {
     boost_ = 1;
-    milestone_ = INFINITY;
+    stalls_.EndStage();
     if (stride_ > 1) {
       stride_ /= 4;
     } else {
       if (standing_.polishes())
         RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
-      if (stage_patience_.Note(at_->slack) > (standing_.IsCertified() ? 12 : 60)) return Conclude();
+      if (stalls_.AreStagesSpent(standing_, *at_)) return Conclude();
       const double width = kinks_.smoothing().width;
       needs_metric_ = keeper_.WantsNew(*at_, 0);
       kinks_.Advance(*at_, stage_steps_, Aim());
@@ -293,7 +264,7 @@ class AutoMethod final : public Method {
   absl::Status Recover() {
     if (stride_ > 1 || Kinks::NeedsMoreStages(*at_, Aim())) return EndStage();
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
-    if (standing_.IsCertified() || retry_patience_.Note(*standing_.gap()) > 1) return Conclude();
+    if (standing_.IsCertified() || stalls_.AreRetriesSpent(standing_)) return Conclude();
     boost_ = 1;
     finder_.Forget();
     at_.reset();
@@ -336,6 +307,7 @@ class AutoMethod final : public Method {
   MetricKeeper keeper_;
   StepFinder finder_;
   Standing standing_;
+  StallRules stalls_;
   MethodProgress progress_;
 
   SharedPoint point_;
@@ -347,12 +319,7 @@ class AutoMethod final : public Method {
   bool needs_metric_ = true;
   double boost_ = 1;
   bool rounding_checked_ = false;
-
   int stage_steps_ = 0;
-  double milestone_ = INFINITY;
-  Patience step_patience_;
-  Patience stage_patience_;
-  Patience retry_patience_;
 };
 
 }  // namespace

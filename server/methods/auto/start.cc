@@ -113,4 +113,18 @@ std::vector<double> StartingPoint(const MethodContext& context, const Frame& fra
   return point;
 }
 
+uint32_t FirstStride(const MethodContext& context) {
+  const DataSet& data = context.data;
+  double rarest = 1;
+  if (IsClassifier(context.binding.problem.loss().kind())) {
+    for (const auto& [label, weight] : data.labels)
+      rarest = std::min(rarest, 2 * weight / data.totals.weight());
+  }
+  const double needed = 4000 + 50.0 * context.binding.shape.features / rarest;
+  uint32_t stride = 1;
+  while (data.totals.rows() >= 4 * stride * needed && data.totals.entries() >= 4e5 * stride)
+    stride *= 4;
+  return stride;
+}
+
 }  // namespace talweg

@@ -16,4 +16,7 @@ absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable
 std::vector<double> StartingPoint(const MethodContext& context, const Frame& frame,
                                   std::span<const double> given = {});
 
+// The first sample has one row in this many: enough of the rarest class to pin every weight down.
+uint32_t FirstStride(const MethodContext& context);
+
 }  // namespace talweg

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cmath>
+
+#include "server/methods/auto/standing.h"
+
+namespace talweg {
+
+// Tells when more of the same has stopped paying: steps within a stage, stages of smoothing, or
+// fresh starts with a new metric. Each question counts as one more try.
+class StallRules {
+ public:
+  void BeginStage() { steps_ = {}; }
+  void EndStage() { milestone_ = INFINITY; }
+
+  // The next step from `at` promises `decrease`.
+  bool AreStepsSpent(const Standing& standing, const Evaluation& at, double decrease,
+                     bool metric_is_accurate);
+  // A stage has ended at `at`.
+  bool AreStagesSpent(const Standing& standing, const Evaluation& at);
+  // `standing` has a gap.
+  bool AreRetriesSpent(const Standing& standing);
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(milestone_, steps_, stages_, retries_);
+  }
+
+ private:
+  // Counts the tries since a measure of the remaining error last fell clearly.
+  class Patience {
+   public:
+    int Note(double error);
+
+    template <class Archive>
+    void Serialize(Archive& archive) {
+      archive(least_, idle_);
+    }
+
+   private:
+    double least_ = INFINITY;
+    int idle_ = 0;
+  };
+
+  double milestone_ = INFINITY;  // The stage's objective when it last fell clearly.
+  Patience steps_;
+  Patience stages_;
+  Patience retries_;
+};
+
+}  // namespace talweg
