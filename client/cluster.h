@@ -28,8 +28,10 @@ class Cluster {
                                                UploadProgress progress) = 0;
   virtual absl::StatusOr<v1::JobStatus> Status(const std::string& job) = 0;
   // Shows `watcher` the status at once and then several times a second, changed or not, until it
-  // has seen the job end or returns false. Returns the last status that it saw.
+  // has seen the job end or returns false. Returns the last status that it saw. While the server is
+  // away, that status is shown again with a message that says so.
   virtual absl::StatusOr<v1::JobStatus> Watch(const std::string& job, Watcher watcher) = 0;
+  virtual absl::StatusOr<v1::JobHistory> History(const std::string& job) = 0;
   virtual absl::StatusOr<v1::Model> Model(const v1::GetModelRequest& request) = 0;
   // Returns once the job has ended. A job that had already ended stays as it is.
   virtual absl::StatusOr<v1::JobStatus> Cancel(const std::string& job) = 0;

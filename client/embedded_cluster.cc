@@ -46,6 +46,10 @@ class EmbeddedCluster final : public Cluster {
     return status;
   }
 
+  absl::StatusOr<v1::JobHistory> History(const std::string& job) override {
+    return coordinator_.History(job);
+  }
+
   absl::StatusOr<v1::Model> Model(const v1::GetModelRequest& request) override {
     return coordinator_.Model(request);
   }

@@ -3,10 +3,16 @@
 #include <grpcpp/channel.h>
 
 #include <algorithm>
+#include <atomic>
+#include <optional>
+#include <random>
+#include <thread>
 #include <utility>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/file_digest.h"
+#include "common/job/state.h"
 #include "common/rpc/channel.h"
 #include "talweg/v1/training_service.grpc.pb.h"
 
@@ -14,8 +20,12 @@ namespace talweg {
 namespace {
 
 using Stub = v1::TrainingService::Stub;
+using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kUploadPartBytes = 256 << 10;
+constexpr std::chrono::milliseconds kRetryPeriod(200);
+// Enough for a server that is restarting, and short for an address that is wrong.
+constexpr std::chrono::seconds kFirstContactPatience(5);
 
 // A string that is not UTF-8 would make the whole request unreadable.
 v1::JobRequest RequestFor(const std::string& job) {
@@ -24,50 +34,86 @@ v1::JobRequest RequestFor(const std::string& job) {
   return request;
 }
 
+std::string NewRequestId() {
+  std::random_device entropy;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
+}
+
+// A server that stops cancels its calls.
+bool IsAway(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status);
+}
+
 class RemoteCluster final : public Cluster {
  public:
-  RemoteCluster(Endpoint endpoint, const std::shared_ptr<grpc::Channel>& channel)
-      : endpoint_(std::move(endpoint)), server_(channel) {}
+  RemoteCluster(Endpoint endpoint, const std::shared_ptr<grpc::Channel>& channel,
+                Clock::duration patience)
+      : endpoint_(std::move(endpoint)), patience_(patience), server_(channel) {}
 
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
                                        UploadProgress progress) override {
+    if (spec.request_id().empty()) spec.set_request_id(NewRequestId());
     uint64_t total = 0;
     for (const NamedFile& input : files) total += input.file->size();
-    uint64_t sent = 0;
-    const auto advance = [&](uint64_t bytes) { progress(sent += bytes, total); };
-    for (int i = 0; const NamedFile& input : files) {
-      if (i == spec.files_size()) spec.add_files();
-      v1::DataFile& file = *spec.mutable_files(i++);
-      file.set_name(input.name);
-      ASSIGN_OR_RETURN(*file.mutable_upload_id(), Upload(*input.file, advance));
-    }
-    return Call(&Stub::SubmitJob, spec);
+    return Persist([&]() -> absl::StatusOr<v1::JobStatus> {
+      // So that no file is read for a server that is not there, or that refuses the token.
+      RETURN_IF_ERROR(Workers().status());
+      uint64_t sent = 0;
+      const auto advance = [&](uint64_t bytes) { progress(sent += bytes, total); };
+      for (int i = 0; const NamedFile& input : files) {
+        if (i == spec.files_size()) spec.add_files();
+        v1::DataFile& file = *spec.mutable_files(i++);
+        file.set_name(input.name);
+        ASSIGN_OR_RETURN(*file.mutable_upload_id(), FindOrUpload(*input.file, advance));
+      }
+      return Call(&Stub::SubmitJob, spec);
+    });
   }
 
   absl::StatusOr<v1::JobStatus> Status(const std::string& job) override {
     return Call(&Stub::GetJob, RequestFor(job));
   }
 
+  // Once it has seen the job, it waits for a lost server for ever.
   absl::StatusOr<v1::JobStatus> Watch(const std::string& job, Watcher watcher) override {
-    grpc::ClientContext call;
-    const auto replies = server_.WatchJob(&call, RequestFor(job));
+    const Clock::time_point first_deadline = Clock::now() + kFirstContactPatience;
     v1::JobStatus status;
-    while (replies->Read(&status)) {
-      if (!watcher(status)) return status;  // The end of `call` cancels the stream.
+    while (true) {
+      grpc::ClientContext call;
+      const auto replies = server_.WatchJob(&call, RequestFor(job));
+      for (v1::JobStatus reply; replies->Read(&reply);) {
+        status = std::move(reply);
+        reached_ = true;
+        // The end of `call` cancels the stream.
+        if (!watcher(status) || HasEnded(status)) return status;
+      }
+      absl::Status end = Outcome(replies->Finish());
+      if (end.ok()) return absl::InternalError("the server stopped reporting on the job");
+      const bool seen = !status.job().empty();
+      if (!IsAway(end) || (!seen && Clock::now() > first_deadline)) return end;
+      status.set_message(fmt::format("waiting for the server to return: {}", MessageOf(end)));
+      if (seen && !watcher(status)) return status;
+      std::this_thread::sleep_for(kRetryPeriod);
     }
-    RETURN_IF_ERROR(endpoint_.Explain(replies->Finish()));
-    return status;
+  }
+
+  absl::StatusOr<v1::JobHistory> History(const std::string& job) override {
+    return Call(&Stub::GetHistory, RequestFor(job));
   }
 
   absl::StatusOr<v1::Model> Model(const v1::GetModelRequest& request) override {
     v1::GetModelRequest readable = request;
     readable.set_job(Printable(request.job()));
-    grpc::ClientContext call;
-    const auto pieces = server_.GetModel(&call, readable);
-    v1::Model model;
-    for (v1::Model piece; pieces->Read(&piece);) model.MergeFrom(piece);
-    RETURN_IF_ERROR(endpoint_.Explain(pieces->Finish()));
-    return model;
+    const auto download = [&]() -> absl::StatusOr<v1::Model> {
+      grpc::ClientContext call;
+      const auto pieces = server_.GetModel(&call, readable);
+      v1::Model model;
+      for (v1::Model piece; pieces->Read(&piece); reached_ = true) model.MergeFrom(piece);
+      RETURN_IF_ERROR(Outcome(pieces->Finish()));
+      return model;
+    };
+    // Who polls the iterates will ask again anyway.
+    return request.iterate() == v1::GetModelRequest::RESULT ? Persist(download) : download();
   }
 
   absl::StatusOr<v1::JobStatus> Cancel(const std::string& job) override {
@@ -95,8 +141,37 @@ class RemoteCluster final : public Cluster {
                              const Request& request) {
     grpc::ClientContext call;
     Reply reply;
-    RETURN_IF_ERROR(endpoint_.Explain((server_.*method)(&call, request, &reply)));
+    RETURN_IF_ERROR(Outcome((server_.*method)(&call, request, &reply)));
     return reply;
+  }
+
+  absl::Status Outcome(const grpc::Status& status) {
+    if (status.ok()) reached_ = true;
+    return endpoint_.Explain(status);
+  }
+
+  // Repeats `attempt` while a server that has answered before is away.
+  template <class Attempt>
+  auto Persist(Attempt attempt) -> decltype(attempt()) {
+    std::optional<Clock::time_point> deadline;
+    while (true) {
+      auto result = attempt();
+      if (!IsAway(result.status()) || !reached_) return result;
+      if (!deadline) deadline = Clock::now() + patience_;
+      if (Clock::now() >= *deadline) return result;
+      std::this_thread::sleep_for(kRetryPeriod);
+    }
+  }
+
+  absl::StatusOr<std::string> FindOrUpload(const File& file,
+                                           absl::FunctionRef<void(uint64_t)> advance) {
+    v1::FindUploadRequest request;
+    ASSIGN_OR_RETURN(*request.mutable_digest(), DigestOf(file));
+    const absl::StatusOr<v1::UploadResponse> found = Call(&Stub::FindUpload, request);
+    if (absl::IsNotFound(found.status())) return Upload(file, advance);
+    RETURN_IF_ERROR(found.status());
+    advance(file.size());
+    return found->upload_id();
   }
 
   absl::StatusOr<std::string> Upload(const File& file, absl::FunctionRef<void(uint64_t)> advance) {
@@ -112,13 +187,15 @@ class RemoteCluster final : public Cluster {
       advance(part.data().size());
     }
     parts->WritesDone();
-    RETURN_IF_ERROR(endpoint_.Explain(parts->Finish()));
+    RETURN_IF_ERROR(Outcome(parts->Finish()));
     if (offset < file.size()) return absl::DataLossError("the server took only part of a file");
     return reply.upload_id();
   }
 
   const Endpoint endpoint_;
+  const Clock::duration patience_;
   Stub server_;
+  std::atomic<bool> reached_ = false;
 };
 
 }  // namespace
@@ -135,7 +212,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> ConnectToServer(const ServerOptions& op
                                : std::filesystem::path(options.credentials);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, endpoint.Dial());
-  return std::make_unique<RemoteCluster>(std::move(endpoint), channel);
+  return std::make_unique<RemoteCluster>(std::move(endpoint), channel, options.patience);
 }
 
 }  // namespace talweg

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -12,9 +13,11 @@ struct ServerOptions {
   std::string address;      // HOST:PORT.
   std::string credentials;  // The path of client.credentials.
   bool insecure = false;    // No TLS and no token.
+  // How long a submission, or the download of a result, waits for a server that it has lost.
+  std::chrono::seconds patience{300};
 };
 
-// A cluster behind a talweg-server.
+// A cluster behind a talweg-server. Thread-safe.
 absl::StatusOr<std::unique_ptr<Cluster>> ConnectToServer(const ServerOptions& options);
 
 }  // namespace talweg

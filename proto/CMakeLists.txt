@@ -11,6 +11,7 @@ add_library(talweg_proto STATIC
   talweg/v1/model.proto
   talweg/internal/data.proto
   talweg/internal/link.proto
+  talweg/internal/store.proto
   talweg/internal/task.proto
   ${services})
 protobuf_generate(TARGET talweg_proto IMPORT_DIRS . PROTOC_OUT_DIR ${generated})

@@ -9,10 +9,16 @@ talweg_library(server_core
   SOURCES
     ${hot_sources}
     in_memory_worker.cc
+    jobs/checkpoints.cc
     jobs/coordinator.cc
     jobs/job.cc
+    jobs/job_board.cc
     jobs/job_inputs.cc
+    jobs/job_turn.cc
+    jobs/job_weights.cc
+    jobs/memory_budget.cc
     jobs/model_form.cc
+    jobs/roster.cc
     loading/column_notices.cc
     loading/dictionary.cc
     loading/load_data.cc
@@ -51,5 +57,6 @@ talweg_library(server_core
   PRIVATE talweg_worker_core absl::cleanup absl::strings cereal::cereal)
 talweg_hot_sources(${hot_sources})
 
+add_subdirectory(store)
 add_subdirectory(rpc)
 talweg_program(talweg-server SOURCES main.cc LINK talweg_daemon talweg_server_rpc CLI11::CLI11)

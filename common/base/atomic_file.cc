@@ -33,15 +33,14 @@ absl::Status WriteTo(int file, const fs::path& path,
   });
 }
 
-// Makes a rename durable. Some file systems cannot, and the file is whole either way.
+}  // namespace
+
 void SyncFolder(const fs::path& path) {
   const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
   fsync(folder);
   close(folder);
 }
-
-}  // namespace
 
 absl::Status WriteAtomically(const fs::path& path,
                              absl::FunctionRef<absl::Status(AppendBytes)> write, mode_t mode) {

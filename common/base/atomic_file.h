@@ -19,4 +19,7 @@ absl::Status WriteAtomically(const std::filesystem::path& path,
                              absl::FunctionRef<absl::Status(AppendBytes)> write,
                              mode_t mode = 0666);
 
+// Makes a folder's new names durable. Some file systems cannot, and the files are whole either way.
+void SyncFolder(const std::filesystem::path& path);
+
 }  // namespace talweg

@@ -12,9 +12,13 @@ std::string FileStore::Add(std::shared_ptr<const File> file) {
   std::random_device entropy("/dev/urandom");
   std::string id =
       fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
-  const std::scoped_lock lock(mutex_);
-  files_.emplace(id, std::move(file));
+  Put(id, std::move(file));
   return id;
+}
+
+void FileStore::Put(const std::string& id, std::shared_ptr<const File> file) {
+  const std::scoped_lock lock(mutex_);
+  files_[id] = std::move(file);
 }
 
 absl::StatusOr<std::shared_ptr<const File>> FileStore::Find(const std::string& id) const {

@@ -10,10 +10,12 @@
 
 namespace talweg {
 
-// The files that a process offers to its jobs, under ids that cannot be guessed. Thread-safe.
+// The files that a process offers to its jobs, by their ids. Thread-safe.
 class FileStore : public FileSource {
  public:
   std::string Add(std::shared_ptr<const File> file);
+  // Under an id of the caller's choice, in place of any file that has it.
+  void Put(const std::string& id, std::shared_ptr<const File> file);
   // NotFound for an unknown id.
   absl::StatusOr<std::shared_ptr<const File>> Find(const std::string& id) const;
   // Those who still hold the file can go on reading it.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -10,42 +9,60 @@
 #include "absl/status/statusor.h"
 #include "common/base/thread_pool.h"
 #include "common/data/file_store.h"
+#include "server/jobs/job_store.h"
+#include "server/jobs/job_tools.h"
+#include "server/jobs/roster.h"
 #include "server/rounds/scheduler.h"
 #include "talweg/v1/training_service.pb.h"
 
 namespace talweg {
 
-class Job;
-
-// Everything that a client can ask of a server, without the network. Thread-safe.
+// Everything that a client can ask of a server, without the network. A job is answered for by the
+// roster while it is in memory, and by the store after that. Thread-safe.
 // An unknown job is NotFound.
 class Coordinator {
  public:
-  // All three outlive the coordinator. `pool` does the arithmetic on the weights.
-  Coordinator(Scheduler& scheduler, FileStore& files, ThreadPool& pool);
-  // Cancels all jobs.
+  // The references outlive the coordinator. `pool` does the arithmetic on the weights. With a
+  // store, `files` are the store's, and its unfinished jobs resume.
+  Coordinator(Scheduler& scheduler, FileStore& files, ThreadPool& pool, JobOptions options = {});
+  // Stops all jobs as a crash would.
   ~Coordinator();
 
-  // Upload ids are ids in `files`. The job takes them over, and removes them when it ends or is
+  // Upload ids are ids in `files`. Without a store, the job removes them when it ends or is
   // refused.
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec);
   // Waits up to `patience` for the job to end, and returns its status either way.
   absl::StatusOr<v1::JobStatus> Status(const std::string& job,
                                        std::chrono::milliseconds patience = {}) const;
+  absl::StatusOr<v1::JobHistory> History(const std::string& job) const;
   absl::StatusOr<v1::Model> Model(const v1::GetModelRequest& request) const;
   absl::StatusOr<v1::JobStatus> Cancel(const std::string& job);
   absl::Status Delete(const std::string& job);
-  std::vector<v1::JobStatus> Jobs() const;
+
+  // Oldest first.
+  absl::StatusOr<std::vector<v1::JobStatus>> Jobs() const;
+  // Those that have not ended.
+  std::vector<v1::JobStatus> LiveJobs() const;
+  absl::StatusOr<JobStore::Counts> CountJobs() const;
+
+  // Stops all jobs for good. Those that can reach a checkpoint within `patience` write it first.
+  void Suspend(std::chrono::milliseconds patience) { roster_.Suspend(patience); }
 
  private:
-  absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& job) const;
+  void ResumeStoredJobs();
+  absl::Status AddInlineFiles(v1::JobSpec& spec);
+  absl::StatusOr<v1::JobStatus> Accept(const v1::JobSpec& spec);
+  // The id of the job that an earlier copy of this submission has made, or else nothing.
+  absl::StatusOr<std::string> EarlierJob(const v1::JobSpec& spec) const;
+  absl::StatusOr<internal::JobState> StoredState(const std::string& job) const;
 
-  Scheduler& scheduler_;
-  FileStore& files_;
-  ThreadPool& pool_;
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Job>> jobs_;
-  std::vector<std::string> order_;
+  const JobOptions options_;
+  JobStore* const store_;
+  const std::unique_ptr<MemoryBudget> memory_;
+  const JobTools tools_;
+  // Held while a job enters or leaves both the store and the roster.
+  std::mutex membership_mutex_;
+  Roster roster_;
 };
 
 }  // namespace talweg

@@ -1,75 +1,74 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
+#include <functional>
 #include <optional>
-#include <shared_mutex>
 #include <thread>
 
-#include "common/data/file_store.h"
+#include "server/jobs/job_board.h"
 #include "server/jobs/job_inputs.h"
-#include "server/jobs/model_form.h"
-#include "server/rounds/job_rounds.h"
-#include "server/selection/training.h"
-#include "talweg/v1/training_service.pb.h"
+#include "server/jobs/job_weights.h"
 
 namespace talweg {
 
-struct JobTools {
-  Scheduler& scheduler;
-  FileStore& files;
-  ThreadPool& pool;
-};
-
-// One job, from loading to its model, on a thread of its own. Thread-safe.
+// A job that is in memory. It runs in turns, each on a thread of its own, and stores how it ended.
+// Any thread may read it. The rest is for the Roster, under its lock.
 class Job {
  public:
-  Job(const std::string& id, v1::JobSpec spec, JobInputs inputs, JobTools tools);
+  // Without `inputs`, the job opens its files when it starts.
+  Job(internal::JobRecord record, internal::JobState state, std::optional<JobInputs> inputs,
+      JobTools tools);
 
-  // Waits up to `patience` for the job to end.
-  v1::JobStatus Status(std::chrono::milliseconds patience = {}) const;
+  const std::string& id() const { return id_; }
+  const JobBoard& board() const { return board_; }
   absl::StatusOr<v1::Model> Model(v1::GetModelRequest::Iterate iterate) const;
-  void RequestCancel() { thread_.request_stop(); }
+
+  // Begins a turn, which calls `on_rest` at its end. If the job has ended, the turn only stores it.
+  void Start(std::function<void()> on_rest);
+  // Asks the turn to end after a checkpoint.
+  void Pause() { pause_ = true; }
+  // Ends the turn at once, with nothing written.
+  void Abort() { thread_.request_stop(); }
+  // A job that rests needs one more turn for this.
+  void Cancel();
+  // Waits for the turn to end.
+  void Join();
+
+  bool is_running() const { return running_; }
+  bool is_pausing() const { return pause_ || thread_.get_stop_token().stop_requested(); }
+  bool is_cancelled() const { return cancelled_; }
+  bool has_ended() const { return ended_; }
+  bool is_stored() const { return stored_; }
+  // The length of all its turns so far.
+  FloatSeconds Served() const;
+  void SayWaitingFor(std::string what) { board_.SayWaitingFor(std::move(what)); }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void Run(const std::stop_token& stop);
-  // Loads and solves. False if it has to be done again without rounding.
-  absl::StatusOr<bool> Attempt(bool may_round, const std::stop_token& stop);
-  absl::StatusOr<bool> Solve(Training& training);
-  void KeepIterates(const Training& training);
-  Training::Hooks Hooks();
-  void Enter(v1::JobStatus::State state);
-  void Publish(const MethodProgress& progress);
-  // Adds the time since the last change of state to the present state's account.
-  void AddElapsed(v1::JobStatus& status) const;
+  absl::StatusOr<bool> TakeTurn(const std::stop_token& stop);
+  internal::JobState FinalState(const absl::Status& outcome) const;
+  void End(internal::JobState state);
 
-  const v1::JobSpec spec_;
-  const internal::DataLayout layout_;
-  // For the job's own thread, which frees them at its end.
-  std::vector<NamedFile> validation_files_;
-  std::optional<v1::Model> initial_model_;
+  const std::string id_;
   const JobTools tools_;
-  RoundCounters counters_;
+  JobBoard board_;
+  JobWeights weights_;
 
-  mutable std::mutex status_mutex_;
-  mutable std::condition_variable ended_;
-  v1::JobStatus status_;
-  Clock::time_point entered_ = Clock::now();
+  // For the turn's thread.
+  internal::JobRecord record_;
+  std::optional<JobInputs> inputs_;
+  int loads_ = 0;
 
-  // Readers of the weights share this, so that the training does not go away under them.
-  mutable std::shared_mutex model_mutex_;
-  std::optional<ModelForm> form_;
-  v1::Method options_;
-  const Training* training_ = nullptr;
-  Penalty penalty_;
-  std::vector<double> result_;
-  // Kept only where they differ from the result.
-  std::vector<double> average_;
-  std::vector<double> last_;
-
+  Clock::time_point started_;
+  std::atomic<double> served_seconds_ = 0;
+  std::atomic<bool> running_ = false;
+  std::atomic<bool> pause_ = false;
+  std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> ended_ = false;
+  std::atomic<bool> stored_ = false;
   std::jthread thread_;
 };
 

@@ -6,32 +6,49 @@
 #include "common/model/model_file.h"
 
 namespace talweg {
+namespace {
+
+absl::StatusOr<NamedFile> OpenUpload(const v1::JobSpec& spec, int place, const FileStore& files) {
+  const v1::DataFile& file = spec.files(place);
+  const std::string name =
+      file.name().empty() ? fmt::format("file {}", place + 1) : Printable(file.name());
+  const auto found = files.Find(file.upload_id());
+  if (!found.ok()) return BadInput("{} has no content, and no upload has its id", name);
+  return NamedFile{name, *found};
+}
+
+}  // namespace
 
 absl::StatusOr<JobInputs> OpenJobInputs(const v1::JobSpec& spec, const FileStore& files) {
   JobInputs inputs;
-  std::vector<internal::FileLayout> training;
   for (int i = 0; i < spec.files_size(); ++i) {
-    const v1::DataFile& file = spec.files(i);
-    const std::string name =
-        file.name().empty() ? fmt::format("file {}", i + 1) : Printable(file.name());
-    const auto found = files.Find(file.upload_id());
-    if (!found.ok()) return BadInput("{} has no content, and no upload has its id", name);
-    if (file.role() == v1::DataFile::TRAINING) {
-      internal::FileLayout& layout = training.emplace_back();
-      layout.set_id(file.upload_id());
-      layout.set_name(name);
-      layout.set_size((*found)->size());
-    } else if (file.role() == v1::DataFile::VALIDATION) {
-      inputs.validation.push_back({name, *found});
-    } else if (file.role() == v1::DataFile::INITIAL_MODEL) {
-      ASSIGN_OR_RETURN(inputs.initial_model, ReadModel(NamedFile{name, *found}));
+    const v1::DataFile::Role role = spec.files(i).role();
+    if (role == v1::DataFile::TRAINING) continue;
+    ASSIGN_OR_RETURN(NamedFile file, OpenUpload(spec, i, files));
+    if (role == v1::DataFile::VALIDATION) {
+      inputs.validation.push_back(std::move(file));
+    } else if (role == v1::DataFile::INITIAL_MODEL) {
+      ASSIGN_OR_RETURN(inputs.initial_model, ReadModel(file));
     } else {
-      return BadInput("{} has a role that this version does not have", name);
+      return BadInput("{} has a role that this version does not have", file.name);
     }
   }
-  if (training.empty()) return BadInput("the job has no data files");
-  ASSIGN_OR_RETURN(inputs.layout, InspectFiles(std::move(training), spec.data(), files));
   return inputs;
+}
+
+absl::StatusOr<internal::DataLayout> InspectTrainingFiles(const v1::JobSpec& spec,
+                                                          const FileStore& files) {
+  std::vector<internal::FileLayout> training;
+  for (int i = 0; i < spec.files_size(); ++i) {
+    if (spec.files(i).role() != v1::DataFile::TRAINING) continue;
+    ASSIGN_OR_RETURN(const NamedFile file, OpenUpload(spec, i, files));
+    internal::FileLayout& layout = training.emplace_back();
+    layout.set_id(spec.files(i).upload_id());
+    layout.set_name(file.name);
+    layout.set_size(file.file->size());
+  }
+  if (training.empty()) return BadInput("the job has no data files");
+  return InspectFiles(std::move(training), spec.data(), files);
 }
 
 }  // namespace talweg

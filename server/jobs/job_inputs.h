@@ -8,16 +8,18 @@
 #include "talweg/internal/data.pb.h"
 #include "talweg/v1/model.pb.h"
 
+// Every file of `spec` has an upload id. Both refuse what a glance at the files shows to be wrong.
 namespace talweg {
 
-// A job's files, by their roles.
+// The files of a job that the server reads itself.
 struct JobInputs {
-  internal::DataLayout layout;
   std::vector<NamedFile> validation;
   std::optional<v1::Model> initial_model;
 };
 
-// Every file of `spec` has an upload id. Refuses what a glance at the files shows to be wrong.
 absl::StatusOr<JobInputs> OpenJobInputs(const v1::JobSpec& spec, const FileStore& files);
+
+absl::StatusOr<internal::DataLayout> InspectTrainingFiles(const v1::JobSpec& spec,
+                                                          const FileStore& files);
 
 }  // namespace talweg

@@ -4,6 +4,6 @@ talweg_library(access
   PRIVATE absl::strings OpenSSL::Crypto)
 
 talweg_library(server_rpc
-  SOURCES model_pieces.cc server.cc training_service.cc uploads.cc worker_service.cc
+  SOURCES model_pieces.cc server.cc training_service.cc worker_service.cc
   PUBLIC talweg_access talweg_server_core spdlog::spdlog
-  PRIVATE gRPC::grpc++_reflection)
+  PRIVATE talweg_store gRPC::grpc++_reflection)

@@ -3,12 +3,13 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
+#include <spdlog/logger.h>
 
 #include <chrono>
 #include <utility>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "common/base/thread_pool.h"
 #include "common/rpc/channel.h"
 #include "grpc/health/v1/health.grpc.pb.h"
@@ -16,6 +17,7 @@
 #include "server/rpc/state_lock.h"
 #include "server/rpc/training_service.h"
 #include "server/rpc/worker_service.h"
+#include "server/store/disk_store.h"
 
 namespace talweg {
 namespace {
@@ -35,34 +37,33 @@ class HealthService final : public health::Health::Service {
   }
 };
 
-std::filesystem::path SpoolDirectory(const ServerConfig& config) {
-  return config.state_directory / "spooled-uploads";
-}
+// A step that takes longer is abandoned, and the job resumes from its last checkpoint. The rest of
+// the time to stop is for writing.
+constexpr std::chrono::seconds kTimeToPause(4);
 
-// A server that was killed leaves its uploads behind.
-absl::Status EmptySpool(const std::filesystem::path& directory) {
-  std::error_code error;
-  std::filesystem::remove_all(directory, error);
-  if (!error) std::filesystem::create_directory(directory, error);
-  if (!error) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      fmt::format("cannot empty {}: {}", Printable(directory.native()), error.message()));
+JobOptions OptionsForJobs(JobStore& store, const ServerConfig& config, spdlog::logger& log) {
+  return {.store = &store,
+          .memory = config.memory.value_or(UsableMemory() / 10 * 8),
+          .inform = [&log](const std::string& line) { log.info("{}", line); },
+          .warn = [&log](const std::string& line) { log.warn("{}", line); }};
 }
 
 }  // namespace
 
 // Each part uses only those above it, and so is destroyed before them.
 struct Server::Parts {
-  Parts(StateLock held, const ServerConfig& config, spdlog::logger& log)
+  Parts(StateLock held, std::unique_ptr<DiskStore> opened, const ServerConfig& config,
+        spdlog::logger& log)
       : lock(std::move(held)),
+        store(std::move(opened)),
         pool(config.threads),
-        coordinator(scheduler, files, pool),
-        training(MakeTrainingService(coordinator, scheduler, files, SpoolDirectory(config), log)),
-        work(MakeWorkerService(scheduler, files, log)) {}
+        coordinator(scheduler, store->files(), pool, OptionsForJobs(*store, config, log)),
+        training(MakeTrainingService(coordinator, scheduler, *store, log)),
+        work(MakeWorkerService(scheduler, store->files(), log)) {}
 
   StateLock lock;
+  std::unique_ptr<DiskStore> store;
   ThreadPool pool;
-  FileStore files;
   Scheduler scheduler;
   Coordinator coordinator;
   std::unique_ptr<grpc::Service> training;
@@ -74,13 +75,14 @@ struct Server::Parts {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config,
                                                       spdlog::logger& log) {
   ASSIGN_OR_RETURN(StateLock lock, StateLock::ForServer(config.state_directory));
-  RETURN_IF_ERROR(EmptySpool(SpoolDirectory(config)));
   std::shared_ptr<grpc::ServerCredentials> security = grpc::InsecureServerCredentials();
   if (!config.insecure) {
     ASSIGN_OR_RETURN(const Identity identity, EstablishIdentity(config.state_directory));
     security = GuardedPort(identity);
   }
-  auto parts = std::make_unique<Parts>(std::move(lock), config, log);
+  ASSIGN_OR_RETURN(std::unique_ptr<DiskStore> store,
+                   DiskStore::Open(config.state_directory, {.cache_bytes = config.cache_bytes}));
+  auto parts = std::make_unique<Parts>(std::move(lock), std::move(store), config, log);
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -103,7 +105,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config
 Server::Server(std::unique_ptr<Parts> parts, Address address)
     : parts_(std::move(parts)), address_(std::move(address)) {}
 
-// Workers' streams never end by themselves, so there is nothing to wait for.
-Server::~Server() { parts_->port->Shutdown(std::chrono::system_clock::now()); }
+Server::~Server() {
+  parts_->coordinator.Suspend(kTimeToPause);
+  // Workers' streams never end by themselves, so there is nothing to wait for.
+  parts_->port->Shutdown(std::chrono::system_clock::now());
+}
 
 }  // namespace talweg

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "common/rpc/address.h"
@@ -15,6 +16,10 @@ struct ServerConfig {
   std::filesystem::path state_directory;
   bool insecure = false;
   int threads = 1;  // For the arithmetic on the weights.
+  // For the weights of running jobs. By default four fifths of the usable memory.
+  std::optional<uint64_t> memory;
+  // See UploadLimits.
+  std::optional<uint64_t> cache_bytes;
 };
 
 // A coordinator and a scheduler behind a gRPC port. It serves until it is destroyed.
@@ -23,7 +28,7 @@ class Server {
   // `log` outlives the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerConfig& config,
                                                        spdlog::logger& log);
-  // Ends all calls and cancels all jobs.
+  // Has the jobs write a checkpoint, and ends all calls.
   ~Server();
 
   // With the port that was bound.

@@ -6,20 +6,16 @@
 #include <utility>
 
 #include "common/base/status.h"
-#include "common/base/text.h"
-#include "common/data/spooled_file.h"
+#include "common/base/version.h"
 #include "common/job/state.h"
 #include "common/rpc/channel.h"
 #include "server/rpc/model_pieces.h"
-#include "server/rpc/uploads.h"
 #include "talweg/v1/training_service.grpc.pb.h"
 
 namespace talweg {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPeriod(100);
-// Long enough for the last of a job's many files to cross a slow line.
-constexpr std::chrono::hours kUploadLifetime(6);
 
 template <class Message>
 grpc::Status Reply(absl::StatusOr<Message> result, Message* reply) {
@@ -28,24 +24,44 @@ grpc::Status Reply(absl::StatusOr<Message> result, Message* reply) {
   return grpc::Status::OK;
 }
 
+// Ignoring an option of a newer client would give another model than the one that it asked for.
+absl::Status RefuseUnknownOptions(v1::JobSpec& spec) {
+  const size_t bytes = spec.ByteSizeLong();
+  spec.DiscardUnknownFields();
+  if (spec.ByteSizeLong() == bytes) return absl::OkStatus();
+  return absl::FailedPreconditionError(fmt::format(
+      "the job has an option that this server, talweg {}, does not know; upgrade the server",
+      Version()));
+}
+
 class TrainingService final : public v1::TrainingService::Service {
  public:
-  TrainingService(Coordinator& coordinator, const Scheduler& scheduler, FileStore& files,
-                  std::filesystem::path spool_directory, spdlog::logger& log)
-      : coordinator_(coordinator),
-        scheduler_(scheduler),
-        spool_directory_(std::move(spool_directory)),
-        uploads_(files, kUploadLifetime),
-        log_(log) {}
+  TrainingService(Coordinator& coordinator, const Scheduler& scheduler, JobStore& store,
+                  spdlog::logger& log)
+      : coordinator_(coordinator), scheduler_(scheduler), store_(store), log_(log) {}
 
   grpc::Status Upload(grpc::ServerContext* call, grpc::ServerReader<v1::UploadRequest>* parts,
                       v1::UploadResponse* reply) override {
-    return Reply(Store(*call, *parts), reply);
+    const absl::StatusOr id = store_.AddFile([&](AppendBytes append) {
+      for (v1::UploadRequest part; parts->Read(&part);) RETURN_IF_ERROR(append(part.data()));
+      // To a reader, a client that has died looks like one that has finished.
+      return call->IsCancelled() ? absl::CancelledError("the upload was cut off")
+                                 : absl::OkStatus();
+    });
+    if (!id.ok()) log_.warn("an upload from {} failed: {}", call->peer(), MessageOf(id.status()));
+    return Reply(id, reply->mutable_upload_id());
   }
 
-  grpc::Status SubmitJob(grpc::ServerContext* call, const v1::JobSpec* spec,
+  grpc::Status FindUpload(grpc::ServerContext*, const v1::FindUploadRequest* request,
+                          v1::UploadResponse* reply) override {
+    return Reply(store_.FindFile(request->digest()), reply->mutable_upload_id());
+  }
+
+  grpc::Status SubmitJob(grpc::ServerContext*, const v1::JobSpec* request,
                          v1::JobStatus* reply) override {
-    return Reply(Submit(*call, *spec), reply);
+    v1::JobSpec spec = *request;
+    const absl::Status known = RefuseUnknownOptions(spec);
+    return known.ok() ? Reply(coordinator_.Submit(std::move(spec)), reply) : ToGrpc(known);
   }
 
   grpc::Status GetJob(grpc::ServerContext*, const v1::JobRequest* request,
@@ -63,6 +79,11 @@ class TrainingService final : public v1::TrainingService::Service {
     }
   }
 
+  grpc::Status GetHistory(grpc::ServerContext*, const v1::JobRequest* request,
+                          v1::JobHistory* reply) override {
+    return Reply(coordinator_.History(request->job()), reply);
+  }
+
   grpc::Status GetModel(grpc::ServerContext*, const v1::GetModelRequest* request,
                         grpc::ServerWriter<v1::Model>* replies) override {
     absl::StatusOr<v1::Model> model = coordinator_.Model(*request);
@@ -72,23 +93,21 @@ class TrainingService final : public v1::TrainingService::Service {
     return sent ? grpc::Status::OK : grpc::Status::CANCELLED;
   }
 
-  grpc::Status CancelJob(grpc::ServerContext* call, const v1::JobRequest* request,
+  grpc::Status CancelJob(grpc::ServerContext*, const v1::JobRequest* request,
                          v1::JobStatus* reply) override {
-    const grpc::Status status = Reply(coordinator_.Cancel(request->job()), reply);
-    if (status.ok()) log_.info("job {} cancelled from {}", request->job(), call->peer());
-    return status;
+    return Reply(coordinator_.Cancel(request->job()), reply);
   }
 
-  grpc::Status DeleteJob(grpc::ServerContext* call, const v1::JobRequest* request,
+  grpc::Status DeleteJob(grpc::ServerContext*, const v1::JobRequest* request,
                          v1::DeleteJobResponse*) override {
-    const absl::Status status = coordinator_.Delete(request->job());
-    if (status.ok()) log_.info("job {} deleted from {}", request->job(), call->peer());
-    return ToGrpc(status);
+    return ToGrpc(coordinator_.Delete(request->job()));
   }
 
   grpc::Status ListJobs(grpc::ServerContext*, const v1::ListJobsRequest*,
                         v1::ListJobsResponse* reply) override {
-    for (v1::JobStatus& job : coordinator_.Jobs()) *reply->add_jobs() = std::move(job);
+    absl::StatusOr<std::vector<v1::JobStatus>> jobs = coordinator_.Jobs();
+    if (!jobs.ok()) return ToGrpc(jobs.status());
+    for (v1::JobStatus& job : *jobs) *reply->add_jobs() = std::move(job);
     return grpc::Status::OK;
   }
 
@@ -99,41 +118,18 @@ class TrainingService final : public v1::TrainingService::Service {
   }
 
  private:
-  absl::StatusOr<v1::UploadResponse> Store(const grpc::ServerContext& call,
-                                           grpc::ServerReader<v1::UploadRequest>& parts) {
-    ASSIGN_OR_RETURN(const auto file, SpooledFile::CreateIn(spool_directory_));
-    for (v1::UploadRequest part; parts.Read(&part);) RETURN_IF_ERROR(file->Append(part.data()));
-    // To a reader, a client that has died looks like one that has finished.
-    if (call.IsCancelled()) return absl::CancelledError("the upload was cut off");
-    file->Finish();
-    v1::UploadResponse reply;
-    reply.set_upload_id(uploads_.Add(file));
-    return reply;
-  }
-
-  absl::StatusOr<v1::JobStatus> Submit(const grpc::ServerContext& call, const v1::JobSpec& spec) {
-    RETURN_IF_ERROR(uploads_.Claim(spec));
-    ASSIGN_OR_RETURN(v1::JobStatus status, coordinator_.Submit(spec));
-    log_.info("job {} submitted from {}{}", status.job(), call.peer(),
-              spec.name().empty() ? "" : " as " + Quoted(spec.name()));
-    return status;
-  }
-
   Coordinator& coordinator_;
   const Scheduler& scheduler_;
-  const std::filesystem::path spool_directory_;
-  Uploads uploads_;
+  JobStore& store_;
   spdlog::logger& log_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeTrainingService(Coordinator& coordinator,
-                                                   const Scheduler& scheduler, FileStore& files,
-                                                   std::filesystem::path spool_directory,
+                                                   const Scheduler& scheduler, JobStore& store,
                                                    spdlog::logger& log) {
-  return std::make_unique<TrainingService>(coordinator, scheduler, files,
-                                           std::move(spool_directory), log);
+  return std::make_unique<TrainingService>(coordinator, scheduler, store, log);
 }
 
 }  // namespace talweg

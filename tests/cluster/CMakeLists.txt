@@ -1,8 +1,13 @@
+talweg_library(test_jobs
+  SOURCES jobs.cc
+  PUBLIC talweg_embedded_cluster talweg_test_support)
+
 talweg_test(cluster
-  SOURCES access_test.cc jobs.cc loopback_cluster.cc programs_test.cc training_test.cc
-          transfer_test.cc
+  SOURCES access_test.cc loopback_cluster.cc programs_test.cc restart_test.cc
+          training_test.cc
+          model_pieces_test.cc
   LINK talweg_embedded_cluster talweg_remote_cluster talweg_server_rpc talweg_worker_rpc
-       talweg_test_support absl::strings)
+       talweg_test_jobs talweg_test_support absl::strings)
 target_compile_definitions(cluster_test PRIVATE
   TALWEG_CLIENT_PROGRAM="$<TARGET_FILE:talweg>"
   TALWEG_SERVER_PROGRAM="$<TARGET_FILE:talweg-server>"

@@ -1,10 +1,6 @@
 // The server and its workers as real processes.
 
 #include <fmt/core.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -13,12 +9,9 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
-#include "client/remote_cluster.h"
-#include "common/rpc/address.h"
 #include "common/rpc/credentials.h"
 #include "tests/cluster/jobs.h"
-#include "tests/support/process.h"
-#include "tests/support/scratch_folder.h"
+#include "tests/cluster/programs.h"
 #include "tests/support/status_matchers.h"
 
 namespace talweg {
@@ -28,32 +21,6 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-// Holds a loopback port. Until it listens, the port refuses connections and talweg may bind it.
-class Port {
- public:
-  Port() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    const int on = 1;
-    setsockopt(socket_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof(address);
-    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address), size), 0);
-    getsockname(socket_, reinterpret_cast<sockaddr*>(&address), &size);
-    address_.port = ntohs(address.sin_port);
-  }
-  ~Port() { close(socket_); }
-
-  std::string address() const { return address_.ToString(); }
-  void Listen() const { EXPECT_EQ(listen(socket_, 16), 0); }
-  bool WasDialled() const {
-    pollfd waiting{.fd = socket_, .events = POLLIN};
-    return poll(&waiting, 1, 0) > 0;
-  }
-
- private:
-  int socket_;
-  Address address_;
-};
 
 // The local addresses, in the kernel's hexadecimal, on which a process listens.
 std::vector<std::string> ListeningHosts(pid_t process) {
@@ -76,31 +43,6 @@ std::vector<std::string> ListeningHosts(pid_t process) {
   return hosts;
 }
 
-class Programs : public testing::Test {
- protected:
-  std::unique_ptr<Process> StartServer() const {
-    auto server = std::make_unique<Process>(
-        std::vector<std::string>{TALWEG_SERVER_PROGRAM, "--listen", port.address()}, options);
-    server->AwaitErrorLine("listening on " + port.address());
-    return server;
-  }
-
-  std::unique_ptr<Process> StartWorker() const {
-    return std::make_unique<Process>(
-        std::vector<std::string>{TALWEG_WORKER_PROGRAM, "--threads", "1"}, options);
-  }
-
-  std::string credentials() const { return home.Path("talweg/client.credentials"); }
-  std::unique_ptr<Cluster> Connect() const {
-    return Must(ConnectToServer({port.address(), credentials()}));
-  }
-
-  const ScratchFolder home;
-  const Port port;
-  ProcessOptions options{
-      .environment = {{"XDG_STATE_HOME", home.path()}, {"TALWEG_SERVER", port.address()}}};
-};
-
 TEST_F(Programs, AWorkerWaitsForItsCredentialsAndItsServer) {
   const auto worker = StartWorker();
   worker->AwaitErrorLine("compute threads: 1");
@@ -115,11 +57,11 @@ TEST_F(Programs, AWorkerWaitsForItsCredentialsAndItsServer) {
   server->Signal(SIGKILL);
   server->Wait();
   worker->AwaitErrorLine("lost the server");
-  home.Write("talweg/spooled-uploads/left-behind", "1 1:1\n");
+  home.Write("talweg/uploads/.left-behind", "1 1:1\n");
 
   server = StartServer();
   worker->AwaitErrorLine("joined the server");
-  EXPECT_TRUE(fs::is_empty(home.Path("talweg/spooled-uploads")));
+  EXPECT_TRUE(fs::is_empty(home.Path("talweg/uploads")));
   const auto client = Connect();
   EXPECT_EQ(AwaitModel(*client, Submit(*client, SgdJob(10), NoisyRows(100))).status().steps(), 10);
 }

@@ -88,7 +88,7 @@ TEST(Training, KeepsNoUploadOfARefusedJob) {
       cluster.client().Submit(spec, {&file, 1}, [&](uint64_t sent, uint64_t) { uploaded = sent; }),
       IsError(absl::StatusCode::kInvalidArgument, HasSubstr("l2")));
   EXPECT_EQ(uploaded, file.file->size());
-  EXPECT_TRUE(std::filesystem::is_empty(cluster.state().Path("spooled-uploads")));
+  EXPECT_TRUE(std::filesystem::is_empty(cluster.state().Path("uploads")));
 }
 
 class LargeModel : public testing::TestWithParam<int> {};

@@ -193,8 +193,8 @@ TEST_F(JobTest, DeleteForgetsOneJob) {
   ASSERT_THAT(cluster.coordinator().Delete(running), IsOk());
   EXPECT_THAT(cluster.coordinator().Status(running), IsError(Code::kNotFound, HasSubstr(running)));
   EXPECT_THAT(cluster.coordinator().Delete(running), IsError(Code::kNotFound, HasSubstr(running)));
-  ASSERT_EQ(cluster.coordinator().Jobs().size(), 1);
-  EXPECT_EQ(cluster.coordinator().Jobs()[0].job(), finished);
+  ASSERT_EQ(cluster.coordinator().Jobs()->size(), 1);
+  EXPECT_EQ(cluster.coordinator().Jobs()->at(0).job(), finished);
 }
 
 TEST_F(JobTest, TheTimeLimitEndsAJobWithAModel) {

@@ -7,11 +7,25 @@
 namespace talweg {
 
 // Pairs save rounds, but on wide data going through them rivals a sweep in time and in memory.
+namespace {
+
+// What a long run grows to, even on wide data.
+constexpr size_t kPairsOfALongRun = 6;
+
+size_t AffordablePairs(const DataSet& data, PointShape shape) {
+  return std::clamp<size_t>(data.totals.entries() / (shape.features + 1) / 8, 2, 30);
+}
+
+}  // namespace
+
 History::History(const MethodContext& context)
     : pool_(context.pool),
       shape_(context.binding.shape),
-      capacity_(
-          std::clamp<size_t>(context.data.totals.entries() / (shape_.features + 1) / 8, 2, 30)) {}
+      capacity_(AffordablePairs(context.data, shape_)) {}
+
+size_t History::MostPairs(const DataSet& data, PointShape shape) {
+  return std::max(AffordablePairs(data, shape), kPairsOfALongRun);
+}
 
 template <class Term>
 double History::Sum(Face face, Term term) const {
@@ -23,7 +37,7 @@ void History::Record(std::span<const double> from, std::span<const double> to,
                      std::span<const double> gradient_from, std::span<const double> gradient_to,
                      double ridge) {
   // A long run is a hard problem, where more pairs pay even on wide data.
-  const size_t capacity = std::max(capacity_, std::min<size_t>(++recorded_ / 4, 6));
+  const size_t capacity = std::max(capacity_, std::min(++recorded_ / 4, kPairsOfALongRun));
   Pair pair;
   if (pairs_.size() == capacity) {
     pair = std::move(pairs_.back());

@@ -18,6 +18,9 @@ class History {
  public:
   explicit History(const MethodContext& context);
 
+  // The pairs that it keeps at most.
+  static size_t MostPairs(const DataSet& data, PointShape shape);
+
   bool empty() const { return pairs_.empty(); }
   void Clear() { pairs_.clear(); }
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/jobs/job_board.h"
+#include "server/jobs/job_tools.h"
+#include "server/selection/training.h"
+
+namespace talweg {
+
+// A sound checkpoint, read as far as the training's state.
+struct Checkpoint {
+  internal::CheckpointHeader header;
+  std::unique_ptr<std::istream> training;
+};
+
+// Writes and finds the checkpoints of one job, on that job's thread. Without a store there are
+// none.
+class Checkpoints {
+ public:
+  // The references outlive it.
+  Checkpoints(std::string job, JobBoard& board, const JobOptions& options)
+      : job_(std::move(job)), board_(board), options_(options) {}
+
+  // The newest that can be used. Newer ones are dropped.
+  absl::StatusOr<std::optional<Checkpoint>> Latest() const;
+  // Drops the newest, which has proved useless.
+  absl::Status Discard(const absl::Status& cause) const;
+
+  // Describes the training that is about to start. Its state has up to about `bytes`.
+  void Begin(const internal::Bind& bind, bool rounded, uint64_t bytes);
+  // DataLoss if `training`, which is new, cannot take on the checkpoint's state.
+  absl::Status Restore(const Checkpoint& checkpoint, Training& training) const;
+
+  bool IsDue() const;
+  // A failure harms nothing but the protection, so it is only a warning. Returns false then.
+  bool Write(const Training& training);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  absl::StatusOr<Checkpoint> OpenNewest() const;
+
+  const std::string job_;
+  JobBoard& board_;
+  const JobOptions& options_;
+  internal::CheckpointHeader header_;
+  Clock::time_point last_;
+  FloatSeconds least_cost_{};
+  FloatSeconds last_cost_{};
+  bool failing_ = false;
+};
+
+}  // namespace talweg

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "server/jobs/job_tools.h"
+#include "server/methods/method.h"
+
+namespace talweg {
+
+// About the most that a job holds on the server while it solves.
+uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape shape);
+
+// Keeps the running jobs within the server's memory, so that no job can take the others down with
+// it. Thread-safe.
+class MemoryBudget {
+ public:
+  // A job, which outlives its share.
+  struct Claimant {
+    uint64_t bytes;
+    // How long it has been solving. Any thread may ask.
+    std::function<FloatSeconds()> served;
+    // Set to ask it for a checkpoint and its share.
+    std::atomic<bool>* pause;
+  };
+  // Gives its bytes back when it goes.
+  using Share = std::shared_ptr<void>;
+
+  explicit MemoryBudget(uint64_t bytes) : total_(bytes), free_(bytes) {}
+
+  // Refuses, with the numbers, what can never fit.
+  absl::Status Admit(uint64_t bytes, PointShape shape) const;
+  // Waits until other jobs leave room, and tells `on_wait` why if it has to. Jobs that have had
+  // much more time are asked to make way.
+  absl::StatusOr<Share> Take(Claimant claimant, const std::stop_token& stop,
+                             absl::FunctionRef<void(const std::string&)> on_wait);
+
+ private:
+  void AskForRoom(const Claimant& claimant) const;
+
+  const uint64_t total_;
+  std::mutex mutex_;
+  std::condition_variable_any freed_;
+  uint64_t free_;
+  std::list<Claimant> holders_;
+};
+
+}  // namespace talweg

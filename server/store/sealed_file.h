@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <memory>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+// A file with a version before its content and a checksum after it. docs/storage.md has the bytes.
+namespace talweg {
+
+// Replaces `path` all at once. The stream never fails; the result tells what became of it.
+absl::Status WriteSealed(const std::filesystem::path& path,
+                         absl::FunctionRef<void(std::ostream&)> write);
+
+// A stream at the start of the content, which has been checked. DataLoss if it is not sound.
+absl::StatusOr<std::unique_ptr<std::istream>> OpenSealed(const std::filesystem::path& path);
+
+}  // namespace talweg

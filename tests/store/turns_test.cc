@@ -1,0 +1,78 @@
+// More jobs than the server can run at once.
+
+#include <future>
+
+#include "tests/cluster/jobs.h"
+#include "tests/store/durable_server.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/status_matchers.h"
+
+namespace talweg {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+TEST(Turns, ALongJobMakesWayForAShortOneAndGoesOn) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.most_running = 1});
+  const std::string rows = NoisyRows(100);
+  const std::string endless = server.Submit(EndlessJob(), rows);
+  const std::string quick = server.Submit(SgdJob(10), rows);
+  EXPECT_EQ(server.Await(quick).state(), v1::JobStatus::SUCCEEDED);
+  server.AwaitLog("job " + endless + " resumes from its checkpoint");
+}
+
+TEST(Turns, AWaitingJobSaysSoAndCanBeCancelled) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.most_running = 0});
+  const std::string job = server.Submit(SgdJob(10), NoisyRows(100));
+  EXPECT_THAT(Must(server->Status(job)).message(), HasSubstr("waiting for its turn"));
+  EXPECT_EQ(Must(server->Cancel(job)).state(), v1::JobStatus::CANCELLED);
+}
+
+TEST(Turns, ManyJobsAllEnd) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.most_running = 3}, /*with_worker=*/false);
+  const std::string rows = NoisyRows(100);
+  std::vector<std::string> jobs(40);
+  for (std::string& job : jobs) job = server.Submit(SgdJob(10), rows);
+  server.AddWorker();
+  const v1::Model expected = TrainEmbedded(SgdJob(10), rows);
+  for (const std::string& job : jobs) EXPECT_TRUE(SameBits(server.Model(job), expected));
+  EXPECT_THAT(server->LiveJobs(), testing::IsEmpty());
+}
+
+TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 1'000'000});
+  const v1::JobStatus status = server.Await(server.Submit({}, WideRows(10, 50'000)));
+  EXPECT_TRUE(status.bad_input());
+  EXPECT_THAT(status.message(), AllOf(HasSubstr("50000 features"), HasSubstr("400 kB a copy"),
+                                      HasSubstr("the server has 1 MB")));
+  EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
+}
+
+TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
+  const ScratchFolder state;
+  std::promise<void> running;
+  std::once_flag once;
+  JobOptions options{.memory = 1'500'000};
+  options.checkpoint_is_due = [&](FloatSeconds, FloatSeconds) {
+    std::call_once(once, [&] { running.set_value(); });
+    return false;
+  };
+  DurableServer server(state.path(), options);
+  const std::string rows = WideRows(100, 10'000);
+  const std::string first = server.Submit(EndlessJob(), rows);
+  running.get_future().wait();
+  const std::string second = server.Submit(SgdJob(10), rows);
+  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
+  // The endless job makes way, so this one is not stuck behind it either.
+  EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
+  server.AwaitLog("job " + first + " resumes");
+}
+
+}  // namespace
+}  // namespace talweg
