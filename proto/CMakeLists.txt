@@ -10,6 +10,7 @@ add_library(talweg_proto STATIC
   talweg/v1/job.proto
   talweg/v1/model.proto
   talweg/internal/data.proto
+  talweg/internal/inquiry.proto
   talweg/internal/link.proto
   talweg/internal/store.proto
   talweg/internal/task.proto

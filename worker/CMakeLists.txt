@@ -28,5 +28,6 @@ talweg_hot_sources(${hot_sources})
 # Its vectors are written out. The compiler's own would only put shuffles into the sparse loops.
 set_property(SOURCE shards/kernels.cc APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)
 
+add_subdirectory(files)
 add_subdirectory(rpc)
 talweg_program(talweg-worker SOURCES main.cc LINK talweg_daemon talweg_worker_rpc CLI11::CLI11)

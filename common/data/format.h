@@ -19,4 +19,20 @@ v1::DataOptions::Format FormatOfName(std::string_view name);
 // Unspecified for text that would fit either format.
 v1::DataOptions::Format FormatOfContent(std::string_view head);
 
+// The name comes first.
+inline v1::DataOptions::Format FormatOfFile(std::string_view name,
+                                            v1::DataOptions::Format of_content) {
+  const v1::DataOptions::Format of_name = FormatOfName(name);
+  return of_name != v1::DataOptions::FORMAT_UNSPECIFIED ? of_name : of_content;
+}
+
+// Such as the markers and checksums that Spark, Hadoop and desktops leave in a folder of data.
+inline bool StandsBesideData(std::string_view name) {
+  return name.starts_with('_') || name.starts_with('.');
+}
+
+inline bool IsPattern(std::string_view path) {
+  return path.find_first_of("*?[") != std::string_view::npos;
+}
+
 }  // namespace talweg

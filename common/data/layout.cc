@@ -8,11 +8,10 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/csv_columns.h"
-#include "common/data/csv_footer.h"
 #include "common/data/csv_header.h"
 #include "common/data/csv_syntax.h"
 #include "common/data/format.h"
-#include "common/data/number.h"
+#include "common/data/glance.h"
 #include "common/data/text_window.h"
 
 namespace talweg {
@@ -34,20 +33,12 @@ internal::DataLayout NewLayout(std::vector<internal::FileLayout> files,
   return layout;
 }
 
-// Fails for a file that is not text.
-absl::StatusOr<Format> SniffContent(const internal::FileLayout& file, const FileSource& source) {
-  TextWindow window;
-  RETURN_IF_ERROR(window.Open(source, file));
-  ASSIGN_OR_RETURN(const std::string_view head, LoadHead(window));
-  return FormatOfContent(head);
-}
-
-absl::StatusOr<Format> ChooseFormat(const internal::DataLayout& layout, const FileSource& source) {
+absl::StatusOr<Format> ChooseFormat(const internal::DataLayout& layout, FileEnds& ends) {
   Format chosen = layout.options().format();
   std::string_view witness;
   for (const internal::FileLayout& file : layout.files()) {
-    ASSIGN_OR_RETURN(Format format, SniffContent(file, source));
-    if (FormatOfName(file.name()) != kUnknown) format = FormatOfName(file.name());
+    ASSIGN_OR_RETURN(const Format sniffed, ends.Sniff(file));
+    const Format format = FormatOfFile(file.name(), sniffed);
     if (layout.options().format() != kUnknown || format == kUnknown || format == chosen) continue;
     if (chosen != kUnknown) {
       return BadInput("{} looks like {}, but {} like {}; if they are alike, say so with --format",
@@ -92,30 +83,19 @@ struct Omission {
 // One header for each run of files that share it, to which the files' `table` then refers.
 // `model` is null in training.
 absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
-                                                   const v1::Model* model,
-                                                   const FileSource& source) {
+                                                   const v1::Model* model, FileEnds& ends) {
   const v1::DataOptions& options = layout.options();
-  if (!options.separator().empty() &&
-      (options.separator().size() > 1 || !IsSeparator(options.separator()[0]))) {
-    return BadInput("--separator takes tab or one of , ; | : ^ ~");
-  }
-  std::vector<std::string> expected;
-  // A place is no name, and may well occur in a row of data.
-  if (!ParseNumber(options.label_column())) expected.push_back(options.label_column());
-  for (const auto& column : layout.encoding().columns()) expected.push_back(column.name());
   std::vector<CsvHeader> headers;
   Omission titles;
   Omission totals;
-  TextWindow window;
   for (internal::FileLayout& file : *layout.mutable_files()) {
-    RETURN_IF_ERROR(window.Open(source, file));
-    ASSIGN_OR_RETURN(CsvTop top, ReadCsvTop(window, options, expected));
+    ASSIGN_OR_RETURN(TableEnds table, ends.ReadTable(file, layout));
+    auto& [top, footer_bytes] = table;
     file.set_rows_begin(top.rows_begin);
     if (top.names.empty()) continue;
     if (model != nullptr && options.no_header()) {
       RETURN_IF_ERROR(NameAsInTraining(file.name(), *model, top));
     }
-    ASSIGN_OR_RETURN(const uint64_t footer_bytes, FindTotals(window, top));
     file.set_footer_bytes(footer_bytes);
     file.set_decimal(top.decimal);
     if (top.titles > 0) titles.Add(file.name());
@@ -173,17 +153,31 @@ const char* FirstTableFlag(const v1::DataOptions& options) {
 absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
                                                   const v1::DataOptions& options,
                                                   const FileSource& source) {
+  FileEnds ends(source);
+  return InspectFiles(std::move(files), options, ends);
+}
+
+absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
+                                                  const v1::DataOptions& options, FileEnds& ends) {
   internal::DataLayout layout = NewLayout(std::move(files), options);
-  ASSIGN_OR_RETURN(const Format format, ChooseFormat(layout, source));
+  ASSIGN_OR_RETURN(const Format format, ChooseFormat(layout, ends));
   layout.mutable_options()->set_format(format);
   if (format == v1::DataOptions::CSV) {
-    ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, nullptr, source));
+    ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, nullptr, ends));
     if (!headers.empty()) RETURN_IF_ERROR(ChooseColumns(headers, layout));
     RETURN_IF_ERROR(AddTables(headers, {}, layout));
   } else if (const char* flag = FirstTableFlag(options)) {
     return BadInput("{} is for tables, but the data is LIBSVM", flag);
   }
   return layout;
+}
+
+bool IsSoundFile(const internal::FileLayout& file, const internal::DataLayout& layout) {
+  if (file.rows_begin() > file.size() || file.footer_bytes() > file.size() - file.rows_begin()) {
+    return false;
+  }
+  return layout.options().format() != v1::DataOptions::CSV || file.rows_begin() == file.size() ||
+         std::cmp_less(file.table(), layout.tables_size());
 }
 
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
@@ -193,8 +187,9 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
   internal::DataLayout layout = NewLayout(std::move(files), model.data());
   v1::DataOptions& options = *layout.mutable_options();
   if (options.format() == kUnknown) options.set_format(v1::DataOptions::LIBSVM);
+  FileEnds ends(source);
   for (const internal::FileLayout& file : layout.files()) {
-    ASSIGN_OR_RETURN(const Format format, SniffContent(file, source));
+    ASSIGN_OR_RETURN(const Format format, ends.Sniff(file));
     if (format != kUnknown && format != options.format() &&
         FormatOfName(file.name()) != options.format()) {
       return BadInput("{} looks like {}, but the model was trained on {}", file.name(),
@@ -204,7 +199,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
   if (options.format() != v1::DataOptions::CSV) return layout;
 
   *layout.mutable_encoding() = model.encoding();
-  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, &model, source));
+  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, &model, ends));
   const auto has_weight = [&](const CsvHeader& top) { return top.Has(options.weight_column()); };
   if (purpose == Purpose::kPredict) {
     options.clear_label_column();

@@ -11,6 +11,8 @@
 
 namespace talweg {
 
+class FileEnds;
+
 // What a model keeps of the options that its training files were read with. The rest describes
 // those files alone.
 v1::DataOptions OptionsForModel(v1::DataOptions options);
@@ -22,6 +24,13 @@ const char* FirstTableFlag(const v1::DataOptions& options);
 absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
                                                   const v1::DataOptions& options,
                                                   const FileSource& source);
+
+// The same for files that are not all at hand. The first that has a header must be.
+absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
+                                                  const v1::DataOptions& options, FileEnds& ends);
+
+// For a layout that a peer has sent: whether the file's rows lie within it, and have a table.
+bool IsSoundFile(const internal::FileLayout& file, const internal::DataLayout& layout);
 
 // Predicting needs no label and no weight. Both need the offset, if the model was trained with one.
 enum class Purpose { kPredict, kEvaluate };

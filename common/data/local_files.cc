@@ -15,6 +15,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/descriptor.h"
+#include "common/data/format.h"
 #include "common/data/spooled_file.h"
 #include "common/data/unpack.h"
 
@@ -87,14 +88,12 @@ absl::Status AddStream(int stream, std::string_view name, std::vector<NamedFile>
   return absl::OkStatus();
 }
 
-// Without the markers and checksums that Spark, Hadoop and desktops leave beside data.
 absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (!name.starts_with('_') && !name.starts_with('.')) paths.push_back(entry->path());
+    if (!StandsBesideData(entry->path().filename().native())) paths.push_back(entry->path());
   }
   if (error) return BadInput("cannot read {}: {}", Printable(folder), error.message());
   std::ranges::sort(paths);
@@ -117,7 +116,7 @@ absl::Status AddPath(const std::string& path, std::vector<NamedFile>& files) {
 
 // A pattern reaches the program when it is quoted, or when no shell is involved.
 absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& files) {
-  if (path.find_first_of("*?[") == std::string::npos || access(path.c_str(), F_OK) == 0) {
+  if (!IsPattern(path) || access(path.c_str(), F_OK) == 0) {
     return AddPath(path, files);
   }
   glob_t matches{};

@@ -45,10 +45,10 @@ class Chunks {
 };
 
 // These return whether the input was whole and sound.
-using Unpacker = absl::StatusOr<bool> (*)(Chunks& input, SpooledFile& output);
+using Unpacker = absl::StatusOr<bool> (*)(Chunks& input, AppendBytes append);
 
 // libarchive does not verify gzip's checksum.
-absl::StatusOr<bool> UnpackWithZlib(Chunks& input, SpooledFile& output) {
+absl::StatusOr<bool> UnpackWithZlib(Chunks& input, AppendBytes append) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) return absl::InternalError("zlib fails");
   const absl::Cleanup end = [&] { inflateEnd(&stream); };
@@ -67,11 +67,11 @@ absl::StatusOr<bool> UnpackWithZlib(Chunks& input, SpooledFile& output) {
     stream.avail_out = buffer.size();
     result = inflate(&stream, Z_NO_FLUSH);
     if (result != Z_OK && result != Z_STREAM_END) return false;
-    RETURN_IF_ERROR(output.Append({buffer.data(), buffer.size() - stream.avail_out}));
+    RETURN_IF_ERROR(append({buffer.data(), buffer.size() - stream.avail_out}));
   }
 }
 
-absl::StatusOr<bool> UnpackWithLibarchive(Chunks& input, SpooledFile& output) {
+absl::StatusOr<bool> UnpackWithLibarchive(Chunks& input, AppendBytes append) {
   const std::unique_ptr<archive, decltype(&archive_read_free)> owner(archive_read_new(),
                                                                      archive_read_free);
   archive* const reader = owner.get();
@@ -100,7 +100,7 @@ absl::StatusOr<bool> UnpackWithLibarchive(Chunks& input, SpooledFile& output) {
   std::vector<char> buffer(kChunkBytes);
   while (const la_ssize_t count = archive_read_data(reader, buffer.data(), buffer.size())) {
     if (count < 0) return false;
-    RETURN_IF_ERROR(output.Append({buffer.data(), static_cast<size_t>(count)}));
+    RETURN_IF_ERROR(append({buffer.data(), static_cast<size_t>(count)}));
   }
   return read_all();
 }
@@ -149,27 +149,38 @@ class PartOfFile : public File {
   uint64_t size_;
 };
 
-absl::Status Unpack(const Compression& compression, NamedFile& input,
-                    std::shared_ptr<SpooledFile>& spool) {
+absl::Status Unpack(NamedFile& input, std::shared_ptr<SpooledFile>& spool) {
   if (spool == nullptr) {
     ASSIGN_OR_RETURN(spool, SpooledFile::CreateTemporary());
   }
   const uint64_t begin = spool->size();
-  Chunks chunks(*input.file);
-  ASSIGN_OR_RETURN(const bool sound, compression.unpack(chunks, *spool));
-  RETURN_IF_ERROR(chunks.status());
-  if (!sound) return BadInput("{} is a cut-off or damaged {} file", input.name, compression.name);
+  RETURN_IF_ERROR(UnpackInto(input, [&](std::string_view bytes) { return spool->Append(bytes); }));
   input.file = std::make_shared<PartOfFile>(spool, begin);
   return absl::OkStatus();
 }
 
 }  // namespace
 
+absl::StatusOr<bool> IsCompressed(const File& file) {
+  ASSIGN_OR_RETURN(const Compression* compression, CompressionOf(file));
+  return compression != nullptr;
+}
+
+absl::Status UnpackInto(const NamedFile& input, AppendBytes append) {
+  ASSIGN_OR_RETURN(const Compression* compression, CompressionOf(*input.file));
+  if (compression == nullptr) return absl::InternalError(input.name + " is not compressed");
+  Chunks chunks(*input.file);
+  ASSIGN_OR_RETURN(const bool sound, compression->unpack(chunks, append));
+  RETURN_IF_ERROR(chunks.status());
+  if (!sound) return BadInput("{} is a cut-off or damaged {} file", input.name, compression->name);
+  return absl::OkStatus();
+}
+
 absl::Status UnpackAll(std::vector<NamedFile>& files) {
-  std::vector<std::pair<const Compression*, NamedFile*>> packed;
+  std::vector<NamedFile*> packed;
   for (NamedFile& input : files) {
-    ASSIGN_OR_RETURN(const Compression* compression, CompressionOf(*input.file));
-    if (compression != nullptr) packed.emplace_back(compression, &input);
+    ASSIGN_OR_RETURN(const bool compressed, IsCompressed(*input.file));
+    if (compressed) packed.push_back(&input);
   }
   if (packed.empty()) return absl::OkStatus();
   std::vector<absl::Status> statuses(packed.size());
@@ -178,7 +189,7 @@ absl::Status UnpackAll(std::vector<NamedFile>& files) {
   pool.ParallelFor(pool.threads(), [&](size_t) {
     std::shared_ptr<SpooledFile> spool;
     for (size_t i = next++; i < packed.size(); i = next++) {
-      statuses[i] = Unpack(*packed[i].first, *packed[i].second, spool);
+      statuses[i] = Unpack(*packed[i], spool);
       if (!statuses[i].ok()) next = packed.size();
     }
   });

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/base/atomic_file.h"
 #include "common/data/local_files.h"
 
 namespace talweg {
@@ -10,5 +11,10 @@ namespace talweg {
 // Replaces the files that are compressed with gzip, bzip2, xz or zstd by unpacked copies in
 // $TMPDIR, several at a time. A cut-off or damaged file is BadInput.
 absl::Status UnpackAll(std::vector<NamedFile>& files);
+
+absl::StatusOr<bool> IsCompressed(const File& file);
+
+// Hands over the content of one compressed file, part by part.
+absl::Status UnpackInto(const NamedFile& input, AppendBytes append);
 
 }  // namespace talweg

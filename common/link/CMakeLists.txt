@@ -1,4 +1,5 @@
 talweg_library(link
-  SOURCES binding.cc sum_tree.cc
-  PUBLIC talweg_math)
+  SOURCES binding.cc sum_tree.cc worker_path.cc
+  PUBLIC talweg_math
+  PRIVATE absl::strings)
 talweg_hot_sources(sum_tree.cc)

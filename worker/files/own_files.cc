@@ -1,0 +1,127 @@
+#include "worker/files/own_files.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/digest.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/data/file_digest.h"
+#include "common/data/spooled_file.h"
+#include "common/data/unpack.h"
+
+namespace talweg {
+namespace {
+
+constexpr size_t kMostRecords = 1'000'000;
+
+// An error quotes the text that it is about, which would show a client the secret.
+absl::Status RefuseSecrets(const File& content, const std::string& path) {
+  std::string head(std::min<uint64_t>(content.size(), 256), '\0');
+  RETURN_IF_ERROR(content.Read(0, head));
+  head.erase(0, head.find_first_not_of("\xEF\xBB\xBF \t\r\n"));
+  if (head.starts_with("talweg-credentials:") || head.starts_with("-----BEGIN ")) {
+    return BadInput("{} holds credentials or keys, not data", Printable(path));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+class OwnFiles::PackedFile final : public File {
+ public:
+  PackedFile(OwnFiles& owner, std::shared_ptr<const StampedFile> file, FileContent content)
+      : owner_(owner), file_(std::move(file)), content_(std::move(content)) {}
+
+  uint64_t size() const override { return content_.size; }
+
+  absl::Status Read(uint64_t offset, std::span<char> out) const override {
+    RETURN_IF_ERROR(file_->Read(0, {}));  // Notices a change, or the request to stop.
+    std::call_once(unpacked_, [&] { copy_ = owner_.UnpackedCopy(file_, content_.digest); });
+    return copy_.ok() ? (*copy_)->Read(offset, out) : copy_.status();
+  }
+
+ private:
+  OwnFiles& owner_;
+  const std::shared_ptr<const StampedFile> file_;
+  const FileContent content_;
+  mutable std::once_flag unpacked_;
+  mutable absl::StatusOr<std::shared_ptr<const File>> copy_;
+};
+
+std::shared_ptr<OwnFiles::Record> OwnFiles::RecordOf(const StampedFile& file) {
+  const std::scoped_lock lock(mutex_);
+  if (records_.size() > kMostRecords) records_.clear();
+  std::shared_ptr<Record>& record = records_[file.stamp().inode];
+  if (record == nullptr) record = std::make_shared<Record>();
+  return record;
+}
+
+absl::StatusOr<OwnFiles::Unpacked> OwnFiles::Unpack(
+    const std::shared_ptr<const StampedFile>& file) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<SpooledFile> copy, SpooledFile::CreateTemporary());
+  const std::string name = Printable(file->path());
+  Digest digest;
+  RETURN_IF_ERROR(UnpackInto({name, file}, [&](std::string_view bytes) {
+    if (!unpacked_.MakeRoom(copy->size() + bytes.size())) {
+      return absl::ResourceExhaustedError(fmt::format(
+          "{} unpacks to over {} bytes, more than half of the room in the worker's TMPDIR", name,
+          copy->size()));
+    }
+    digest.Add(bytes);
+    return copy->Append(bytes);
+  }));
+  copy->Finish();
+  RETURN_IF_ERROR(RefuseSecrets(*copy, file->path()));
+  unpacked_.Add(digest.Text(), copy);
+  return Unpacked{{.digest = digest.Text(), .size = copy->size(), .compressed = true}, copy};
+}
+
+absl::StatusOr<std::shared_ptr<const File>> OwnFiles::UnpackedCopy(
+    const std::shared_ptr<const StampedFile>& file, const std::string& digest) {
+  const std::shared_ptr record = RecordOf(*file);
+  const std::scoped_lock lock(record->mutex);
+  if (std::shared_ptr copy = unpacked_.Find(digest)) return copy;
+  ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
+  if (unpacked.content.digest != digest) return ChangedDuringJob(file->path());
+  return unpacked.copy;
+}
+
+absl::StatusOr<FileContent> OwnFiles::Examine(const std::shared_ptr<const StampedFile>& file) {
+  const std::shared_ptr record = RecordOf(*file);
+  const std::scoped_lock lock(record->mutex);
+  if (record->stamp == file->stamp()) return record->content;
+  file->AwaitNextTick();
+  ASSIGN_OR_RETURN(const bool compressed, IsCompressed(*file));
+  if (compressed) {
+    ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
+    record->content = unpacked.content;
+  } else {
+    RETURN_IF_ERROR(RefuseSecrets(*file, file->path()));
+    ASSIGN_OR_RETURN(std::string digest, DigestOf(*file));
+    record->content = {.digest = std::move(digest), .size = file->size()};
+  }
+  record->stamp = file->stamp();
+  return record->content;
+}
+
+absl::StatusOr<std::shared_ptr<const File>> OwnFiles::Open(const WorkerFileId& id,
+                                                           const std::stop_token& stop) {
+  const auto file = StampedFile::Open(root_, id.path, stop);
+  if (absl::IsNotFound(file.status())) return ChangedDuringJob(id.path);
+  RETURN_IF_ERROR(file.status());
+  ASSIGN_OR_RETURN(FileContent content, Examine(*file));
+  if (content.digest != id.digest) return ChangedDuringJob(id.path);
+  if (!content.compressed) return *file;
+  return std::make_shared<const PackedFile>(*this, *file, std::move(content));
+}
+
+absl::StatusOr<std::shared_ptr<const File>> JobFiles::Open(const std::string& id,
+                                                           uint64_t size) const {
+  const std::optional<WorkerFileId> parsed = WorkerFileId::Parse(id);
+  if (!parsed) return uploads_.Open(id, size);
+  if (own_ == nullptr) return absl::FailedPreconditionError("the worker has no --data-root");
+  return own_->Open(*parsed, stop_);
+}
+
+}  // namespace talweg
