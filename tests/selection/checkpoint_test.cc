@@ -12,6 +12,7 @@
 #include "server/rounds/job_rounds.h"
 #include "server/selection/training.h"
 #include "tests/reference/table.h"
+#include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
 
 namespace talweg::reference {
@@ -336,13 +337,15 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
     while (steps-- > 0) life.Step();
     return life.Save().size();
   };
-  const std::vector<size_t> found = {
-      kCheckpointLayout, size(Case(Logistic("selection { folds: 2 }"), kWide), 4),
-      size(Case("problem { loss { kind: HINGE } }"), 3),
-      size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
-      size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
-  EXPECT_THAT(found, testing::ElementsAre(1, 388756, 6299, 6448, 560))
-      << "Raise kCheckpointLayout, and then put the new figures here.";
+  ForEachSimdTarget([&] {
+    const std::vector<size_t> found = {
+        kCheckpointLayout, size(Case(Logistic("selection { folds: 2 }"), kWide), 4),
+        size(Case("problem { loss { kind: HINGE } }"), 3),
+        size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
+        size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
+    EXPECT_THAT(found, testing::ElementsAre(1, 388756, 6299, 6448, 560))
+        << "Raise kCheckpointLayout, and then put the new figures here.";
+  });
 }
 
 }  // namespace
