@@ -28,9 +28,13 @@ struct Case {
   // `text` is a JobSpec without its files.
   explicit Case(const std::string& text, const TableShape& shape = {}) : text(text) {
     EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &spec));
-    const Table table = RandomTable(spec.problem().loss(), shape, 1);
+    Table table = RandomTable(spec.problem().loss(), shape, 1);
     spec.MergeFrom(JobFor(table, {}));
     if (shape.density < 0.1) {
+      // Like counts of words, which rise and fall together and so give the metric's factor weight.
+      for (Row& row : table.rows) {
+        for (double& x : row.x) x = std::abs(x);
+      }
       spec.clear_data();
       spec.mutable_files(0)->set_name("table.svm");
       spec.mutable_files(0)->set_content(table.Libsvm());
@@ -194,7 +198,8 @@ TEST(CheckpointTest, AutoResumesWithoutAMinimumOrAProof) {
 }
 
 TEST(CheckpointTest, AutoResumesOnWideData) {
-  for (const char* problem : {"l2: 1e-4", "l1: 1e-3", "constraint { kind: L2_BALL size: 3 }"})
+  for (const char* problem : {"l2: 1e-4", "l1: 1e-3", "l1: 1e-4 no_intercept: true",
+                              "constraint { kind: L2_BALL size: 3 }"})
     ExpectResumes(Case(Logistic("", problem), kWide), 30);
   ExpectResumes(Case("problem { loss { kind: HINGE } }", kWide), 30);
   ExpectResumes(Case("problem { loss { kind: POISSON } }", kWide), 30);
