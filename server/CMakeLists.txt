@@ -58,5 +58,8 @@ talweg_library(server_core
 talweg_hot_sources(${hot_sources})
 
 add_subdirectory(store)
+add_subdirectory(metrics)
 add_subdirectory(rpc)
-talweg_program(talweg-server SOURCES main.cc LINK talweg_daemon talweg_server_rpc CLI11::CLI11)
+talweg_program(talweg-server
+  SOURCES main.cc
+  LINK talweg_daemon talweg_server_metrics talweg_server_rpc CLI11::CLI11)

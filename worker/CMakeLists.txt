@@ -30,4 +30,6 @@ set_property(SOURCE shards/kernels.cc APPEND PROPERTY COMPILE_OPTIONS -fno-tree-
 
 add_subdirectory(files)
 add_subdirectory(rpc)
-talweg_program(talweg-worker SOURCES main.cc LINK talweg_daemon talweg_worker_rpc CLI11::CLI11)
+talweg_program(talweg-worker
+  SOURCES main.cc
+  LINK talweg_daemon talweg_monitoring talweg_worker_rpc CLI11::CLI11)

@@ -3,11 +3,13 @@
 
 #include <CLI/CLI.hpp>
 #include <array>
+#include <atomic>
 
 #include "common/base/allocator.h"
 #include "common/base/cpu_count.h"
 #include "common/base/status.h"
 #include "common/base/version.h"
+#include "common/monitoring/monitoring_flags.h"
 #include "common/rpc/daemon.h"
 #include "worker/rpc/server_link.h"
 
@@ -18,6 +20,18 @@ std::string HostName() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+// A worker is healthy while it is joined to its server.
+Vitals VitalsOf(const std::atomic<bool>& joined, const std::filesystem::path& state_directory) {
+  const auto metrics = [&](MetricList& list) {
+    list.Add("talweg_worker_joined", "1 while the worker is joined to its server.", joined);
+    AddProcessMetrics(state_directory, list);
+  };
+  const auto health = [&] {
+    return joined ? absl::OkStatus() : absl::UnavailableError("not joined; the log says why");
+  };
+  return {metrics, health};
 }
 
 int Main(int argc, char** argv) {
@@ -45,6 +59,9 @@ int Main(int argc, char** argv) {
       ->excludes(credentials_option);
   app.add_option("--threads", config.threads, "Compute threads")->check(CLI::Range(1, 4096));
   app.add_option("--name", config.name, "What `talweg workers` and the server's log call it");
+  MonitoringFlags monitoring(app);
+  std::atomic<bool> joined = false;
+  config.on_link = [&](bool up) { joined = up; };
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -55,7 +72,10 @@ int Main(int argc, char** argv) {
 
   return RunDaemon(app.get_name(),
                    [&](const std::stop_token& stop, spdlog::logger& log) -> absl::Status {
+                     if (monitoring.probing()) return monitoring.Probe();
                      ASSIGN_OR_RETURN(config.server.address, ParseAddress(server));
+                     ASSIGN_OR_RETURN(const auto metrics_port,
+                                      monitoring.Open(VitalsOf(joined, state_directory), log));
                      log.info("compute threads: {}", config.threads);
                      WorkForServer(config, stop, log);
                      return absl::OkStatus();

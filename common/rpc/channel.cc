@@ -13,6 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace talweg {
 namespace {
@@ -43,8 +44,8 @@ std::string WhyUnreachable(const std::string& details, const Endpoint& endpoint)
   if (says("imed out") || says("Timeout") || says("Handshake read failed")) {
     return "it does not answer";
   }
-  if (says("certificate verify failed")) {
-    return fmt::format("{} is from another server",
+  if (says("certificate verify failed") || says("is not in peer certificate")) {
+    return fmt::format("{} is from another server, or the server's certificate has expired",
                        Printable(endpoint.credentials.value_or("").native()));
   }
   if (says("wrong version number") || says("Socket closed") || says("Connection reset")) {
@@ -72,7 +73,7 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& server,
 
   std::shared_ptr<grpc::ChannelCredentials> security = grpc::InsecureChannelCredentials();
   if (credentials) {
-    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, kCertifiedName);
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, credentials->server_name);
     security = grpc::CompositeChannelCredentials(
         grpc::SslCredentials({.pem_root_certs = credentials->certificate}),
         grpc::AccessTokenCredentials(credentials->token));
@@ -120,7 +121,9 @@ absl::Status Endpoint::Explain(const grpc::Status& status) const {
                       Printable(credentials.value_or("").native()), Printable(message));
       break;
     case grpc::UNIMPLEMENTED:
-      message = fmt::format("{} is not a talweg server of this version", address.ToString());
+      message = fmt::format(
+          "{} does not know this call of talweg {}: it is another version, or not a talweg server",
+          address.ToString(), Version());
       break;
     default:
       break;

@@ -1,6 +1,7 @@
 #include "common/rpc/credentials.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -22,22 +23,8 @@ namespace fs = std::filesystem;
 constexpr const char* kFormatKey = "talweg-credentials";
 constexpr const char* kFormatVersion = "1";
 constexpr const char* kPemStart = "-----BEGIN ";
-constexpr size_t kMostBytes = 64 << 10;
-
-absl::StatusOr<std::string> ReadText(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMostBytes, '\0');
-  file.read(text.data(), kMostBytes);
-  if (!file.is_open() || file.bad()) {
-    const int error = errno;
-    return absl::Status(
-        error == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kFailedPrecondition,
-        fmt::format("cannot read {}: {}", Printable(path.native()),
-                    std::generic_category().message(error)));
-  }
-  text.resize(file.gcount());
-  return text;
-}
+// A system's whole bundle of roots is a quarter of this.
+constexpr size_t kMostBytes = 1 << 20;
 
 // Files get pasted and mailed, so a byte-order mark, indentation and either line end are fine.
 Secrets Parse(const std::string& text) {
@@ -56,7 +43,7 @@ Secrets Parse(const std::string& text) {
       continue;
     }
     block += std::string(line) + '\n';
-    if (absl::StartsWith(line, "-----END ")) secrets[std::exchange(label, "")] = block;
+    if (absl::StartsWith(line, "-----END ")) secrets[std::exchange(label, "")] += block;
   }
   return secrets;
 }
@@ -79,8 +66,25 @@ fs::path CredentialsPath(const fs::path& state_directory, Role role) {
   return state_directory / fmt::format("{}.credentials", NameOf(role));
 }
 
+absl::StatusOr<std::string> ReadSecretText(const fs::path& path) {
+  const auto unreadable = [&](int error) {
+    return absl::Status(
+        error == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kFailedPrecondition,
+        fmt::format("cannot read {}: {}", Printable(path.native()),
+                    std::generic_category().message(error)));
+  };
+  std::ifstream file(path, std::ios::binary);
+  if (!file.is_open()) return unreadable(errno);
+  std::string text;
+  for (std::array<char, 4096> part{}; file; text.append(part.data(), file.gcount())) {
+    if (text.size() > kMostBytes) return unreadable(EFBIG);
+    if (file.read(part.data(), part.size()).bad()) return unreadable(errno);
+  }
+  return text;
+}
+
 absl::StatusOr<Secrets> ReadSecrets(const fs::path& path, const std::vector<std::string>& needed) {
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  ASSIGN_OR_RETURN(const std::string text, ReadSecretText(path));
   const auto unusable = [&](const std::string& cause) {
     return absl::FailedPreconditionError(fmt::format("{} {}", Printable(path.native()), cause));
   };
@@ -104,23 +108,28 @@ absl::Status WriteSecrets(const fs::path& path, const Secrets& secrets) {
     }
   }
   text += blocks;
-  if (ReadText(path).value_or("") == text) return absl::OkStatus();
+  if (ReadSecretText(path).value_or("") == text) return absl::OkStatus();
   return WriteAtomically(path, [&](AppendBytes append) { return append(text); }, 0600);
 }
 
 absl::StatusOr<Credentials> ReadCredentials(const fs::path& path) {
-  ASSIGN_OR_RETURN(Secrets secrets, ReadSecrets(path, {"CERTIFICATE", "token"}));
-  // The token goes into a header.
-  if (!std::ranges::all_of(secrets["token"], absl::ascii_isgraph)) {
-    return absl::FailedPreconditionError(
-        fmt::format("the token in {} is damaged", Printable(path.native())));
+  ASSIGN_OR_RETURN(Secrets secrets, ReadSecrets(path, {"CERTIFICATE", "token", "server-name"}));
+  // These go into headers.
+  for (const char* name : {"token", "server-name"}) {
+    if (!std::ranges::all_of(secrets[name], absl::ascii_isgraph)) {
+      return absl::FailedPreconditionError(
+          fmt::format("the {} in {} is damaged", name, Printable(path.native())));
+    }
   }
-  return Credentials{.certificate = secrets["CERTIFICATE"], .token = secrets["token"]};
+  return Credentials{.certificate = secrets["CERTIFICATE"],
+                     .token = secrets["token"],
+                     .server_name = secrets["server-name"]};
 }
 
 absl::Status WriteCredentials(const fs::path& path, const Credentials& credentials) {
-  return WriteSecrets(path,
-                      {{"CERTIFICATE", credentials.certificate}, {"token", credentials.token}});
+  return WriteSecrets(path, {{"CERTIFICATE", credentials.certificate},
+                             {"token", credentials.token},
+                             {"server-name", credentials.server_name}});
 }
 
 }  // namespace talweg

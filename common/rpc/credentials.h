@@ -14,16 +14,15 @@ enum class Role { kClient, kWorker };
 
 std::string_view NameOf(Role role);
 
-// A name in every server's certificate. Peers ask for it whatever they dial: they trust that one
-// certificate alone, so a check of the real host name would add nothing.
-inline constexpr const char* kCertifiedName = "talweg";
-
 // $XDG_STATE_HOME/talweg, or ~/.local/state/talweg.
 std::filesystem::path DefaultStateDirectory();
 
 std::filesystem::path CredentialsPath(const std::filesystem::path& state_directory, Role role);
 
-// Named secrets as text: "name: value" lines and PEM blocks, the latter named by their label.
+// A file of keys or certificates. NotFound if it is not there.
+absl::StatusOr<std::string> ReadSecretText(const std::filesystem::path& path);
+
+// Named secrets as text: "name: value" lines and PEM blocks, the latter joined under their label.
 // Other TLS tools skip what is outside the blocks, so they take such a file as it is.
 using Secrets = std::map<std::string, std::string>;
 
@@ -35,8 +34,9 @@ absl::Status WriteSecrets(const std::filesystem::path& path, const Secrets& secr
 
 // What a client or a worker needs to trust a server and be let in.
 struct Credentials {
-  std::string certificate;  // PEM.
+  std::string certificate;  // The only root to trust, in PEM.
   std::string token;
+  std::string server_name;  // What the server's certificate must name, whatever is dialled.
 };
 
 absl::StatusOr<Credentials> ReadCredentials(const std::filesystem::path& path);

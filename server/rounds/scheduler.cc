@@ -4,15 +4,20 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace talweg {
 
 absl::StatusOr<WorkerId> Scheduler::AddWorker(const internal::Hello& hello, std::string address,
                                               std::shared_ptr<OrderSender> link) {
-  if (hello.protocol_version() != kProtocolVersion) {
+  // Another release may round differently, and so change a model. Links within a process name none.
+  if (hello.protocol_version() != kProtocolVersion ||
+      (!hello.version().empty() && hello.version() != Version())) {
     return absl::FailedPreconditionError(fmt::format(
-        "the worker speaks protocol {} and the server {}; run the same version of talweg on both",
-        hello.protocol_version(), kProtocolVersion));
+        "the worker is talweg {} (protocol {}) and the server is talweg {} (protocol {}); run the "
+        "same version on both",
+        Printable(hello.version().substr(0, 40)), hello.protocol_version(), Version(),
+        kProtocolVersion));
   }
   const std::scoped_lock lock(mutex_);
   Member& member = members_[++last_id_];

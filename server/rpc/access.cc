@@ -51,7 +51,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
   // The time taken tells nothing about the token but its length.
   bool IsTokenOf(Role role, std::string_view token) const {
-    const std::string right = identity_.For(role).token;
+    const std::string& right = identity_.TokenOf(role);
     return token.size() == right.size() &&
            CRYPTO_memcmp(token.data(), right.data(), right.size()) == 0;
   }
@@ -63,7 +63,7 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
 
 std::shared_ptr<grpc::ServerCredentials> GuardedPort(const Identity& identity) {
   grpc::SslServerCredentialsOptions tls;
-  tls.pem_key_cert_pairs.push_back({identity.key.private_key, identity.key.certificate});
+  tls.pem_key_cert_pairs.push_back({identity.key.private_key, identity.key.chain});
   std::shared_ptr<grpc::ServerCredentials> port = grpc::SslServerCredentials(tls);
   port->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(identity));
   return port;

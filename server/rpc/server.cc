@@ -69,6 +69,7 @@ struct Server::Parts {
   std::unique_ptr<grpc::Service> training;
   std::unique_ptr<grpc::Service> work;
   HealthService health;
+  std::optional<std::chrono::sys_seconds> certificate_expiry;
   std::unique_ptr<grpc::Server> port;
 };
 
@@ -76,13 +77,17 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config
                                                       spdlog::logger& log) {
   ASSIGN_OR_RETURN(StateLock lock, StateLock::ForServer(config.state_directory));
   std::shared_ptr<grpc::ServerCredentials> security = grpc::InsecureServerCredentials();
+  std::optional<std::chrono::sys_seconds> certificate_expiry;
   if (!config.insecure) {
-    ASSIGN_OR_RETURN(const Identity identity, EstablishIdentity(config.state_directory));
+    ASSIGN_OR_RETURN(const Identity identity,
+                     EstablishIdentity(config.state_directory, config.identity));
+    certificate_expiry = identity.valid_until;
     security = GuardedPort(identity);
   }
   ASSIGN_OR_RETURN(std::unique_ptr<DiskStore> store,
                    DiskStore::Open(config.state_directory, {.cache_bytes = config.cache_bytes}));
   auto parts = std::make_unique<Parts>(std::move(lock), std::move(store), config, log);
+  parts->certificate_expiry = certificate_expiry;
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -104,6 +109,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerConfig& config
 
 Server::Server(std::unique_ptr<Parts> parts, Address address)
     : parts_(std::move(parts)), address_(std::move(address)) {}
+
+const Coordinator& Server::coordinator() const { return parts_->coordinator; }
+const Scheduler& Server::scheduler() const { return parts_->scheduler; }
+
+std::optional<std::chrono::sys_seconds> Server::certificate_expiry() const {
+  return parts_->certificate_expiry;
+}
 
 Server::~Server() {
   parts_->coordinator.Suspend(kTimeToPause);

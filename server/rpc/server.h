@@ -2,19 +2,25 @@
 
 #include <spdlog/fwd.h>
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
 
 #include "absl/status/statusor.h"
 #include "common/rpc/address.h"
+#include "server/rpc/identity.h"
 
 namespace talweg {
+
+class Coordinator;
+class Scheduler;
 
 struct ServerConfig {
   Address listen;  // Port 0 takes any free port.
   std::filesystem::path state_directory;
   bool insecure = false;
+  IdentityOptions identity;
   int threads = 1;  // For the arithmetic on the weights.
   // For the weights of running jobs. By default four fifths of the usable memory.
   std::optional<uint64_t> memory;
@@ -33,6 +39,10 @@ class Server {
 
   // With the port that was bound.
   const Address& address() const { return address_; }
+  const Coordinator& coordinator() const;
+  const Scheduler& scheduler() const;
+  // None if it runs --insecure.
+  std::optional<std::chrono::sys_seconds> certificate_expiry() const;
 
  private:
   struct Parts;

@@ -3,6 +3,8 @@
 #include <spdlog/logger.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -39,7 +41,9 @@ class WorkerService final : public internal::WorkerService::Service {
     internal::Hello hello;
     RETURN_IF_ERROR(ReadMessage(frames, hello));
     const auto orders = std::make_shared<Outbox<Dispatch>>();
-    ASSIGN_OR_RETURN(const WorkerId worker, scheduler_.AddWorker(hello, call.peer(), orders));
+    const absl::StatusOr<WorkerId> admitted = scheduler_.AddWorker(hello, call.peer(), orders);
+    if (!admitted.ok()) return Refuse(hello, admitted.status());
+    const WorkerId worker = *admitted;
     log_.info("worker {} joined from {} as {}, threads: {}", worker, call.peer(),
               Quoted(hello.name()), hello.threads());
     call.AddInitialMetadata(kWorkerIdHeader, std::to_string(worker));
@@ -62,6 +66,16 @@ class WorkerService final : public internal::WorkerService::Service {
     return end;
   }
 
+  // A refused worker dials again every second, but is logged once.
+  absl::Status Refuse(const internal::Hello& hello, absl::Status cause) {
+    constexpr size_t kMostRemembered = 4096;
+    const std::string line = fmt::format("refused {}: {}", Quoted(hello.name()), MessageOf(cause));
+    const std::scoped_lock lock(refusals_mutex_);
+    if (refusals_.size() == kMostRemembered) refusals_.clear();
+    if (refusals_.insert(line).second) log_.warn("{}", line);
+    return cause;
+  }
+
   absl::Status SendBytes(const internal::ReadFileRequest& request,
                          grpc::ServerWriter<Frame>& replies) const {
     ASSIGN_OR_RETURN(const std::shared_ptr<const File> file, files_.Find(request.id()));
@@ -80,6 +94,8 @@ class WorkerService final : public internal::WorkerService::Service {
   Scheduler& scheduler_;
   const FileStore& files_;
   spdlog::logger& log_;
+  std::mutex refusals_mutex_;
+  std::set<std::string> refusals_;
 };
 
 }  // namespace

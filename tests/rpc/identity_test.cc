@@ -22,10 +22,10 @@ TEST(Identity, GivesEachRoleItsOwnSecretOnly) {
   const ScratchFolder folder;
   const Identity identity = Must(EstablishIdentity(folder.path() / "new/state"));
   EXPECT_EQ(identity.client_token.size(), 64);
-  EXPECT_THAT(folder.Read("new/state/client.credentials"),
-              AllOf(HasSubstr("\ntoken: " + identity.client_token + "\n"),
-                    HasSubstr(identity.key.certificate), Not(HasSubstr(identity.worker_token)),
-                    Not(HasSubstr("PRIVATE"))));
+  EXPECT_THAT(
+      folder.Read("new/state/client.credentials"),
+      AllOf(HasSubstr("\ntoken: " + identity.client_token + "\n"), HasSubstr(identity.key.chain),
+            Not(HasSubstr(identity.worker_token)), Not(HasSubstr("PRIVATE"))));
   EXPECT_THAT(folder.Read("new/state/worker.credentials"),
               AllOf(HasSubstr(identity.worker_token), Not(HasSubstr(identity.client_token)),
                     Not(HasSubstr("PRIVATE"))));
@@ -69,7 +69,7 @@ TEST(Credentials, SurvivePasting) {
   const std::string pasted =
       "\xEF\xBB\xBF" + absl::StrReplaceAll(folder.Read("client.credentials"), {{"\n", " \r\n  "}});
   const Credentials read = Must(ReadCredentials(folder.Write("pasted", pasted)));
-  EXPECT_EQ(read.certificate, identity.key.certificate);
+  EXPECT_EQ(read.certificate, identity.key.chain);
   EXPECT_EQ(read.token, identity.client_token);
 }
 

@@ -12,6 +12,7 @@
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/rpc/frames.h"
 #include "common/rpc/outbox.h"
 #include "talweg/internal/worker_service.grpc.pb.h"
@@ -66,6 +67,7 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_
 
   internal::Hello hello;
   hello.set_protocol_version(kProtocolVersion);
+  hello.set_version(Version());
   hello.set_name(Printable(config.name));
   hello.set_threads(config.threads);
   // If this fails, Finish says why.
@@ -90,11 +92,13 @@ void WorkForServer(const WorkerConfig& config, const std::stop_token& stop, spdl
   absl::Status logged;
   while (!stop.stop_requested()) {
     const absl::Status end = Link(config, pool, stop, [&](std::string_view id) {
+      config.on_link(true);
       log.info("joined the server at {} as worker {}", config.server.address.ToString(),
                Printable(id));
       delay = kFirstDelay;
       logged = absl::OkStatus();
     });
+    config.on_link(false);
     if (stop.stop_requested()) return;
     if (end != logged) log.warn("waiting to join: {}", MessageOf(end));
     logged = end;

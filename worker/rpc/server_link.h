@@ -2,6 +2,7 @@
 
 #include <spdlog/fwd.h>
 
+#include <functional>
 #include <stop_token>
 #include <string>
 
@@ -13,6 +14,8 @@ struct WorkerConfig {
   Endpoint server;
   std::string name;
   int threads = 1;
+  // Told when the worker has joined, and when it is no longer joined.
+  std::function<void(bool up)> on_link = [](bool) {};
 };
 
 // Works for the server until `stop` is requested. Whatever keeps the worker from joining, or ends
