@@ -61,7 +61,7 @@ class Life {
     v1::DataFile& file = *spec_.mutable_files(0);
     file.set_upload_id(files_.Add(MemoryFile(file.content())));
     internal::Load load;
-    *load.mutable_layout() = Must(OpenJobInputs(spec_, files_)).layout;
+    *load.mutable_layout() = Must(InspectTrainingFiles(spec_, files_));
     load.set_shards(rounds_.shards());
     load.set_loss(spec_.problem().loss().kind());
     data_ = Must(LoadData(load, files_, rounds_, pool_));

@@ -5,13 +5,12 @@
 #include "server/methods/chunks.h"
 
 namespace talweg {
-
-// Pairs save rounds, but on wide data going through them rivals a sweep in time and in memory.
 namespace {
 
 // What a long run grows to, even on wide data.
 constexpr size_t kPairsOfALongRun = 6;
 
+// Pairs save rounds, but on wide data going through them rivals a sweep in time and in memory.
 size_t AffordablePairs(const DataSet& data, PointShape shape) {
   return std::clamp<size_t>(data.totals.entries() / (shape.features + 1) / 8, 2, 30);
 }
