@@ -93,11 +93,11 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
   ASSIGN_OR_RETURN(const MemoryBudget::Share share, TakeMemory(bytes));
 
-  ModelForm form(spec_, layout_, bind, data);
+  const auto form = std::make_shared<const ModelForm>(spec_, layout_, bind, data);
   data.names = std::vector<std::string>();
   std::vector<double> start;
   if (inputs_.initial_model) {
-    ASSIGN_OR_RETURN(const v1::Model blank, form.Fill(std::vector<double>(binding.shape.size())));
+    ASSIGN_OR_RETURN(const v1::Model blank, form->Fill(std::vector<double>(binding.shape.size())));
     ASSIGN_OR_RETURN(start,
                      InitialPoint(*inputs_.initial_model, blank, View(bind.columns()), notices));
   }
@@ -114,13 +114,13 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
 
   checkpoints_.Begin(bind, may_round, bytes);
   Training training(spec_, std::move(bind),
-                    {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks());
+                    {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks(*form));
   if (const absl::Status resumed = checkpoint ? Resume(*checkpoint, training) : absl::OkStatus();
       !resumed.ok()) {
     RETURN_IF_ERROR(absl::IsDataLoss(resumed) ? checkpoints_.Discard(resumed) : resumed);
     return End::kBadCheckpoint;
   }
-  context_.weights.Show(std::move(form), training, spec_.method());
+  context_.weights.Show(form, training, spec_.method());
   const absl::Cleanup withdraw = [&] { context_.weights.Withdraw(); };
   absl::StatusOr<End> end = Solve(training);
   context_.weights.Keep(std::move(result_));
@@ -143,7 +143,7 @@ absl::Status JobTurn::Resume(const Checkpoint& checkpoint, Training& training) {
   return absl::OkStatus();
 }
 
-Training::Hooks JobTurn::Hooks() {
+Training::Hooks JobTurn::Hooks(const ModelForm& form) {
   Training::Hooks hooks;
   hooks.report = [this](const v1::Validation& validation) {
     board_.Edit([&](v1::JobStatus& status) { *status.mutable_validation() = validation; });
@@ -152,10 +152,10 @@ Training::Hooks JobTurn::Hooks() {
     board_.Edit([&](v1::JobStatus& status) { status.add_notices(notice); });
   };
   if (inputs_.validation.empty()) return hooks;
-  hooks.measure = [this, rows = std::optional<KeptRows>()](
+  hooks.measure = [this, &form, rows = std::optional<KeptRows>()](
                       std::span<const double> point) mutable -> absl::StatusOr<Scorecard> {
     ThreadPool& pool = context_.tools.pool;
-    ASSIGN_OR_RETURN(v1::Model model, context_.weights.form().Fill(point));
+    ASSIGN_OR_RETURN(v1::Model model, form.Fill(point));
     if (!rows) {
       *model.mutable_data() = layout_.options();  // With the flags that a model does not keep.
       ASSIGN_OR_RETURN(rows, KeptRows::Read(model, inputs_.validation, pool));

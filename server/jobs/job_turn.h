@@ -41,7 +41,7 @@ class JobTurn {
   void Rewind(const std::optional<Checkpoint>& checkpoint);
   absl::StatusOr<MemoryBudget::Share> TakeMemory(uint64_t bytes);
   absl::Status Resume(const Checkpoint& checkpoint, Training& training);
-  Training::Hooks Hooks();
+  Training::Hooks Hooks(const ModelForm& form);
   absl::StatusOr<End> Solve(Training& training);
   absl::Status Conclude(Training& training, bool late);
 

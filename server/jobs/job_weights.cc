@@ -18,7 +18,8 @@ absl::Status LacksIterate(const v1::JobStatus& status, JobStore::Iterate iterate
                   absl::AsciiStrToLower(v1::JobStatus::State_Name(status.state()))));
 }
 
-void JobWeights::Show(ModelForm form, const Training& training, v1::Method options) {
+void JobWeights::Show(std::shared_ptr<const ModelForm> form, const Training& training,
+                      v1::Method options) {
   const std::scoped_lock lock(mutex_);
   form_ = std::move(form);
   training_ = &training;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <shared_mutex>
 #include <vector>
 
@@ -18,14 +18,12 @@ absl::Status LacksIterate(const v1::JobStatus& status, JobStore::Iterate iterate
 class JobWeights {
  public:
   // Readers see `training` until Keep or Withdraw.
-  void Show(ModelForm form, const Training& training, v1::Method options);
+  void Show(std::shared_ptr<const ModelForm> form, const Training& training, v1::Method options);
   // Takes the training's last iterates. `result` is empty unless it has finished.
   void Keep(std::vector<double> result);
   // Lets go of a training that was not kept, as when memory has run out.
   void Withdraw();
 
-  // The job's thread may use it between Show and Keep.
-  const ModelForm& form() const { return *form_; }
   absl::StatusOr<v1::Model> Model(JobStore::Iterate iterate, const v1::JobStatus& status) const;
   // Writes the models that there are, and notes in `state` which are the same.
   absl::Status Store(JobStore& store, internal::JobState& state) const;
@@ -33,7 +31,7 @@ class JobWeights {
  private:
   // Readers share it, so that the training does not go away under them.
   mutable std::shared_mutex mutex_;
-  std::optional<ModelForm> form_;
+  std::shared_ptr<const ModelForm> form_;
   v1::Method options_;
   const Training* training_ = nullptr;
   Penalty penalty_;

@@ -64,7 +64,8 @@ absl::Status WriteSealed(const std::filesystem::path& path,
     SealingBuffer buffer(append);
     std::ostream out(&buffer);
     write(out << kFirstLine);
-    return buffer.Seal();
+    return out ? buffer.Seal()
+               : absl::InternalError("cannot serialise " + Printable(path.native()));
   };
   return WriteAtomically(path, seal, 0600);
 }

@@ -10,7 +10,7 @@
 // A file with a version before its content and a checksum after it. docs/storage.md has the bytes.
 namespace talweg {
 
-// Replaces `path` all at once. The stream never fails; the result tells what became of it.
+// Replaces `path` all at once. It fails if the disk does, or if `write` leaves the stream bad.
 absl::Status WriteSealed(const std::filesystem::path& path,
                          absl::FunctionRef<void(std::ostream&)> write);
 

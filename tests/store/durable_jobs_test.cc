@@ -64,6 +64,20 @@ TEST_F(DurableJobs, AdamResumesToTheSameFile) {
   EXPECT_EQ(Must(server->History(job)).points().rbegin()->steps(), 500);
 }
 
+TEST_F(DurableJobs, APathOfPenaltiesResumesWithItsValidationFile) {
+  v1::JobSpec spec = SgdJob(150);
+  for (const double l2 : {0.1, 0.01}) spec.mutable_selection()->mutable_l2()->add_values(l2);
+  v1::DataFile& held_out = *spec.add_files();
+  held_out.set_role(v1::DataFile::VALIDATION);
+  held_out.set_content(NoisyRows(50));
+  const std::string job = CrashHalfway(spec);
+  DurableServer server(state.path());
+  const v1::Model model = server.Model(job);
+  EXPECT_GT(model.status().recovery().resumed_steps(), 150);
+  EXPECT_THAT(model.status().validation().path(), SizeIs(2));
+  EXPECT_TRUE(FileOf(model) == FileOf(server.Model(server.Submit(spec, rows))));
+}
+
 TEST_F(DurableJobs, FallBackPastDamagedCheckpoints) {
   const std::string undisturbed = FileOf(TrainEmbedded(SgdJob(500), rows));
   for (const int damaged : {1, 2}) {
