@@ -1,26 +1,14 @@
 #include "server/rpc/identity.h"
 
-#include <openssl/rand.h>
-
-#include <array>
-
-#include "absl/strings/escaping.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/rpc/token.h"
 #include "server/rpc/state_lock.h"
 
 namespace talweg {
 namespace {
 
 namespace fs = std::filesystem;
-
-absl::StatusOr<std::string> MakeToken() {
-  std::array<char, 32> bytes{};
-  if (RAND_priv_bytes(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size()) != 1) {
-    return absl::InternalError("cannot make a token: no source of randomness");
-  }
-  return absl::BytesToHexString({bytes.data(), bytes.size()});
-}
 
 absl::StatusOr<Identity> MakeIdentity() {
   Identity identity;
