@@ -9,3 +9,4 @@ talweg_library(embedded_cluster
   PRIVATE talweg_server_core)
 
 add_subdirectory(cli)
+add_subdirectory(dashboard)

@@ -82,6 +82,15 @@ class Syntax {
     return *this;
   }
 
+  Syntax& Port() {
+    Value("--port", "PORT", "The page's port on 127.0.0.1 (default: 0, any free one)",
+          [&port = arguments_.port](const std::string& text) -> absl::Status {
+            ASSIGN_OR_RETURN(port, ParseCount(text, 0, std::numeric_limits<uint16_t>::max()));
+            return absl::OkStatus();
+          });
+    return *this;
+  }
+
   Syntax& Server(const char* help = "The server (default: $TALWEG_SERVER, else 127.0.0.1:7070)") {
     ServerOptions& server = arguments_.server;
     Text("--server", "HOST:PORT", help, server.address)->group("Server");
@@ -205,6 +214,9 @@ std::map<const CLI::App*, Command> DeclareCommands(CLI::App& app, Arguments& arg
       .Json().Server();
   add("workers", Workers, "List a server's workers", "--json")
       .Json().Server();
+  add("dashboard", Dashboard, "Serve a web page of a server's jobs and workers, and print its link",
+      "--port 8080")
+      .Port().Server();
   // clang-format on
   return commands;
 }

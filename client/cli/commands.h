@@ -31,6 +31,7 @@ struct Arguments {
   ServerOptions server;
   std::optional<int> workers;
   std::optional<int> threads;
+  int port = 0;
 
   std::vector<std::string> kept_columns;
   bool for_liblinear = false;
@@ -56,6 +57,9 @@ Outcome Cancel(const Arguments& arguments);
 Outcome Delete(const Arguments& arguments);
 Outcome Jobs(const Arguments& arguments);
 Outcome Workers(const Arguments& arguments);
+
+// In dashboard_command.cc. Returns only if it fails.
+Outcome Dashboard(const Arguments& arguments);
 
 // In model_commands.cc.
 Outcome Predict(const Arguments& arguments);

@@ -9,6 +9,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/interruption.h"
+#include "client/cli/job_model.h"
 #include "client/cli/json_reports.h"
 #include "client/cli/output_file.h"
 #include "client/cli/progress.h"
@@ -89,17 +90,6 @@ absl::StatusOr<v1::JobStatus> Follow(Cluster& cluster, const std::string& job, b
     progress.Show(status);
     return watcher(status);
   });
-}
-
-absl::StatusOr<v1::Model> ModelOf(Cluster& cluster, const std::string& job, Iterate iterate) {
-  v1::GetModelRequest request;
-  request.set_job(job);
-  request.set_iterate(iterate);
-  ASSIGN_OR_RETURN(v1::Model model, cluster.Model(request));
-  if (const absl::Status check = CheckModel(model); !check.ok()) {
-    return absl::InternalError(fmt::format("the job's model is unusable: {}", MessageOf(check)));
-  }
-  return model;
 }
 
 absl::Status PrintStatus(const v1::JobStatus& status, const Arguments& arguments) {

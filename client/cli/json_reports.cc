@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "client/cli/largest_weights.h"
 #include "client/cli/names.h"
 #include "common/base/status.h"
 
@@ -121,6 +122,30 @@ std::string WorkersJson(std::span<const v1::WorkerStatus> workers) {
                     {"instruction_set", worker.instruction_set()}});
   }
   return Dump(list) + '\n';
+}
+
+std::string HistoryJson(const v1::JobHistory& history) {
+  Json list = Json::array();
+  for (const v1::JobHistory::Point& point : history.points()) {
+    list.push_back({{"steps", point.steps()},
+                    {"solve_seconds", point.solve_seconds()},
+                    {"objective", OrNull(point.has_objective(), point.objective())},
+                    {"gap", OrNull(point.has_gap(), point.gap())},
+                    {"bound", OrNull(point.has_bound(), point.bound())}});
+  }
+  return Dump(list) + '\n';
+}
+
+std::string LargestWeightsJson(const v1::Model& model, uint64_t count) {
+  Json largest = Json::array();
+  for (const auto& [feature, of_class, weight] : LargestWeights(model, count)) {
+    largest.push_back({{"feature", feature}, {"class", OrNull(of_class)}, {"weight", weight}});
+  }
+  return Dump({{"steps", model.status().steps()},
+               {"weights", model.weights_size()},
+               {"nonzero", CountNonzeroWeights(model)},
+               {"largest", std::move(largest)}}) +
+         '\n';
 }
 
 std::string DeletionJson(const std::string& job) {

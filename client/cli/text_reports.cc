@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "client/cli/largest_weights.h"
 #include "client/cli/names.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
@@ -139,27 +139,15 @@ std::string Columns(const v1::Encoding& encoding) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string LargestWeights(const v1::Model& model, size_t count) {
-  std::vector<int> largest(count);
-  std::ranges::partial_sort_copy(std::views::iota(0, model.weights_size()), largest,
-                                 [&](int a, int b) {
-                                   return std::pair(-std::abs(model.weights(a)), a) <
-                                          std::pair(-std::abs(model.weights(b)), b);
-                                 });
+std::string WeightsText(const v1::Model& model, uint64_t top) {
   const int outputs = model.intercept_size();
-  std::vector<Row> rows = {{"feature", " weight", outputs > 1 ? "class" : ""}};
-  const auto add = [&](std::string feature, double weight, int output) {
-    rows.push_back({std::move(feature), fmt::format("{: .6g}", weight),
-                    outputs > 1 ? model.classes(output) : ""});
-  };
-  for (const int i : largest) {
-    const int j = i / outputs;
-    add(model.feature_names().empty() ? fmt::to_string(model.feature_keys(j))
-                                      : model.feature_names(j),
-        model.weights(i), i % outputs);
-  }
+  std::vector<NamedWeight> listed = LargestWeights(model, top);
   for (int k = 0; k < outputs && !model.problem().no_intercept(); ++k) {
-    add("(intercept)", model.intercept(k), k);
+    listed.push_back({"(intercept)", outputs > 1 ? model.classes(k) : "", model.intercept(k)});
+  }
+  std::vector<Row> rows = {{"feature", " weight", outputs > 1 ? "class" : ""}};
+  for (const auto& [feature, of_class, weight] : listed) {
+    rows.push_back({feature, fmt::format("{: .6g}", weight), of_class});
   }
   return Table(std::move(rows));
 }
@@ -232,7 +220,7 @@ std::string EvaluationText(const Scorecard& evaluation) {
 std::string ModelText(const v1::Model& model, uint64_t top) {
   const v1::Problem& problem = model.problem();
   const v1::JobStatus& status = model.status();
-  const uint64_t nonzero = model.weights_size() - std::ranges::count(model.weights(), 0.0);
+  const uint64_t nonzero = CountNonzeroWeights(model);
   const std::string facts = Facts(
       {{"name", status.name()},
        {"loss", FlagValue(problem.loss())},
@@ -258,8 +246,7 @@ std::string ModelText(const v1::Model& model, uint64_t top) {
                                 Counted(nonzero, "non-zero weight"))}});
   const std::string more =
       nonzero > top ? fmt::format("({} more; --top or --json lists them)\n", nonzero - top) : "";
-  return fmt::format("{}{}\n{}{}", facts, ValidationText(status),
-                     LargestWeights(model, std::min(top, nonzero)), more);
+  return fmt::format("{}{}\n{}{}", facts, ValidationText(status), WeightsText(model, top), more);
 }
 
 }  // namespace talweg::cli

@@ -24,7 +24,7 @@ TEST_F(UsageTest, EachCommandHasHelpWithAnExample) {
   const std::string overview = Output("talweg --help");
   for (const std::string command :
        {"train", "submit", "status", "watch", "wait", "weights", "model", "cancel", "delete",
-        "jobs", "workers", "predict", "eval", "show"}) {
+        "jobs", "workers", "predict", "eval", "show", "dashboard"}) {
     EXPECT_THAT(overview, HasSubstr("\n  " + command + " "));
     EXPECT_THAT(Output("talweg " + command + " --help"),
                 HasSubstr("Example:\n  talweg " + command));

@@ -1,0 +1,34 @@
+#include "client/cli/largest_weights.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+namespace talweg::cli {
+
+uint64_t CountNonzeroWeights(const v1::Model& model) {
+  return model.weights_size() - std::ranges::count(model.weights(), 0.0);
+}
+
+std::vector<NamedWeight> LargestWeights(const v1::Model& model, uint64_t count) {
+  std::vector<int> places(std::min(count, CountNonzeroWeights(model)));
+  std::ranges::partial_sort_copy(std::views::iota(0, model.weights_size()), places,
+                                 [&](int a, int b) {
+                                   return std::pair(-std::abs(model.weights(a)), a) <
+                                          std::pair(-std::abs(model.weights(b)), b);
+                                 });
+  const int outputs = model.intercept_size();
+  std::vector<NamedWeight> largest;
+  for (const int i : places) {
+    const int j = i / outputs;
+    largest.push_back({.feature = model.feature_names().empty()
+                                      ? std::to_string(model.feature_keys(j))
+                                      : model.feature_names(j),
+                       .of_class = outputs > 1 ? model.classes(i % outputs) : "",
+                       .weight = model.weights(i)});
+  }
+  return largest;
+}
+
+}  // namespace talweg::cli
