@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from . import catalog, path, report, sgd, sgd_report, steps, tables
+from . import bound, catalog, curves, path, plots, report, sgd, sgd_report, steps, tables
 from .catalog import Entry
 from .data import replacing
 from .generators import MissingSourceError
@@ -38,6 +38,8 @@ class Benchmark:
             "sgd": self._sgd,
             "path": self._path,
             "tables": self._tables,
+            "curves": self._curves,
+            "bound": self._bound,
         }
         for name in self._settings.suites:
             suites[name]()
@@ -139,6 +141,16 @@ class Benchmark:
             results += self._measure(f"table/{table.name}", work)
         if results:
             print(tables.tables(results), flush=True)
+
+    def _curves(self) -> None:
+        for entry in self._selected(catalog.LOGISTIC)[:1]:
+            work = partial(curves.measure, self._settings, entry, self._field)
+            for measured in self._measure(f"curves/{entry.set_name}", work):
+                plots.error_against_time(measured, self._settings.plots)
+
+    def _bound(self) -> None:
+        for errors in self._measure("bound", partial(bound.measure, self._settings)):
+            plots.error_under_bound(errors, self._settings.plots)
 
 
 if __name__ == "__main__":

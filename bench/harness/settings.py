@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-SUITES = ("logistic", "losses", "sgd", "path", "tables")
+SUITES = ("logistic", "losses", "sgd", "path", "tables", "curves", "bound")
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
 
@@ -19,6 +19,8 @@ Races talweg against other solvers on the cores that this process may use, and p
   sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
   path      choosing among ten values of l2, beside one fit, on a quarter of the rows
   tables    CSV file to model against pandas with scikit-learn or glum: time, memory, objective
+  curves    a plot of error against time beside the leading peers, on the first of the sets
+  bound     a plot of SGD's measured error under the theorem's bound
 """
 
 
@@ -40,6 +42,7 @@ class Settings:
     budget: float
     local_steps: int
     json: Path
+    plots: Path
     cache: Path
     threads: int
 
@@ -102,7 +105,7 @@ def parse() -> Settings:
         type=float,
         metavar="SECONDS",
         help="the longest that one solve may take (default: 90 in logistic, 20 in losses); "
-        "in tables, all the fits of one peer (default: 300)",
+        "in tables, all the fits of one peer (default: 300) and likewise in curves (20)",
     )
     add(
         "--budget",
@@ -113,6 +116,7 @@ def parse() -> Settings:
     )
     add("--local-steps", type=int, default=LOCAL_STEPS, metavar="H", help="for the pass of SGD")
     add("--json", type=Path, default=cache / "last.json", help="default: %(default)s")
+    add("--plots", type=Path, default=cache, metavar="DIR", help="default: %(default)s")
     flags = parser.parse_args()
 
     for given, known in ((flags.suites, SUITES), (flags.sets, SETS)):
