@@ -6,7 +6,7 @@ talweg_library(remote_cluster
 talweg_library(embedded_cluster
   SOURCES embedded_cluster.cc
   PUBLIC talweg_data
-  PRIVATE talweg_server_core)
+  PRIVATE talweg_server_core talweg_worker_core)
 
 add_subdirectory(cli)
 add_subdirectory(dashboard)

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <list>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/thread_pool.h"
 #include "common/data/file_store.h"
@@ -10,6 +11,7 @@
 #include "server/in_memory_worker.h"
 #include "server/jobs/coordinator.h"
 #include "server/rounds/scheduler.h"
+#include "worker/resources.h"
 
 namespace talweg {
 namespace {
@@ -20,7 +22,7 @@ class EmbeddedCluster final : public Cluster {
  public:
   EmbeddedCluster(int workers, int threads)
       : pool_(threads), coordinator_(scheduler_, files_, pool_) {
-    for (int i = 0; i < workers; ++i) workers_.emplace_back(scheduler_, files_, pool_);
+    for (int i = 0; i < workers; ++i) workers_.emplace_back(scheduler_, files_, pool_, &resources_);
   }
 
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
@@ -69,6 +71,8 @@ class EmbeddedCluster final : public Cluster {
   ThreadPool pool_;
   FileStore files_;
   Scheduler scheduler_;
+  // Rows that would crowd out the server and the vectors go to temporary files.
+  WorkerResources resources_{{.row_memory = UsableMemory() / 3 * 2}};
   std::list<InMemoryWorker> workers_;
   Coordinator coordinator_;
 };

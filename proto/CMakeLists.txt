@@ -9,6 +9,7 @@ set(services
 add_library(talweg_proto STATIC
   talweg/v1/job.proto
   talweg/v1/model.proto
+  talweg/internal/cache.proto
   talweg/internal/data.proto
   talweg/internal/inquiry.proto
   talweg/internal/link.proto

@@ -3,6 +3,7 @@
 #include <optional>
 #include <shared_mutex>
 
+#include "worker/resources.h"
 #include "worker/worker.h"
 
 namespace talweg {
@@ -10,14 +11,16 @@ namespace talweg {
 // Both directions of the link. Jobs may hold it after the worker has gone.
 class InMemoryWorker::Link final : public OrderSender, public ReportSender {
  public:
-  Link(Scheduler& scheduler, const FileSource& files, ThreadPool& pool)
-      : scheduler_(scheduler), worker_(std::in_place, *this, files, pool) {}
+  Link(Scheduler& scheduler, const FileSource& files, ThreadPool& pool, WorkerResources* resources)
+      : scheduler_(scheduler), worker_(std::in_place, *this, files, pool, resources) {}
 
-  static std::shared_ptr<Link> Open(Scheduler& scheduler, const FileSource& files,
-                                    ThreadPool& pool) {
-    auto link = std::make_shared<Link>(scheduler, files, pool);
+  static std::shared_ptr<Link> Open(Scheduler& scheduler, const FileSource& files, ThreadPool& pool,
+                                    WorkerResources* resources) {
+    auto link = std::make_shared<Link>(scheduler, files, pool, resources);
     internal::Hello hello;
     hello.set_protocol_version(kProtocolVersion);
+    if (resources != nullptr) resources->Introduce(hello);
+    hello.clear_process();  // Those that share one are different workers all the same.
     hello.set_name("embedded");
     hello.set_threads(pool.threads());
     // Orders wait here until the id that their reports need is known.
@@ -46,8 +49,9 @@ class InMemoryWorker::Link final : public OrderSender, public ReportSender {
   std::optional<Worker> worker_;
 };
 
-InMemoryWorker::InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool)
-    : link_(Link::Open(scheduler, files, pool)) {}
+InMemoryWorker::InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool,
+                               WorkerResources* resources)
+    : link_(Link::Open(scheduler, files, pool, resources)) {}
 
 InMemoryWorker::~InMemoryWorker() { link_->Close(); }
 

@@ -8,11 +8,15 @@
 
 namespace talweg {
 
+class WorkerResources;
+
 // A worker in the scheduler's own process, connected for as long as this object lives.
 class InMemoryWorker {
  public:
-  // All three outlive the worker. Several workers may share one pool.
-  InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool);
+  // All four outlive the worker. Several workers may share a pool, and resources as Worker has
+  // them.
+  InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool,
+                 WorkerResources* resources = nullptr);
   ~InMemoryWorker();
   InMemoryWorker(const InMemoryWorker&) = delete;
   InMemoryWorker& operator=(const InMemoryWorker&) = delete;

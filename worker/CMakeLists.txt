@@ -4,6 +4,7 @@ set(hot_sources
   shards/kernels.cc
   shards/key_codes.cc
   shards/number_columns.cc
+  shards/parsed_shard.cc
   shards/shard_builder.cc
   tasks/batch_gradient.cc
   tasks/curvature_blocks.cc
@@ -11,19 +12,29 @@ set(hot_sources
 talweg_library(worker_core
   SOURCES
     ${hot_sources}
+    cache/cache_entry.cc
+    cache/cache_folder.cc
+    cache/shard_cache.cc
     job_shards.cc
+    order_checks.cc
+    resources.cc
     shards/labels.cc
     shards/loader.cc
     shards/shard.cc
     shards/split_shard.cc
+    size_flag.cc
+    storage/block_file.cc
+    storage/kept_block.cc
+    storage/memory_budget.cc
     tasks/batch.cc
+    tasks/footprint.cc
     tasks/held_out.cc
     tasks/local_steps.cc
     tasks/survey.cc
     tasks/tiling.cc
     worker.cc
   PUBLIC talweg_data talweg_link absl::flat_hash_map
-  PRIVATE talweg_model talweg_simd)
+  PRIVATE talweg_model talweg_simd absl::cleanup absl::strings)
 talweg_hot_sources(${hot_sources})
 # Its vectors are written out. The compiler's own would only put shuffles into the sparse loops.
 set_property(SOURCE shards/kernels.cc APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)

@@ -1,10 +1,20 @@
 #include "worker/job_shards.h"
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <cmath>
 #include <new>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/link/spans.h"
 #include "common/link/sum_tree.h"
+#include "worker/order_checks.h"
+#include "worker/shards/kernels.h"
+#include "worker/shards/loader.h"
+#include "worker/tasks/footprint.h"
 #include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
 
@@ -49,19 +59,41 @@ absl::Status ForEachShard(const internal::Order& order, ThreadPool* pool,
   return absl::OkStatus();
 }
 
+std::string VectorsName(PointShape shape) {
+  return fmt::format("the vectors of a round on {} weights", shape.size());
+}
+
+// Turning one block into another: both, and the steps between them.
+uint64_t BytesToRework(uint64_t block_bytes) { return 4 * block_bytes; }
+
 }  // namespace
+
+JobShards::JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool,
+                     std::stop_token stop, WorkerResources* resources)
+    : link_(link),
+      files_(files),
+      pool_(pool),
+      stop_(std::move(stop)),
+      own_resources_(resources == nullptr ? std::make_unique<WorkerResources>() : nullptr),
+      resources_(resources == nullptr ? *own_resources_ : *resources),
+      binding_memory_(resources_.memory(), MemoryUse::kJob),
+      row_holder_(resources_.memory(), [this] { return Spill(); }) {}
 
 bool JobShards::IsLight(const Dispatch& dispatch) const {
   constexpr double kLightNumbers = 50'000;
   if (!binding_ || !dispatch.task) return false;
   const internal::Task& task = *dispatch.task;
   if (!task.has_batch() && (!task.has_sweep() || task.sweep().has_curvature())) return false;
+  const std::unique_lock lock(rows_mutex_, std::try_to_lock);
+  if (!lock) return false;
   double numbers = 0;
   for (const internal::ShardInput& input : dispatch.order.shards()) {
     const auto found = shards_.find(input.shard());
     if (found == shards_.end()) return false;
-    const Shard& shard = found->second.fitted();
-    const double rows = task.has_batch() ? input.rows_size() : shard.rows();
+    const Shard& shard = found->second.rows.fitted();
+    if (shard.bytes_on_disk() > 0) return false;
+    const double rows =
+        task.has_batch() ? std::max(input.rows_size(), input.next_rows_size()) : shard.rows();
     numbers += rows * (8 + shard.entries() / (shard.rows() + 1.0)) * binding_->shape.outputs;
     numbers += (task.batch().point_size() + task.sweep().point_size()) / 4.0;
   }
@@ -71,37 +103,43 @@ bool JobShards::IsLight(const Dispatch& dispatch) const {
 std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch) {
   const internal::Order& order = dispatch.order;
   if (order.kind() == internal::Order::RELEASE) {
-    for (const internal::ShardInput& input : order.shards()) {
-      unbound_.erase(input.shard());
-      shards_.erase(input.shard());
-    }
+    Release(order);
     return std::nullopt;
   }
+  const auto start = std::chrono::steady_clock::now();
   internal::Report report;
   absl::Status status;
   try {
     status = Run(dispatch, report);
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("a worker ran out of memory");
+  } catch (const std::exception& error) {
+    status = absl::InternalError(fmt::format("a worker failed: {}", error.what()));
   }
   if (stop_.stop_requested() || (status.ok() && order.round() == 0)) return std::nullopt;
   if (!status.ok()) {
+    resources_.options().warn(
+        fmt::format("job {} failed: {}", Printable(order.job()), Printable(MessageOf(status))));
     report.Clear();
     report.set_error_code(status.raw_code());
     report.set_error(std::string(status.message()));
   }
   report.set_job(order.job());
   report.set_round(order.round());
+  report.set_busy_seconds(
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   return report;
 }
 
 absl::Status JobShards::Run(const Dispatch& dispatch, internal::Report& report) {
-  if (!dispatch.task) return MalformedTask();
+  if (!dispatch.task || dispatch.order.kind() != internal::Order::RUN) return MalformedTask();
+  RETURN_IF_ERROR(CheckOrder(dispatch.order, *dispatch.task));
   for (const internal::ShardInput& input : dispatch.order.shards()) {
     report.add_outputs()->set_shard(input.shard());
   }
   if (dispatch.task->has_load()) return Load(dispatch.order, dispatch.task->load(), report);
   if (dispatch.task->has_bind()) return Bind(dispatch.order, dispatch.task->bind());
+  if (!Holds(dispatch.order)) return MalformedTask();
   if (dispatch.task->has_split()) return Split(dispatch.order, dispatch.task->split());
   if (dispatch.task->has_focus()) return Focus(dispatch.order, dispatch.task->focus());
   return Compute(dispatch, report);
@@ -110,14 +148,14 @@ absl::Status JobShards::Run(const Dispatch& dispatch, internal::Report& report) 
 absl::Status JobShards::Load(const internal::Order& order, const internal::Load& load,
                              internal::Report& report) {
   constexpr uint64_t kProgressBytes = 8 << 20;
+  Release(order);
   std::vector<uint32_t> numbers;
-  for (const internal::ShardInput& input : order.shards()) {
-    numbers.push_back(input.shard());
-    unbound_.erase(input.shard());
-    shards_.erase(input.shard());
-  }
+  for (const internal::ShardInput& input : order.shards()) numbers.push_back(input.shard());
+  std::atomic<uint64_t> parsed_bytes = 0;
+  std::atomic<uint64_t> cached_bytes = 0;
   std::atomic<uint64_t> unreported = 0;
-  const auto on_progress = [&](uint64_t bytes) {
+  const auto on_progress = [&](uint64_t bytes, bool parsed) {
+    (parsed ? parsed_bytes : cached_bytes) += bytes;
     if (order.round() == 0) return;
     unreported += bytes;
     if (unreported < kProgressBytes) return;
@@ -126,68 +164,198 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
     progress.set_loaded_bytes(unreported.exchange(0));
     link_.Send(std::move(progress));
   };
-  ASSIGN_OR_RETURN(auto loaded, LoadShards(load, numbers, {files_, pool_, stop_, on_progress}));
+  ASSIGN_OR_RETURN(auto loaded, LoadShards(load, order.data(), numbers,
+                                           {files_, pool_, resources_, stop_, on_progress}));
+  report.set_parsed_bytes(parsed_bytes);
+  uint64_t row_bytes = 0;
+  const std::scoped_lock lock(rows_mutex_);
   for (internal::ShardOutput& output : *report.mutable_outputs()) {
     LoadedShard& shard = loaded.at(output.shard());
+    for (const DraftBlock& draft : shard.parsed.drafts) row_bytes += draft.kept.facts().bytes;
     *output.mutable_summary() = std::move(shard.summary);
-    unbound_[output.shard()] = std::move(shard.builder);
+    unbound_.insert_or_assign(output.shard(), std::move(shard.parsed));
   }
+  resources_.options().info(
+      fmt::format("job {} loaded {} of its {} shards: {} parsed, {} from the cache, {} as rows",
+                  Printable(order.job()), numbers.size(), load.shards(), SizeText(parsed_bytes),
+                  SizeText(cached_bytes), SizeText(row_bytes)));
   return absl::OkStatus();
 }
 
 absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind& bind) {
-  binding_.emplace(bind);
-  std::vector<std::optional<Shard>> bound(order.shards_size());
-  RETURN_IF_ERROR(ForEachShard(order, &pool_, [&](int i) {
-    const auto found = unbound_.find(order.shards(i).shard());
-    if (found == unbound_.end()) return MalformedTask();
-    const std::unique_ptr builder = std::move(found->second);
-    ASSIGN_OR_RETURN(bound[i], std::move(*builder).Finish(bind));
+  std::vector<BoundShard> bound;
+  std::vector<uint64_t> index_bytes;
+  uint64_t each = 0;
+  {
+    const std::scoped_lock lock(rows_mutex_);
+    for (const internal::ShardInput& input : order.shards()) {
+      const auto found = unbound_.find(input.shard());
+      if (found == unbound_.end()) return MalformedTask();
+      const ParsedShard& shard = found->second;
+      uint64_t rows = 0;
+      for (const DraftBlock& draft : shard.drafts) {
+        rows += draft.kept.rows();
+        each = std::max(each, BytesToRework(draft.kept.facts().bytes) + 4 * shard.slots.count);
+      }
+      index_bytes.push_back(Shard::IndexBytes(shard.drafts.size(), rows));
+      bound.push_back({SplitShard(Shard()), View(bind.keys()).size(), bind.classes_size(),
+                       MemoryLease(resources_.memory(), MemoryUse::kJob), shard.cache_pin});
+    }
+  }
+  RETURN_IF_ERROR(SetBinding(bind));
+  // Later would be too late: a point is in memory before its task can be looked at.
+  RETURN_IF_ERROR(resources_.memory().CheckRoomForTask(OrderFootprint::LeastBytes(binding_->shape),
+                                                       VectorsName(binding_->shape)));
+  for (size_t i = 0; i < bound.size(); ++i) {
+    RETURN_IF_ERROR(bound[i].index.Resize(index_bytes[i], "the index of a shard's rows", stop_));
+  }
+  MemoryLease lease(resources_.memory(), MemoryUse::kTask);
+  ASSIGN_OR_RETURN(
+      ThreadPool* const pool, Reserve(lease, "numbering the features", [&](int threads) {
+        return 24 * View(bind.keys()).size() + std::min(threads, order.shards_size()) * each;
+      }));
+
+  const std::scoped_lock lock(rows_mutex_);
+  std::vector<ParsedShard> parsed;
+  for (const internal::ShardInput& input : order.shards()) {
+    parsed.push_back(std::move(unbound_.extract(input.shard()).mapped()));
+  }
+  RETURN_IF_ERROR(ForEachShard(order, pool, [&](int i) -> absl::Status {
+    ASSIGN_OR_RETURN(Shard shard,
+                     BindShard(std::move(parsed[i]), bind, *resources_.ScratchKeeper(), stop_));
+    bound[i].rows = SplitShard(std::move(shard));
     return absl::OkStatus();
   }));
   for (int i = 0; i < order.shards_size(); ++i) {
-    unbound_.erase(order.shards(i).shard());
-    shards_.insert_or_assign(order.shards(i).shard(), SplitShard(*std::move(bound[i])));
+    shards_.emplace(order.shards(i).shard(), std::move(bound[i]));
   }
   return absl::OkStatus();
 }
 
 absl::Status JobShards::Split(const internal::Order& order, const internal::Split& split) {
-  return ForEachShard(order, &pool_, [&](int i) {
-    const auto found = shards_.find(order.shards(i).shard());
-    if (found == shards_.end()) return MalformedTask();
-    const Dealer dealer(split, found->first, order.job_shards());
-    if (!dealer.Fits(found->second.fitted())) return MalformedTask();
-    found->second.Split(dealer);
-    return absl::OkStatus();
-  });
+  uint64_t each = 0;
+  for (const internal::ShardInput& input : order.shards()) {
+    BoundShard& shard = shards_.at(input.shard());
+    const Shard& rows = shard.rows.fitted();
+    const Dealer dealer(split, input.shard(), order.job_shards());
+    if (const std::scoped_lock lock(rows_mutex_); shard.rows.is_split() || !dealer.Fits(rows)) {
+      return MalformedTask();
+    }
+    each = std::max(each, BytesToRework(rows.largest_block_bytes()));
+    const uint64_t blocks = std::min(rows.blocks().size() * dealer.parts(), rows.rows());
+    RETURN_IF_ERROR(shard.index.Resize(Shard::IndexBytes(blocks, rows.rows()),
+                                       "the index of a shard's rows", stop_));
+  }
+  MemoryLease lease(resources_.memory(), MemoryUse::kTask);
+  ASSIGN_OR_RETURN(ThreadPool* const pool, Reserve(lease, "splitting the rows", [&](int threads) {
+                     return std::min(threads, order.shards_size()) * each;
+                   }));
+
+  // The shards come back only if they are whole.
+  const std::scoped_lock lock(rows_mutex_);
+  std::map<uint32_t, BoundShard> taken;
+  for (const internal::ShardInput& input : order.shards()) {
+    taken.insert(shards_.extract(input.shard()));
+  }
+  RETURN_IF_ERROR(ForEachShard(order, pool, [&](int i) {
+    const uint32_t shard = order.shards(i).shard();
+    return taken.at(shard).rows.Split(Dealer(split, shard, order.job_shards()),
+                                      *resources_.ScratchKeeper(), stop_);
+  }));
+  shards_.merge(taken);
+  return absl::OkStatus();
 }
 
 absl::Status JobShards::Focus(const internal::Order& order, const internal::Focus& focus) {
-  if (focus.has_bind()) binding_.emplace(focus.bind());
-  return ForEachShard(order, nullptr, [&](int i) {
-    const auto found = shards_.find(order.shards(i).shard());
-    if (found == shards_.end()) return MalformedTask();
-    found->second.HoldOut(focus.has_held_out() ? std::optional(focus.held_out()) : std::nullopt);
-    return absl::OkStatus();
-  });
+  if (focus.has_bind()) RETURN_IF_ERROR(SetBinding(focus.bind()));
+  if (!Holds(order)) return MalformedTask();
+  const std::scoped_lock lock(rows_mutex_);
+  for (const internal::ShardInput& input : order.shards()) {
+    shards_.at(input.shard())
+        .rows.HoldOut(focus.has_held_out() ? std::optional(focus.held_out()) : std::nullopt);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status JobShards::Compute(const Dispatch& dispatch, internal::Report& report) {
   const internal::Order& order = dispatch.order;
+  const internal::Task& task = *dispatch.task;
+  const bool light = IsLight(dispatch);
+  MemoryLease lease(resources_.memory(), MemoryUse::kTask);
+  ThreadPool* pool = &pool_;
+  if (!light && resources_.memory().is_limited()) {
+    OrderFootprint footprint(order, task, *binding_);
+    for (const internal::ShardInput& input : order.shards()) {
+      footprint.AddShard(input, RowsFor(task, input.shard()));
+    }
+    const std::string what = VectorsName(binding_->shape);
+    ASSIGN_OR_RETURN(pool,
+                     Reserve(lease, what, [&](int threads) { return footprint.Bytes(threads); }));
+  }
+
+  const std::scoped_lock lock(rows_mutex_);
   SumTree tree(order.job_shards());
-  RETURN_IF_ERROR(ForEachShard(order, IsLight(dispatch) ? nullptr : &pool_, [&](int i) {
+  RETURN_IF_ERROR(ForEachShard(order, light ? nullptr : pool, [&](int i) {
     const internal::ShardInput& input = order.shards(i);
-    const auto found = shards_.find(input.shard());
-    if (found == shards_.end() || !binding_) return MalformedTask();
-    const Shard& rows =
-        dispatch.task->has_score() ? found->second.held_out() : found->second.fitted();
-    const TaskContext context{rows, input.shard(), *binding_, pool_, stop_};
-    ASSIGN_OR_RETURN(internal::Sum sum, RunTask(*dispatch.task, input, context, order.job_shards(),
-                                                *report.mutable_outputs(i)));
+    const TaskContext context{RowsFor(task, input.shard()), input.shard(), *binding_, *pool, stop_};
+    ASSIGN_OR_RETURN(internal::Sum sum,
+                     RunTask(task, input, context, order.job_shards(), *report.mutable_outputs(i)));
     return tree.Add(0, input.shard(), std::move(sum));
   }));
   tree.TakePartials(report);
+  // The losses' clamps would turn such a point into sums that look sound.
+  if (task.has_sweep() && !std::isfinite(Totals(View(task.sweep().point())).magnitudes)) {
+    for (internal::Partial& partial : *report.mutable_partials())
+      partial.mutable_sum()->set_loss(NAN);
+  }
+  return absl::OkStatus();
+}
+
+void JobShards::Release(const internal::Order& order) {
+  const std::scoped_lock lock(rows_mutex_);
+  for (const internal::ShardInput& input : order.shards()) {
+    unbound_.erase(input.shard());
+    shards_.erase(input.shard());
+  }
+}
+
+absl::Status JobShards::SetBinding(const internal::Bind& bind) {
+  const uint64_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
+  const uint64_t numbers = outputs * (bind.lower_size() + bind.upper_size() + bind.units_size());
+  RETURN_IF_ERROR(binding_memory_.Resize(numbers * sizeof(double), "the weights' bounds", stop_));
+  binding_.emplace(bind);
+  classes_ = bind.classes_size();
+  return absl::OkStatus();
+}
+
+bool JobShards::Holds(const internal::Order& order) const {
+  return binding_ && std::ranges::all_of(order.shards(), [&](const internal::ShardInput& input) {
+           const auto found = shards_.find(input.shard());
+           return found != shards_.end() && found->second.features == binding_->shape.features &&
+                  found->second.classes == classes_;
+         });
+}
+
+const Shard& JobShards::RowsFor(const internal::Task& task, uint32_t shard) const {
+  const SplitShard& rows = shards_.at(shard).rows;
+  return task.has_score() ? rows.held_out() : rows.fitted();
+}
+
+absl::StatusOr<ThreadPool*> JobShards::Reserve(MemoryLease& lease, std::string_view what,
+                                               absl::FunctionRef<uint64_t(int threads)> bytes) {
+  const bool fits = bytes(pool_.threads()) <= resources_.memory().RoomForTasks();
+  ThreadPool& pool = fits ? pool_ : one_thread_;
+  RETURN_IF_ERROR(lease.Resize(bytes(pool.threads()), what, stop_));
+  return &pool;
+}
+
+absl::Status JobShards::Spill() {
+  const std::scoped_lock lock(rows_mutex_);
+  const std::shared_ptr keeper = resources_.ScratchKeeper();
+  for (auto& [number, shard] : unbound_) {
+    for (DraftBlock& draft : shard.drafts) RETURN_IF_ERROR(keeper->Spill(draft.kept));
+  }
+  for (auto& [number, shard] : shards_) RETURN_IF_ERROR(shard.rows.Spill(*keeper));
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 
@@ -9,7 +10,8 @@
 #include "common/data/file.h"
 #include "common/link/binding.h"
 #include "common/link/link.h"
-#include "worker/shards/loader.h"
+#include "worker/resources.h"
+#include "worker/shards/parsed_shard.h"
 #include "worker/shards/split_shard.h"
 
 namespace talweg {
@@ -17,8 +19,9 @@ namespace talweg {
 // The shards that a worker holds for one job. It carries out one order at a time.
 class JobShards {
  public:
-  JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool, std::stop_token stop)
-      : link_(link), files_(files), pool_(pool), stop_(std::move(stop)) {}
+  // Without `resources` it keeps all rows in memory and caches nothing.
+  JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool, std::stop_token stop,
+            WorkerResources* resources = nullptr);
 
   // True if the order takes less time than handing it to another thread would.
   bool IsLight(const Dispatch& dispatch) const;
@@ -27,21 +30,51 @@ class JobShards {
   std::optional<internal::Report> Execute(const Dispatch& dispatch);
 
  private:
+  struct BoundShard {
+    SplitShard rows;
+    // Of the Bind that numbered it.
+    size_t features;
+    int classes;
+    MemoryLease index;
+    std::shared_ptr<Descriptor> cache_pin;
+  };
+
+  absl::Status Run(const Dispatch& dispatch, internal::Report& report);
   absl::Status Load(const internal::Order& order, const internal::Load& load,
                     internal::Report& report);
   absl::Status Bind(const internal::Order& order, const internal::Bind& bind);
   absl::Status Split(const internal::Order& order, const internal::Split& split);
   absl::Status Focus(const internal::Order& order, const internal::Focus& focus);
   absl::Status Compute(const Dispatch& dispatch, internal::Report& report);
-  absl::Status Run(const Dispatch& dispatch, internal::Report& report);
+
+  void Release(const internal::Order& order);
+  absl::Status SetBinding(const internal::Bind& bind);
+  // False unless the order's shards are all there, and numbered as the binding says.
+  bool Holds(const internal::Order& order) const;
+  const Shard& RowsFor(const internal::Task& task, uint32_t shard) const;
+  // Takes `bytes(threads)` for a task, and returns the pool to run it on: the worker's own, or one
+  // with a single thread if memory is short.
+  absl::StatusOr<ThreadPool*> Reserve(MemoryLease& lease, std::string_view what,
+                                      absl::FunctionRef<uint64_t(int threads)> bytes);
+  absl::Status Spill();
 
   ReportSender& link_;
   const FileSource& files_;
   ThreadPool& pool_;
+  ThreadPool one_thread_{1};
   std::stop_token stop_;
-  std::map<uint32_t, std::unique_ptr<ShardBuilder>> unbound_;
-  std::map<uint32_t, SplitShard> shards_;
+  std::unique_ptr<WorkerResources> own_resources_;
+  WorkerResources& resources_;
+
+  // Any job that is short of memory may call Spill(), so an order holds this while it uses rows or
+  // changes the maps. It takes its memory beforehand.
+  mutable std::mutex rows_mutex_;
+  std::map<uint32_t, ParsedShard> unbound_;
+  std::map<uint32_t, BoundShard> shards_;
   std::optional<Binding> binding_;
+  int classes_ = 0;
+  MemoryLease binding_memory_;
+  RowHolder row_holder_;
 };
 
 }  // namespace talweg

@@ -5,17 +5,21 @@
 #include <deque>
 #include <thread>
 
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "worker/cache/shard_cache.h"
 #include "worker/job_shards.h"
 
 namespace talweg {
 
 // Carries out one job's orders in sequence, on a thread of its own so that jobs do not wait for
-// each other.
+// each other. That thread works on its own loops in the pool, so no job can starve another.
 class Worker::JobQueue {
  public:
-  JobQueue(ReportSender& link, const FileSource& files, ThreadPool& pool)
+  JobQueue(ReportSender& link, const FileSource& files, ThreadPool& pool,
+           WorkerResources& resources)
       : link_(link),
-        shards_(std::in_place, link, files, pool, stop_.get_token()),
+        shards_(std::in_place, link, files, pool, stop_.get_token(), &resources),
         thread_([this] { Work(); }) {}
 
   ~JobQueue() { End(); }
@@ -73,8 +77,13 @@ class Worker::JobQueue {
   std::jthread thread_;
 };
 
-Worker::Worker(ReportSender& link, const FileSource& files, ThreadPool& pool)
-    : link_(link), files_(files), pool_(pool) {}
+Worker::Worker(ReportSender& link, const FileSource& files, ThreadPool& pool,
+               WorkerResources* resources)
+    : link_(link),
+      files_(files),
+      pool_(pool),
+      own_resources_(resources == nullptr ? std::make_unique<WorkerResources>() : nullptr),
+      resources_(resources == nullptr ? *own_resources_ : *resources) {}
 
 Worker::~Worker() {
   for (const auto& [name, job] : jobs_) job->End();
@@ -83,18 +92,26 @@ Worker::~Worker() {
 void Worker::Receive(Dispatch dispatch) {
   std::unique_lock lock(mutex_);
   std::erase_if(ending_, [](const auto& job) { return job->has_ended(); });
-  if (dispatch.order.kind() == internal::Order::FORGET) return;
+  if (dispatch.order.kind() == internal::Order::FORGET) {
+    const auto& files = dispatch.order.files();
+    if (ShardCache* cache = resources_.cache()) cache->Forget({files.begin(), files.end()});
+    return;
+  }
   auto found = jobs_.find(dispatch.order.job());
   if (dispatch.order.kind() == internal::Order::END) {
     if (found == jobs_.end()) return;
     // Its thread may be in the middle of a task, and the other jobs should not wait for that.
     ending_.push_back(std::move(jobs_.extract(found).mapped()));
     ending_.back()->End();
+    resources_.options().info(fmt::format("job {} ended", Printable(dispatch.order.job())));
     return;
   }
   if (found == jobs_.end()) {
-    found =
-        jobs_.emplace(dispatch.order.job(), std::make_shared<JobQueue>(link_, files_, pool_)).first;
+    if (dispatch.order.kind() == internal::Order::RELEASE) return;
+    found = jobs_
+                .emplace(dispatch.order.job(),
+                         std::make_shared<JobQueue>(link_, files_, pool_, resources_))
+                .first;
   }
   const std::shared_ptr job = found->second;
   lock.unlock();

@@ -12,11 +12,15 @@
 
 namespace talweg {
 
+class WorkerResources;
+
 // A worker for the lifetime of one link: it holds shards and runs tasks on them.
 class Worker {
  public:
-  // All three outlive the worker.
-  Worker(ReportSender& link, const FileSource& files, ThreadPool& pool);
+  // All four outlive the worker. Without `resources` it keeps all rows in memory and caches
+  // nothing.
+  Worker(ReportSender& link, const FileSource& files, ThreadPool& pool,
+         WorkerResources* resources = nullptr);
   // Abandons the work in hand.
   ~Worker();
 
@@ -29,6 +33,8 @@ class Worker {
   ReportSender& link_;
   const FileSource& files_;
   ThreadPool& pool_;
+  std::unique_ptr<WorkerResources> own_resources_;
+  WorkerResources& resources_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<JobQueue>> jobs_;
   std::vector<std::shared_ptr<JobQueue>> ending_;

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "common/base/cpu_count.h"
 
 namespace talweg {
@@ -13,5 +15,12 @@ void KeepFreedMemory() {
   // Vectors pass between threads, and each arena would keep a set of its own.
   mallopt(M_ARENA_MAX, 1 + UsableCpus() / 4);
 }
+
+void KeepFreedMemoryUnder(uint64_t limit) {
+  // Every arena but the first may keep 64 MiB that malloc_trim does not reach.
+  mallopt(M_ARENA_MAX, 1 + static_cast<int>(std::min<uint64_t>(UsableCpus() / 4, limit >> 31)));
+}
+
+void ReturnFreedMemory() { malloc_trim(0); }
 
 }  // namespace talweg

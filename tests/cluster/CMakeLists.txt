@@ -3,7 +3,7 @@ talweg_library(test_jobs
   PUBLIC talweg_embedded_cluster talweg_test_support)
 
 talweg_test(cluster
-  SOURCES access_test.cc loopback_cluster.cc programs_test.cc restart_test.cc
+  SOURCES access_test.cc cache_test.cc loopback_cluster.cc programs_test.cc restart_test.cc
           training_test.cc
           model_pieces_test.cc
   LINK talweg_embedded_cluster talweg_remote_cluster talweg_server_rpc talweg_worker_rpc

@@ -23,7 +23,7 @@ struct Rows {
     Random random(width);
     std::vector<uint32_t> columns;
     Vector values;
-    block.starts = {0};
+    std::vector<uint32_t> starts = {0};
     for (size_t i = 0; i < kCount; ++i) {
       Vector& row = matrix.emplace_back(width);
       // Columns come in no particular order, and a sparse block has an empty row.
@@ -34,9 +34,10 @@ struct Rows {
         columns.push_back(j);
         values.push_back(row[j]);
       }
-      block.starts.push_back(values.size());
+      starts.push_back(values.size());
     }
-    block.labels.resize(kCount);
+    block.starts = starts;
+    block.labels = Vector(kCount);
     block.columns = columns;
     EXPECT_FALSE(StoreValues(values, /*may_round=*/false, block));
     if (compact) CompactColumns(width, block);

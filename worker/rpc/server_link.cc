@@ -12,7 +12,6 @@
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/base/version.h"
 #include "common/rpc/frames.h"
 #include "common/rpc/outbox.h"
 #include "talweg/internal/worker_service.grpc.pb.h"
@@ -35,12 +34,12 @@ void Sleep(Seconds time, const std::stop_token& stop) {
 
 // Runs a fresh Worker until the stream ends. Unavailable unless a message was at fault.
 absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& channel,
-                  ThreadPool& pool) {
+                  ThreadPool& pool, WorkerResources& resources) {
   std::stop_source link_ended;
   const std::unique_ptr<FileSource> files = MakeRemoteFiles(channel, link_ended.get_token());
   Outbox<internal::Report> reports;
   reports.Open(frames);
-  Worker worker(reports, *files, pool);
+  Worker worker(reports, *files, pool, &resources);
 
   absl::Status end;
   for (Dispatch dispatch; (end = ReadMessage(frames, dispatch)).ok();) {
@@ -56,7 +55,8 @@ absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& cha
 
 // One attempt, from dialling to the end of the link. It has a channel of its own, and so reads the
 // credentials and resolves the name anew. Returns why it ended.
-absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_token& stop,
+absl::Status Link(const WorkerConfig& config, ThreadPool& pool, WorkerResources& resources,
+                  const std::stop_token& stop,
                   absl::FunctionRef<void(std::string_view id)> joined) {
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, config.server.Dial());
   internal::WorkerService::Stub server(channel);
@@ -66,8 +66,7 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_
   GrpcFrameStream frames(call, *stream);
 
   internal::Hello hello;
-  hello.set_protocol_version(kProtocolVersion);
-  hello.set_version(Version());
+  resources.Introduce(hello);
   hello.set_name(Printable(config.name));
   hello.set_threads(config.threads);
   // If this fails, Finish says why.
@@ -77,7 +76,8 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_
   const auto& headers = call.GetServerInitialMetadata();
   if (const auto id = headers.find(kWorkerIdHeader); id != headers.end()) {
     joined({id->second.data(), id->second.size()});
-    if (absl::Status end = Work(frames, channel, pool); !absl::IsUnavailable(end)) return end;
+    if (absl::Status end = Work(frames, channel, pool, resources); !absl::IsUnavailable(end))
+      return end;
   }
   stream->WritesDone();
   return config.server.Explain(stream->Finish());
@@ -87,11 +87,15 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, const std::stop_
 
 void WorkForServer(const WorkerConfig& config, const std::stop_token& stop, spdlog::logger& log) {
   ThreadPool pool(config.threads);
+  ResourceOptions options = config.resources;
+  options.info = [&](std::string_view line) { log.info("{}", line); };
+  options.warn = [&](std::string_view line) { log.warn("{}", line); };
+  WorkerResources resources(std::move(options));
   Random random(std::random_device{}());
   Seconds delay = kFirstDelay;
   absl::Status logged;
   while (!stop.stop_requested()) {
-    const absl::Status end = Link(config, pool, stop, [&](std::string_view id) {
+    const absl::Status end = Link(config, pool, resources, stop, [&](std::string_view id) {
       config.on_link(true);
       log.info("joined the server at {} as worker {}", config.server.address.ToString(),
                Printable(id));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/rpc/channel.h"
+#include "worker/resources.h"
 
 namespace talweg {
 
@@ -16,6 +17,7 @@ struct WorkerConfig {
   int threads = 1;
   // Told when the worker has joined, and when it is no longer joined.
   std::function<void(bool up)> on_link = [](bool) {};
+  ResourceOptions resources;  // Its logs are replaced by the worker's.
 };
 
 // Works for the server until `stop` is requested. Whatever keeps the worker from joining, or ends

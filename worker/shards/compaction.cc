@@ -13,7 +13,7 @@ namespace {
 template <class Values>
 auto Spread(const Block& block, Values values, size_t width) {
   using Value = std::conditional_t<std::is_same_v<Values, const double*>, double, float>;
-  const auto& columns = std::get<std::vector<uint32_t>>(block.columns);
+  const auto& columns = std::get<SharedList<uint32_t>>(block.columns);
   std::vector<Value> dense(block.rows() * width + Block::kDenseSlack);
   for (size_t i = 0; i < block.rows(); ++i) {
     for (size_t e = block.starts[i]; e < block.starts[i + 1]; ++e) {
@@ -26,24 +26,22 @@ auto Spread(const Block& block, Values values, size_t width) {
 }  // namespace
 
 void DropEntries(Block& block) {
-  auto& columns = std::get<std::vector<uint32_t>>(block.columns);
-  const auto keep = [&]<class List>(List& list) {
-    if constexpr (!std::is_empty_v<List>) {
-      size_t kept = 0;
-      for (size_t e = 0; e < columns.size(); ++e) {
-        if (columns[e] != kDroppedColumn) list[kept++] = list[e];
-      }
-      list.resize(kept);
-      list.shrink_to_fit();
-    }
-  };
-  uint32_t dropped = 0;
+  const auto columns = std::get<SharedList<uint32_t>>(block.columns);
+  std::vector<uint32_t> starts(block.rows() + 1);
+  uint32_t kept = 0;
   for (size_t i = 0, e = 0; i < block.rows(); ++i) {
-    for (; e < block.starts[i + 1]; ++e) dropped += columns[e] == kDroppedColumn ? 1 : 0;
-    block.starts[i + 1] -= dropped;
+    for (; e < block.starts[i + 1]; ++e) kept += columns[e] == kDroppedColumn ? 0 : 1;
+    starts[i + 1] = kept;
   }
-  std::visit(keep, block.values);
-  keep(columns);
+  block.starts = std::move(starts);
+  ForEachList(block, [&]<class T>(BlockList name, SharedList<T>& list) {
+    if (name != kColumnList && name != kValueList) return;
+    std::vector<T> rest(kept);
+    for (size_t e = 0, at = 0; e < columns.size(); ++e) {
+      if (columns[e] != kDroppedColumn) rest[at++] = list[e];
+    }
+    list = std::move(rest);
+  });
 }
 
 bool StoreValues(std::span<const double> values, bool may_round, Block& block) {
@@ -68,7 +66,7 @@ bool StoreValues(std::span<const double> values, bool may_round, Block& block) {
 }
 
 void CompactColumns(size_t width, Block& block) {
-  const auto& columns = std::get<std::vector<uint32_t>>(block.columns);
+  const auto& columns = std::get<SharedList<uint32_t>>(block.columns);
   // Ones take no room, so a dense copy pays only when nearly every cell is there.
   const size_t cells_per_entry = std::holds_alternative<Block::Ones>(block.values) ? 1 : 2;
   if (width > 0 && block.rows() * width <= cells_per_entry * columns.size()) {
@@ -78,7 +76,9 @@ void CompactColumns(size_t width, Block& block) {
         },
         block.values);
     block.columns = Block::AllColumns();
-    for (size_t i = 0; i <= block.rows(); ++i) block.starts[i] = i * width;
+    std::vector<uint32_t> starts(block.rows() + 1);
+    for (size_t i = 0; i < starts.size(); ++i) starts[i] = i * width;
+    block.starts = std::move(starts);
   } else if (width <= std::numeric_limits<uint16_t>::max()) {
     block.columns = std::vector<uint16_t>(columns.begin(), columns.end());
   }

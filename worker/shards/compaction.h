@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "worker/shards/shard.h"
+#include "worker/storage/block.h"
 
 namespace talweg {
 

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "worker/shards/shard.h"
+#include "worker/storage/block.h"
 
 namespace talweg {
 
@@ -19,7 +19,7 @@ struct UnitValues {
 inline CountingColumns Begin(Block::AllColumns /*tag*/) { return {}; }
 inline UnitValues Begin(Block::Ones /*tag*/) { return {}; }
 template <class T>
-const T* Begin(const std::vector<T>& list) {
+const T* Begin(const SharedList<T>& list) {
   return list.data();
 }
 

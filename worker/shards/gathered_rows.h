@@ -11,7 +11,6 @@ namespace talweg {
 // Copies of scattered rows in one plain layout. Reusing one object reuses its memory.
 struct GatheredRows {
   void Gather(const Shard& shard, std::span<const uint32_t> rows);
-  void Gather(std::span<const Tile> rows);
 
   size_t size() const { return labels.size(); }
 
@@ -23,7 +22,12 @@ struct GatheredRows {
   std::vector<double> offsets;
 
  private:
+  // Fills `located_` with the rows, some of which are on disk.
+  void Fetch(const Shard& shard, std::span<const uint32_t> rows);
+  void AppendLocated(size_t first);
+
   std::vector<Tile> located_;
+  std::vector<Block> fetched_;
 };
 
 }  // namespace talweg

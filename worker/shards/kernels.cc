@@ -1,5 +1,6 @@
 #include "worker/shards/kernels.h"
 
+#include <array>
 #include <utility>
 
 #include "worker/shards/entries.h"
@@ -246,6 +247,8 @@ ListTotals TotalList(std::span<const double> list) {
   return {Total(sum), Total(magnitudes), Total(squares)};
 }
 
+const char* NameOfTarget() { return hwy::TargetName(HWY_TARGET); }
+
 }  // namespace
 }  // namespace talweg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -256,6 +259,7 @@ namespace talweg {
 HWY_EXPORT(MultiplyTile);
 HWY_EXPORT(AddTile);
 HWY_EXPORT(TotalList);
+HWY_EXPORT(NameOfTarget);
 
 void Multiply(const Tile& tile, std::span<const double> weights, std::span<const double> intercepts,
               std::span<double> scores) {
@@ -271,6 +275,8 @@ void AddSquares(const Tile& tile, std::span<const double> coefficients, std::spa
 }
 
 ListTotals Totals(std::span<const double> list) { return HWY_DYNAMIC_DISPATCH(TotalList)(list); }
+
+const char* KernelInstructionSet() { return HWY_DYNAMIC_DISPATCH(NameOfTarget)(); }
 
 }  // namespace talweg
 #endif

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "worker/shards/shard.h"
+#include "worker/storage/block.h"
 
 namespace talweg {
 
@@ -24,5 +24,8 @@ struct ListTotals {
   double squares = 0;
 };
 ListTotals Totals(std::span<const double> list);
+
+// The SIMD instructions that they run with on this processor, such as "AVX2".
+const char* KernelInstructionSet();
 
 }  // namespace talweg

@@ -15,9 +15,9 @@ constexpr size_t kMostSpellingBytes = size_t{512} << 20;
 
 }  // namespace
 
-KeyCodes::KeyCodes(uint64_t shard_bytes, uint64_t least_small_keys)
-    : small_limit_(
-          std::max(least_small_keys, std::clamp<uint64_t>(shard_bytes / 16, 1 << 12, kLarge))) {}
+KeyCodes::KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge)
+    : small_limit_(std::max(least_small_keys, std::clamp<uint64_t>(small_keys, 1 << 12, kLarge))),
+      charge_(std::move(charge)) {}
 
 // Keys that are hashes already keep their order, so growing and sorting have little to move.
 size_t KeyCodes::Home(uint64_t key) const {
@@ -31,11 +31,19 @@ KeyCodes::Cell& KeyCodes::Find(uint64_t key) {
   return cells_[at];
 }
 
-void KeyCodes::Grow() {
+// Lists that grow by doubling are briefly there twice.
+absl::Status KeyCodes::ChargeFor(size_t cells) {
+  return charge_(cells * sizeof(Cell) +
+                 2 * (spellings_.size() + spelled_.size() * sizeof(Spelled)));
+}
+
+absl::Status KeyCodes::Grow() {
+  RETURN_IF_ERROR(ChargeFor(3 * cells_.size()));
   bits_ = std::max(bits_ + 1, 10);
   for (const Cell& cell : std::exchange(cells_, std::vector<Cell>(size_t{1} << bits_))) {
     if (cell.key != 0) Find(cell.key) = cell;
   }
+  return absl::OkStatus();
 }
 
 absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) {
@@ -52,8 +60,7 @@ absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) 
     spellings_ += rows.Spelling(origin);
     spelled_.push_back({origin.term, static_cast<uint32_t>(spellings_.size())});
   }
-  if (2 * large_keys_ > cells_.size()) Grow();
-  return absl::OkStatus();
+  return 2 * large_keys_ > cells_.size() ? Grow() : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows) {
@@ -69,8 +76,10 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows) {
   }
   if (cells_.empty()) {
     hashed_ = !rows.origins.empty();
-    Grow();
+    RETURN_IF_ERROR(Grow());
   }
+  // After a refusal, other threads must not fill the table up.
+  if (2 * large_keys_ > cells_.size()) RETURN_IF_ERROR(Grow());
   for (size_t e = 0; e < keys.size(); ++e) {
     if (e + kLookAhead < keys.size()) __builtin_prefetch(&cells_[Home(keys[e + kLookAhead])]);
     if (keys[e] < small_limit_) {
@@ -87,6 +96,7 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows) {
       codes[e] = cell.code;
     }
   }
+  RETURN_IF_ERROR(ChargeFor(cells_.size()));
   return codes;
 }
 
@@ -106,7 +116,7 @@ internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
     dictionary.add_terms(spelled[number].term);
     dictionary.add_lengths(spelled[number].end - begin);
     dictionary.mutable_spellings()->append(spellings, begin, spelled[number].end - begin);
-    if (!weights.empty()) dictionary.add_weights(weights[Slot(cell.code)]);
+    if (!weights.empty()) dictionary.add_weights(weights[slots().Of(cell.code)]);
   }
   return dictionary;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
@@ -12,19 +13,33 @@
 
 namespace talweg {
 
+// The places of key codes in a table.
+struct KeySlots {
+  static constexpr uint32_t kLarge = uint32_t{1} << 31;
+
+  size_t Of(uint32_t code) const { return code < kLarge ? code : code - kLarge + small; }
+
+  size_t small = 0;
+  size_t count = 0;
+};
+
 // Stands in 32-bit codes for a shard's 64-bit feature keys, and turns codes into slots of a table
 // whose size follows the data, whatever the keys. A small key is its own code and slot; the others
 // are numbered as they come. For a table, it also keeps what each hashed key stands for.
 class KeyCodes {
  public:
-  // The keys below `least_small_keys` are small in any case.
-  KeyCodes(uint64_t shard_bytes, uint64_t least_small_keys);
+  // Is told the memory that the codes are about to take, and may refuse it.
+  using Charge = std::function<absl::Status(uint64_t bytes)>;
+
+  // About `small_keys` keys are small, and those below `least_small_keys` in any case.
+  KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge);
 
   // Thread-safe. Slots are settled only after the last call.
   absl::StatusOr<std::vector<uint32_t>> Encode(const ParsedRows& rows);
 
-  size_t slots() const { return small_slots_ + large_keys_; }
-  size_t Slot(uint32_t code) const { return code < kLarge ? code : code - kLarge + small_slots_; }
+  KeySlots slots() const { return {.small = small_slots_, .count = small_slots_ + large_keys_}; }
+  // The size of what Seal() returns.
+  uint64_t DictionaryBytes() const { return spellings_.size() + 24 * spelled_.size(); }
 
   // Ends the encoding and gives up the spellings. `weights` has one for each slot, or is empty.
   internal::Dictionary Seal(std::span<const double> weights);
@@ -34,11 +49,11 @@ class KeyCodes {
   template <class Visit>
   void ForEachKey(Visit visit) const {
     for (size_t slot = 0; slot < small_slots_; ++slot) visit(slot, slot);
-    for (const Cell& cell : cells_) visit(cell.key, Slot(cell.code));
+    for (const Cell& cell : cells_) visit(cell.key, slots().Of(cell.code));
   }
 
  private:
-  static constexpr uint32_t kLarge = uint32_t{1} << 31;
+  static constexpr uint32_t kLarge = KeySlots::kLarge;
 
   // Of a hash table with open addressing, which unlike a library's can be prefetched by key.
   struct Cell {
@@ -53,10 +68,12 @@ class KeyCodes {
 
   size_t Home(uint64_t key) const;
   Cell& Find(uint64_t key);
-  void Grow();
+  absl::Status Grow();
+  absl::Status ChargeFor(size_t cells);
   absl::Status Insert(const ParsedRows& rows, size_t entry, Cell& cell);
 
   uint64_t small_limit_;
+  Charge charge_;
   std::mutex mutex_;
   size_t small_slots_ = 0;
   size_t large_keys_ = 0;

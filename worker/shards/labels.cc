@@ -9,7 +9,6 @@
 #include "common/link/binding.h"
 
 namespace talweg {
-namespace {
 
 // A map from labels that looks words up once a block, not once a row.
 class LabelTable {
@@ -27,15 +26,15 @@ class LabelTable {
 
   // Calls visit(row, the entry of its label), which starts as kAbsent, while there are few labels.
   template <class Visit>
-  void ForEachRow(const DraftBlock& draft, Visit visit) {
-    std::vector<double*> word_entries(draft.words.size());
-    for (size_t i = 0; i < draft.block.rows() && size() <= kMaxClasses; ++i) {
-      const int32_t word = draft.word_of_row.empty() ? ParsedRows::kNumber : draft.word_of_row[i];
+  void ForEachRow(const Block& block, std::span<const std::string> words, Visit visit) {
+    std::vector<double*> word_entries(words.size());
+    for (size_t i = 0; i < block.rows() && size() <= kMaxClasses; ++i) {
+      const int32_t word = block.word_of_row.empty() ? ParsedRows::kNumber : block.word_of_row[i];
       if (word == ParsedRows::kNumber) {
-        visit(i, Number(draft.block.labels[i]));
+        visit(i, Number(block.labels[i]));
         continue;
       }
-      if (word_entries[word] == nullptr) word_entries[word] = &(*this)[draft.words[word]];
+      if (word_entries[word] == nullptr) word_entries[word] = &(*this)[words[word]];
       visit(i, *word_entries[word]);
     }
   }
@@ -54,6 +53,8 @@ class LabelTable {
   std::map<std::string, double> words_;
 };
 
+namespace {
+
 double WeightOf(const Block& block, size_t row) {
   return block.weights.empty() ? 1 : block.weights[row];
 }
@@ -62,9 +63,9 @@ double WeightOf(const Block& block, size_t row) {
 template <class Visit>
 void ForEachRow(std::span<const DraftBlock> drafts, Visit visit) {
   for (const DraftBlock& draft : drafts) {
-    const Block& block = draft.block;
+    const Block block = draft.kept.Open();
     for (size_t i = 0; i < block.rows(); ++i) {
-      const bool word = !draft.word_of_row.empty() && draft.word_of_row[i] != ParsedRows::kNumber;
+      const bool word = !block.word_of_row.empty() && block.word_of_row[i] != ParsedRows::kNumber;
       visit(WeightOf(block, i), word ? 0 : block.labels[i],
             block.offsets.empty() ? 0 : block.offsets[i]);
     }
@@ -76,10 +77,11 @@ void ForEachRow(std::span<const DraftBlock> drafts, Visit visit) {
 void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary& summary) {
   LabelTable weights;
   for (const DraftBlock& draft : drafts) {
-    summary.set_word_labels(summary.word_labels() + draft.word_of_row.size() -
-                            std::ranges::count(draft.word_of_row, ParsedRows::kNumber));
-    weights.ForEachRow(draft, [&](size_t row, double& weight) {
-      weight = std::max(weight, 0.0) + WeightOf(draft.block, row);
+    const Block block = draft.kept.Open();
+    summary.set_word_labels(summary.word_labels() + block.word_of_row.size() -
+                            std::ranges::count(block.word_of_row, ParsedRows::kNumber));
+    weights.ForEachRow(block, draft.words, [&](size_t row, double& weight) {
+      weight = std::max(weight, 0.0) + WeightOf(block, row);
     });
   }
   for (const auto& [label, weight] : weights.Sorted()) {
@@ -113,14 +115,22 @@ void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary&
   summary.set_target_spread(spread);
 }
 
-absl::Status NumberClasses(const internal::Bind& bind, std::span<DraftBlock> drafts) {
-  if (bind.classes().empty()) return absl::OkStatus();
-  LabelTable positions;
-  for (int k = 0; k < bind.classes_size(); ++k) positions[FromProto(bind.classes(k))] = k;
-  for (DraftBlock& draft : drafts) {
-    positions.ForEachRow(draft, [&](size_t row, double k) { draft.block.labels[row] = k; });
+ClassNumbers::ClassNumbers(const internal::Bind& bind)
+    : positions_(std::make_unique<LabelTable>()) {
+  for (int k = 0; k < bind.classes_size(); ++k) (*positions_)[FromProto(bind.classes(k))] = k;
+}
+
+ClassNumbers::~ClassNumbers() = default;
+
+absl::Status ClassNumbers::Apply(std::span<const std::string> words, Block& block) {
+  const size_t classes = positions_->size();
+  if (classes > 0) {
+    std::vector<double> numbers(block.rows());
+    positions_->ForEachRow(block, words, [&](size_t row, double k) { numbers[row] = k; });
+    block.labels = std::move(numbers);
   }
-  if (std::cmp_equal(positions.size(), bind.classes_size())) return absl::OkStatus();
+  block.word_of_row = {};
+  if (positions_->size() == classes) return absl::OkStatus();
   return absl::FailedPreconditionError("the labels have changed since the job started");
 }
 

@@ -3,87 +3,201 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "common/base/status.h"
 #include "common/data/row_reader.h"
 #include "common/math/loss.h"
+#include "worker/cache/cache_entry.h"
+#include "worker/cache/shard_cache.h"
+#include "worker/shards/shard_builder.h"
 
 namespace talweg {
 namespace {
 
-using LoadedShards = std::map<uint32_t, LoadedShard>;
+// One shard on its way.
+struct Loading {
+  uint32_t number;
+  std::vector<int> pieces;
+  uint64_t bytes = 0;
+  internal::CacheLabel label;
+  std::shared_ptr<BlockKeeper> keeper;  // Null unless it is parsed.
+  std::unique_ptr<ShardBuilder> builder;
+  std::optional<LoadedShard> loaded;
+};
 
 LabelRule RuleFor(v1::Loss::Kind loss) {
   if (loss == v1::Loss::KIND_UNSPECIFIED || IsClassifier(loss)) return LabelRule::kAny;
   return loss == v1::Loss::POISSON ? LabelRule::kNonNegative : LabelRule::kNumber;
 }
 
-absl::Status ParsePieces(const internal::Load& load, std::span<const int> pieces,
-                         const LoadedShards& shards, const LoadTools& tools) {
-  std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  std::map<int, absl::Status> failures;
-  tools.pool.ParallelFor(std::min<size_t>(tools.pool.threads(), pieces.size()), [&](size_t) {
-    const std::unique_ptr reader = MakeRowReader(load.layout(), tools.files, RuleFor(load.loss()));
-    ParsedRows rows;
-    for (size_t i = next++; i < pieces.size() && !tools.stop.stop_requested(); i = next++) {
-      const internal::Piece& piece = load.pieces(pieces[i]);
-      absl::Status status = reader->Read(piece, rows);
-      if (status.ok()) {
-        status = shards.at(pieces[i] % load.shards()).builder->Add(pieces[i] / load.shards(), rows);
-      }
-      if (!status.ok()) {
-        next = pieces.size();  // Earlier pieces have all been started.
-        const std::scoped_lock lock(mutex);
-        failures[pieces[i]] = std::move(status);
-        return;
-      }
-      tools.on_progress(piece.end() - piece.begin());
-    }
-  });
-  if (tools.stop.stop_requested()) return absl::CancelledError();
-  return failures.empty() ? absl::OkStatus() : failures.begin()->second;
+// The text, the ParsedRows and the block of one piece, if its cells are about as short as can be.
+uint64_t BytesToParse(const internal::Load& load) {
+  uint64_t longest = 0;
+  for (const internal::Piece& piece : load.pieces()) {
+    longest = std::max(longest, piece.end() - piece.begin());
+  }
+  const v1::Encoding& table = load.layout().encoding();
+  if (table.columns().empty()) return 10 * longest;
+  return 20 * longest * (1 + table.crosses_size() / (1 + table.columns_size()));
 }
 
-// Leaves out the shards that rounding has blurred.
-absl::StatusOr<LoadedShards> TryLoad(const internal::Load& load, std::span<const uint32_t> shards,
-                                     bool may_round, const LoadTools& tools) {
-  LoadedShards loaded;
-  std::vector<int> pieces;
-  for (const uint32_t shard : shards) {
-    const size_t before = pieces.size();
-    uint64_t bytes = 0;
-    for (int p = static_cast<int>(shard); p < load.pieces_size(); p += load.shards()) {
-      pieces.push_back(p);
-      bytes += load.pieces(p).end() - load.pieces(p).begin();
+class Loader {
+ public:
+  Loader(const internal::Load& load, uint64_t data, std::span<const uint32_t> numbers,
+         const LoadTools& tools)
+      : load_(load), tools_(tools), cache_(tools.resources.cache()) {
+    std::vector<internal::CacheLabel> labels(numbers.size());
+    if (cache_ != nullptr) labels = LabelShards(load, data, numbers);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      Loading& shard = shards_.emplace_back(Loading{.number = numbers[i]});
+      shard.label = std::move(labels[i]);
+      for (int p = static_cast<int>(shard.number); p < load.pieces_size(); p += load.shards()) {
+        shard.pieces.push_back(p);
+        shard.bytes += load.pieces(p).end() - load.pieces(p).begin();
+      }
     }
-    loaded[shard].builder = std::make_unique<ShardBuilder>(
-        pieces.size() - before, bytes, load.layout().encoding().columns_size(), may_round);
   }
-  std::ranges::sort(pieces);
-  RETURN_IF_ERROR(ParsePieces(load, pieces, loaded, tools));
-  tools.pool.ParallelFor(shards.size(), [&](size_t i) {
-    LoadedShard& shard = loaded.at(shards[i]);
-    if (std::optional summary = shard.builder->Summarise()) {
-      shard.summary = *std::move(summary);
-    } else {
-      shard.builder.reset();
+
+  absl::StatusOr<std::map<uint32_t, LoadedShard>> Run() && {
+    // The buffers of a thread also cover a mapped block, or the check of an entry.
+    MemoryBudget& memory = tools_.resources.memory();
+    const uint64_t each = BytesToParse(load_) + 1;
+    threads_ = std::clamp<uint64_t>(memory.room() / 2 / each, 1, tools_.pool.threads());
+    MemoryLease buffers(memory, MemoryUse::kParsing);
+    RETURN_IF_ERROR(buffers.Resize(threads_ * each, "parsing a piece of a file", tools_.stop));
+
+    if (cache_ != nullptr) {
+      RETURN_IF_ERROR(ForEach(shards_.size(), [&](size_t i) { return LookUp(shards_[i]); }));
+      RETURN_IF_ERROR(OpenFilesOfCachedShards());
     }
-  });
-  std::erase_if(loaded, [](const auto& entry) { return entry.second.builder == nullptr; });
-  return loaded;
-}
+    RETURN_IF_ERROR(ParseMissing(load_.may_round()));
+    RETURN_IF_ERROR(ParseMissing(false));  // Those that rounding has blurred.
+
+    std::map<uint32_t, LoadedShard> loaded;
+    std::vector<ShardCache::NewEntry> entries;
+    for (Loading& shard : shards_) {
+      if (shard.builder) shard.loaded->parsed.drafts = shard.builder->TakeDrafts();
+      if (cache_ != nullptr && shard.keeper && !shard.pieces.empty()) {
+        entries.push_back({std::move(shard.label), *shard.loaded, shard.keeper});
+      }
+      loaded.emplace(shard.number, *std::move(shard.loaded));
+    }
+    if (cache_ != nullptr) cache_->Add(std::move(entries));
+    return loaded;
+  }
+
+ private:
+  using Step = std::function<absl::Status(size_t)>;
+
+  // Runs the steps [0, count) in order, with a Step for each thread. Returns the earliest failure.
+  absl::Status ForEachWith(size_t count, absl::FunctionRef<Step()> make_step) const {
+    std::atomic<size_t> next = 0;
+    std::mutex mutex;
+    std::map<size_t, absl::Status> failures;
+    tools_.pool.ParallelFor(std::min(threads_, count), [&](size_t) {
+      const Step step = make_step();
+      for (size_t i = next++; i < count && !tools_.stop.stop_requested(); i = next++) {
+        if (absl::Status status = step(i); !status.ok()) {
+          next = count;  // Earlier steps have all been started.
+          const std::scoped_lock lock(mutex);
+          failures[i] = std::move(status);
+        }
+      }
+    });
+    if (tools_.stop.stop_requested()) return absl::CancelledError();
+    return failures.empty() ? absl::OkStatus() : failures.begin()->second;
+  }
+
+  absl::Status ForEach(size_t count, const Step& step) const {
+    return ForEachWith(count, [&] { return step; });
+  }
+
+  absl::Status LookUp(Loading& shard) const {
+    if (shard.pieces.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(shard.loaded, cache_->Find(shard.label.key(), tools_.stop));
+    // If the labels do not suit the loss, the readers say where.
+    if (shard.loaded && !shard.loaded->Satisfies(RuleFor(load_.loss()))) shard.loaded.reset();
+    if (!shard.loaded) return absl::OkStatus();
+    tools_.on_progress(shard.bytes, /*parsed=*/false);
+    if (shard.loaded->parsed.cache_pin->is_open()) return absl::OkStatus();
+    // A small entry is not worth an open file.
+    const std::shared_ptr keeper = tools_.resources.ScratchKeeper();
+    for (DraftBlock& draft : shard.loaded->parsed.drafts) {
+      ASSIGN_OR_RETURN(draft.kept, keeper->Keep(draft.kept.Open()));
+    }
+    return absl::OkStatus();
+  }
+
+  // A file that has changed or gone fails the job, whether or not its rows are at hand.
+  absl::Status OpenFilesOfCachedShards() const {
+    std::set<uint32_t> files;
+    for (const Loading& shard : shards_) {
+      if (!shard.loaded) continue;
+      for (const int piece : shard.pieces) files.insert(load_.pieces(piece).file());
+    }
+    for (const uint32_t number : files) {
+      const internal::FileLayout& file = load_.layout().files(static_cast<int>(number));
+      RETURN_IF_ERROR(tools_.files.Open(file.id(), file.size()).status());
+    }
+    return absl::OkStatus();
+  }
+
+  std::shared_ptr<BlockKeeper> MakeKeeper() const {
+    if (cache_ == nullptr) return tools_.resources.ScratchKeeper();
+    // Rows that do not fit go straight into the shard's entry.
+    return std::make_shared<BlockKeeper>(tools_.resources.memory(),
+                                         [cache = cache_] { return cache->folder().CreateFile(); });
+  }
+
+  // Leaves out the shards that rounding has blurred.
+  absl::Status ParseMissing(bool may_round) {
+    const LabelRule rule = RuleFor(load_.loss());
+    const size_t columns = load_.layout().encoding().columns_size();
+    std::vector<Loading*> missing;
+    std::vector<std::pair<int, ShardBuilder*>> pieces;
+    for (Loading& shard : shards_) {
+      if (shard.loaded) continue;
+      missing.push_back(&shard);
+      shard.keeper = MakeKeeper();
+      shard.builder = std::make_unique<ShardBuilder>(
+          ShardBuilder::Plan{shard.pieces.size(), shard.bytes, columns, may_round, rule},
+          *shard.keeper, tools_.resources.memory(), tools_.stop);
+      for (const int piece : shard.pieces) pieces.emplace_back(piece, shard.builder.get());
+    }
+    std::ranges::sort(pieces);
+    RETURN_IF_ERROR(ForEachWith(pieces.size(), [&]() -> Step {
+      const std::shared_ptr<RowReader> reader = MakeRowReader(load_.layout(), tools_.files, rule);
+      return [&, reader, rows = ParsedRows()](size_t i) mutable {
+        const auto [number, builder] = pieces[i];
+        const internal::Piece& piece = load_.pieces(number);
+        RETURN_IF_ERROR(reader->Read(piece, rows));
+        RETURN_IF_ERROR(builder->Add(number / load_.shards(), rows));
+        tools_.on_progress(piece.end() - piece.begin(), /*parsed=*/true);
+        return absl::OkStatus();
+      };
+    }));
+    return ForEach(missing.size(), [&](size_t i) -> absl::Status {
+      ASSIGN_OR_RETURN(missing[i]->loaded, missing[i]->builder->Summarise());
+      if (!missing[i]->loaded) missing[i]->builder.reset();
+      return absl::OkStatus();
+    });
+  }
+
+  const internal::Load& load_;
+  const LoadTools& tools_;
+  ShardCache* const cache_;
+  std::vector<Loading> shards_;
+  size_t threads_ = 1;
+};
 
 }  // namespace
 
-absl::StatusOr<LoadedShards> LoadShards(const internal::Load& load,
-                                        std::span<const uint32_t> shards, const LoadTools& tools) {
-  ASSIGN_OR_RETURN(LoadedShards loaded, TryLoad(load, shards, load.may_round(), tools));
-  std::vector<uint32_t> blurred(shards.begin(), shards.end());
-  std::erase_if(blurred, [&](uint32_t shard) { return loaded.contains(shard); });
-  ASSIGN_OR_RETURN(LoadedShards exact, TryLoad(load, blurred, false, tools));
-  loaded.merge(exact);
-  return loaded;
+absl::StatusOr<std::map<uint32_t, LoadedShard>> LoadShards(const internal::Load& load,
+                                                           uint64_t data,
+                                                           std::span<const uint32_t> shards,
+                                                           const LoadTools& tools) {
+  return Loader(load, data, shards, tools).Run();
 }
 
 }  // namespace talweg

@@ -1,31 +1,29 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <span>
 #include <stop_token>
 
 #include "common/base/thread_pool.h"
 #include "common/data/file.h"
-#include "worker/shards/shard_builder.h"
+#include "worker/resources.h"
+#include "worker/shards/parsed_shard.h"
 
 namespace talweg {
-
-struct LoadedShard {
-  std::unique_ptr<ShardBuilder> builder;
-  internal::ShardSummary summary;
-};
 
 struct LoadTools {
   const FileSource& files;
   ThreadPool& pool;
+  WorkerResources& resources;
   std::stop_token stop;
-  // Called from any thread with the size of each piece that has been read.
-  absl::FunctionRef<void(uint64_t)> on_progress;
+  // Called from any thread with the size of each piece that is done, parsed or from the cache.
+  absl::FunctionRef<void(uint64_t bytes, bool parsed)> on_progress;
 };
 
-// Parses the pieces of `shards` in parallel. Of several errors, it returns the first in the files.
+// Takes `shards` from the cache, or else parses their pieces in parallel and adds them to it. Of
+// several errors, it returns the first in the files. `data` is as in Order.
 absl::StatusOr<std::map<uint32_t, LoadedShard>> LoadShards(const internal::Load& load,
+                                                           uint64_t data,
                                                            std::span<const uint32_t> shards,
                                                            const LoadTools& tools);
 

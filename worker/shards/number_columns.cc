@@ -11,7 +11,7 @@ namespace talweg {
 namespace {
 
 struct Tally {
-  void Add(double x, double weight, const Block* block) {
+  void Add(double x, double weight, const DraftBlock* block) {
     sum += weight * x;
     fractional |= std::abs(x) < 0x1p52 && x != static_cast<double>(static_cast<int64_t>(x));
     unordered |= block == last_block && x <= last;
@@ -23,14 +23,10 @@ struct Tally {
   double sum = 0;
   double greatest = 0;
   double last = 0;
-  const Block* last_block = nullptr;
+  const DraftBlock* last_block = nullptr;
   bool fractional = false;
   bool unordered = false;
 };
-
-const std::vector<uint32_t>& CodesOf(const Block& block) {
-  return std::get<std::vector<uint32_t>>(block.columns);
-}
 
 bool SaysMissing(size_t code, size_t columns) { return code >= columns && code < 2 * columns; }
 
@@ -43,21 +39,17 @@ void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
   std::vector<Tally> tallies(2 * columns);
   for (size_t c = 0; c < columns; ++c) summary.add_columns();
   for (const DraftBlock& draft : drafts) {
-    const Block& block = draft.block;
-    const std::vector<uint32_t>& codes = CodesOf(block);
+    const Block block = draft.kept.Open();
+    const std::span<const uint32_t> codes = CodesOf(block);
     const auto tally_block = [&](const auto& values) {
       for (size_t i = 0; i < block.rows(); ++i) {
         const double weight = block.weights.empty() ? 1 : block.weights[i];
         for (size_t e = block.starts[i]; e < block.starts[i + 1]; ++e) {
-          if (codes[e] < 2 * columns) tallies[codes[e]].Add(Begin(values)[e], weight, &block);
+          if (codes[e] < 2 * columns) tallies[codes[e]].Add(Begin(values)[e], weight, &draft);
         }
       }
     };
     std::visit(tally_block, block.values);
-    for (const uint32_t column : draft.stray_words) {
-      internal::ColumnSummary& out = *summary.mutable_columns(static_cast<int>(column));
-      out.set_words(out.words() + 1);
-    }
   }
   for (size_t c = 0; c < columns; ++c) {
     internal::ColumnSummary& out = *summary.mutable_columns(static_cast<int>(c));
@@ -70,7 +62,7 @@ void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
 }
 
 void FillMissingNumbers(std::span<const double> means, bool may_round, Block& block) {
-  const std::vector<uint32_t>& codes = CodesOf(block);
+  const std::span<const uint32_t> codes = CodesOf(block);
   const auto says_missing = [&](uint32_t code) { return SaysMissing(code, means.size()); };
   if (means.empty() || std::ranges::none_of(codes, says_missing)) return;
   std::vector<double> filled(codes.size());

@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "worker/shards/shard_builder.h"
+#include "worker/shards/parsed_shard.h"
 
 // The columns of numbers in a table. These functions need blocks whose columns are still key codes,
 // of which those below twice the table's `columns` are the keys themselves.
 namespace talweg {
 
-// Adds a ColumnSummary for each column, complete but for `missing`.
+// Adds a ColumnSummary for each column, complete but for `missing` and `words`.
 void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
                       internal::ShardSummary& summary);
 

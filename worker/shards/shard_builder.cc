@@ -2,59 +2,85 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
-#include "common/link/spans.h"
 #include "worker/shards/compaction.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
 
 namespace talweg {
-namespace {
 
-const std::vector<uint32_t>& CodesOf(const DraftBlock& draft) {
-  return std::get<std::vector<uint32_t>>(draft.block.columns);
-}
-
-}  // namespace
-
-ShardBuilder::ShardBuilder(size_t pieces, uint64_t bytes, size_t table_columns, bool may_round)
-    : table_columns_(table_columns),
-      may_round_(may_round),
-      codes_(bytes, 2 * table_columns),
-      drafts_(pieces) {}
+ShardBuilder::ShardBuilder(const Plan& plan, BlockKeeper& keeper, MemoryBudget& budget,
+                           std::stop_token stop)
+    : plan_(plan),
+      keeper_(keeper),
+      budget_(budget),
+      stop_(std::move(stop)),
+      codes_memory_(budget, MemoryUse::kJob),
+      // A small key takes a slot whether it occurs or not, so their range follows the memory too.
+      codes_(
+          std::in_place, std::min(plan.bytes / 16, budget.room() / 64), 2 * plan.table_columns,
+          [this](uint64_t bytes) { return codes_memory_.Resize(bytes, kDictionaryName, stop_); }),
+      words_memory_(budget, MemoryUse::kJob),
+      notes_(plan.pieces),
+      drafts_(plan.pieces),
+      row_holder_(budget, [this] { return Spill(); }) {}
 
 absl::Status ShardBuilder::Add(size_t piece, const ParsedRows& rows) {
-  DraftBlock& draft = drafts_[piece];
-  draft.block.piece = piece;
-  draft.block.starts = rows.starts;
-  ASSIGN_OR_RETURN(draft.block.columns, codes_.Encode(rows));
-  draft.rounded = StoreValues(rows.values, may_round_, draft.block);
-  draft.block.labels = rows.labels;
-  draft.block.weights = rows.weights;
-  draft.block.offsets = rows.offsets;
-  draft.words = rows.words;
-  draft.word_of_row = rows.word_of_row;
-  draft.stray_words = rows.stray_words;
-  draft.bad_rows = rows.bad_rows;
+  PieceNotes& notes = notes_[piece];
+  notes.bad_rows = rows.bad_rows;
+  if (rows.size() == 0) return absl::OkStatus();
+  Block block{.starts = rows.starts,
+              .labels = rows.labels,
+              .weights = rows.weights,
+              .offsets = rows.offsets,
+              .word_of_row = rows.word_of_row,
+              .piece = static_cast<uint32_t>(piece)};
+  ASSIGN_OR_RETURN(block.columns, codes_->Encode(rows));
+  notes.rounded = StoreValues(rows.values, plan_.may_round, block);
+  for (const uint32_t column : rows.stray_words) ++notes.stray_words[column];
   for (size_t i = 0; i < rows.size(); ++i) {
     const double squares = SumOfSquares(
         std::span(rows.values).subspan(rows.starts[i], rows.starts[i + 1] - rows.starts[i]));
     const double weight = rows.weights.empty() ? 1 : rows.weights[i];
-    draft.greatest_norm = std::max(draft.greatest_norm, squares);
-    draft.greatest_weighted_norm =
-        std::max(draft.greatest_weighted_norm, weight * weight * squares);
-    draft.squared_norms += weight * squares;
+    notes.greatest_norm = std::max(notes.greatest_norm, squares);
+    notes.greatest_weighted_norm =
+        std::max(notes.greatest_weighted_norm, weight * weight * squares);
+    notes.squared_norms += weight * squares;
+    notes.negative_labels |= rows.labels[i] < 0;
   }
   // The margin covers the rounding of the stored values.
-  const double margin = draft.rounded ? 1 + 1e-7 : 1;
-  draft.greatest_norm = margin * std::sqrt(draft.greatest_norm);
-  draft.greatest_weighted_norm = margin * std::sqrt(draft.greatest_weighted_norm);
+  const double margin = notes.rounded ? 1 + 1e-7 : 1;
+  notes.greatest_norm = margin * std::sqrt(notes.greatest_norm);
+  notes.greatest_weighted_norm = margin * std::sqrt(notes.greatest_weighted_norm);
+  RETURN_IF_ERROR(ChargeWords(rows.words));
+  ASSIGN_OR_RETURN(KeptBlock kept, keeper_.Keep(std::move(block)));
+  const std::scoped_lock lock(drafts_mutex_);
+  drafts_[piece] = {std::move(kept), rows.words};
   return absl::OkStatus();
+}
+
+absl::Status ShardBuilder::Spill() {
+  const std::scoped_lock lock(drafts_mutex_);
+  for (DraftBlock& draft : drafts_) {
+    if (draft.kept.rows() > 0) RETURN_IF_ERROR(keeper_.Spill(draft.kept));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<DraftBlock> ShardBuilder::TakeDrafts() {
+  const std::scoped_lock lock(drafts_mutex_);
+  return std::exchange(drafts_, {});
+}
+
+absl::Status ShardBuilder::ChargeWords(const std::vector<std::string>& words) {
+  uint64_t bytes = KeptBlock::kOwnBytes;
+  for (const std::string& word : words) bytes += 2 * (sizeof(std::string) + word.size());
+  const std::scoped_lock lock(words_mutex_);
+  return words_memory_.Resize(words_memory_.bytes() + bytes, "the labels that are words", stop_);
 }
 
 // Only a column that most rows have can lie far from 0, and its first values in each block tell.
@@ -62,12 +88,12 @@ bool ShardBuilder::RoundingBlurs(const std::vector<uint32_t>& counts, size_t row
   constexpr size_t kRowsOfEachBlock = 32;
   absl::flat_hash_map<uint32_t, std::pair<float, float>> extremes;
   for (const DraftBlock& draft : drafts_) {
-    if (!draft.rounded) continue;
-    const auto& values = std::get<std::vector<float>>(draft.block.values);
-    const auto& codes = CodesOf(draft);
-    for (size_t e = 0; e < draft.block.starts[std::min(kRowsOfEachBlock, draft.block.rows())];
-         ++e) {
-      if (2 * size_t{counts[codes_.Slot(codes[e])]} <= rows) continue;
+    if (!notes_[draft.kept.facts().piece].rounded) continue;
+    const Block block = draft.kept.Open();
+    const auto& values = std::get<SharedList<float>>(block.values);
+    const auto& codes = CodesOf(block);
+    for (size_t e = 0; e < block.starts[std::min(kRowsOfEachBlock, block.rows())]; ++e) {
+      if (2 * size_t{counts[codes_->slots().Of(codes[e])]} <= rows) continue;
       auto& [least, greatest] = extremes.try_emplace(codes[e], values[e], values[e]).first->second;
       least = std::min(least, values[e]);
       greatest = std::max(greatest, values[e]);
@@ -81,14 +107,15 @@ bool ShardBuilder::RoundingBlurs(const std::vector<uint32_t>& counts, size_t row
 }
 
 std::vector<double> ShardBuilder::SlotWeights() const {
-  if (drafts_.empty() || drafts_[0].block.weights.empty()) return {};
-  std::vector<double> weights(codes_.slots());
+  if (drafts_.empty() || drafts_[0].kept.Open().weights.empty()) return {};
+  const KeySlots slots = codes_->slots();
+  std::vector<double> weights(slots.count);
   for (const DraftBlock& draft : drafts_) {
-    const Block& block = draft.block;
-    const std::vector<uint32_t>& codes = CodesOf(draft);
+    const Block block = draft.kept.Open();
+    const auto& codes = CodesOf(block);
     for (size_t i = 0; i < block.rows(); ++i) {
       for (size_t e = block.starts[i]; e < block.starts[i + 1]; ++e) {
-        weights[codes_.Slot(codes[e])] += block.weights[i];
+        weights[slots.Of(codes[e])] += block.weights[i];
       }
     }
   }
@@ -96,77 +123,81 @@ std::vector<double> ShardBuilder::SlotWeights() const {
 }
 
 void ShardBuilder::SummariseTable(internal::ShardSummary& summary) const {
-  SummariseColumns(drafts_, table_columns_, summary);
-  for (int f = 0; f < summary.keys_size() && summary.keys(f) < 2 * table_columns_; ++f) {
-    if (summary.keys(f) < table_columns_) continue;
-    const auto column = static_cast<int>(summary.keys(f) - table_columns_);
+  const size_t columns = plan_.table_columns;
+  SummariseColumns(drafts_, columns, summary);
+  for (const PieceNotes& notes : notes_) {
+    for (const auto& [column, words] : notes.stray_words) {
+      internal::ColumnSummary& out = *summary.mutable_columns(static_cast<int>(column));
+      out.set_words(out.words() + words);
+    }
+  }
+  for (int f = 0; f < summary.keys_size() && summary.keys(f) < 2 * columns; ++f) {
+    if (summary.keys(f) < columns) continue;
+    const auto column = static_cast<int>(summary.keys(f) - columns);
     summary.mutable_columns(column)->set_missing(summary.counts(f));
-    if (may_round_) summary.set_rounded(true);  // The mean will be.
+    if (plan_.may_round) summary.set_rounded(true);  // The mean will be.
   }
 }
 
-std::optional<internal::ShardSummary> ShardBuilder::Summarise() {
-  internal::ShardSummary summary;
-  for (const DraftBlock& draft : drafts_) AddBadRows(draft.bad_rows, *summary.mutable_bad_rows());
-  std::erase_if(drafts_, [](const DraftBlock& draft) { return draft.block.rows() == 0; });
-  std::vector<uint32_t> counts(codes_.slots());
-  for (const DraftBlock& draft : drafts_) {
-    for (const uint32_t code : CodesOf(draft)) ++counts[codes_.Slot(code)];
-    summary.set_rows(summary.rows() + draft.block.rows());
-    summary.set_entries(summary.entries() + CodesOf(draft).size());
-    summary.set_rounded(summary.rounded() || draft.rounded);
-    summary.set_greatest_norm(std::max(summary.greatest_norm(), draft.greatest_norm));
+absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
+  const KeySlots slots = codes_->slots();
+  LoadedShard shard{.parsed = {.slots = slots,
+                               .table_columns = plan_.table_columns,
+                               .may_round = plan_.may_round,
+                               .label_rule = plan_.label_rule,
+                               .memory = std::make_shared<MemoryLease>(budget_, MemoryUse::kJob)}};
+  internal::ShardSummary& summary = shard.summary;
+  for (const PieceNotes& notes : notes_) {
+    AddBadRows(notes.bad_rows, *summary.mutable_bad_rows());
+    summary.set_rounded(summary.rounded() || notes.rounded);
+    summary.set_greatest_norm(std::max(summary.greatest_norm(), notes.greatest_norm));
     summary.set_greatest_weighted_norm(
-        std::max(summary.greatest_weighted_norm(), draft.greatest_weighted_norm));
-    summary.set_squared_norms(summary.squared_norms() + draft.squared_norms);
+        std::max(summary.greatest_weighted_norm(), notes.greatest_weighted_norm));
+    summary.set_squared_norms(summary.squared_norms() + notes.squared_norms);
+    shard.parsed.negative_labels |= notes.negative_labels;
+  }
+
+  MemoryLease tallies(budget_, MemoryUse::kJob);
+  const size_t tally_bytes = sizeof(uint32_t) + (plan_.table_columns > 0 ? sizeof(double) : 0);
+  RETURN_IF_ERROR(tallies.Resize(slots.count * tally_bytes, kDictionaryName, stop_));
+  std::unique_lock lock(drafts_mutex_);
+  std::erase_if(drafts_, [](const DraftBlock& draft) { return draft.kept.rows() == 0; });
+  std::vector<uint32_t> counts(slots.count);
+  for (const DraftBlock& draft : drafts_) {
+    if (stop_.stop_requested()) return absl::CancelledError();
+    const Block block = draft.kept.Open();
+    for (const uint32_t code : CodesOf(block)) ++counts[slots.Of(code)];
+    summary.set_rows(summary.rows() + block.rows());
+    summary.set_entries(summary.entries() + CodesOf(block).size());
   }
   if (RoundingBlurs(counts, summary.rows())) return std::nullopt;
+  lock.unlock();
 
-  *summary.mutable_dictionary() = codes_.Seal(SlotWeights());
+  // A feature takes 12 bytes here, and as much in the report, in the cache and on the way to one.
   const auto features = static_cast<int>(counts.size() - std::ranges::count(counts, 0));
+  RETURN_IF_ERROR(shard.parsed.memory->Resize(
+      uint64_t{48} * features + 3 * codes_->DictionaryBytes(), kDictionaryName, stop_));
+  lock.lock();
+  *summary.mutable_dictionary() = codes_->Seal(SlotWeights());
   summary.mutable_keys()->Reserve(features);
   summary.mutable_counts()->Reserve(features);
-  used_slots_.resize(counts.size());
-  codes_.ForEachKey([&](uint64_t key, size_t slot) {
+  std::vector<uint32_t> key_slots;
+  key_slots.reserve(features);
+  codes_->ForEachKey([&](uint64_t key, size_t slot) {
     if (counts[slot] == 0) return;
     summary.add_keys(key);
     summary.add_counts(counts[slot]);
-    used_slots_[slot] = true;
+    key_slots.push_back(slot);
   });
   SummariseTable(summary);
   SummariseLabels(drafts_, summary);
-  return summary;
-}
-
-absl::StatusOr<Shard> ShardBuilder::Finish(const internal::Bind& bind) && {
-  const std::span keys = View(bind.keys());
-  std::vector<uint32_t> column_of_slot(codes_.slots());
-  size_t at = 0;
-  bool drops = false;
-  codes_.ForEachKey([&](uint64_t key, size_t slot) {
-    if (!used_slots_[slot]) return;
-    while (at < keys.size() && keys[at] < key) ++at;
-    const bool bound = at < keys.size() && keys[at] == key;
-    column_of_slot[slot] = bound ? bind.columns(static_cast<int>(at)) : kDroppedColumn;
-    drops |= !bound;
-  });
-  if ((drops && table_columns_ == 0) || std::cmp_not_equal(bind.means_size(), table_columns_)) {
-    return absl::FailedPreconditionError("the data has changed since the job started");
-  }
-  RETURN_IF_ERROR(NumberClasses(bind, drafts_));
-  std::vector<Block> blocks;
-  for (DraftBlock& draft : drafts_) {
-    // Values that needed doubles keep them.
-    const bool wide = std::holds_alternative<std::vector<double>>(draft.block.values);
-    FillMissingNumbers(View(bind.means()), may_round_ && !wide, draft.block);
-    for (uint32_t& code : std::get<std::vector<uint32_t>>(draft.block.columns)) {
-      code = column_of_slot[codes_.Slot(code)];
-    }
-    if (drops) DropEntries(draft.block);
-    CompactColumns(keys.size(), draft.block);
-    blocks.push_back(std::move(draft.block));
-  }
-  return Shard(std::move(blocks));
+  shard.parsed.keys = std::vector(summary.keys().begin(), summary.keys().end());
+  shard.parsed.key_slots = std::move(key_slots);
+  lock.unlock();
+  codes_.reset();
+  RETURN_IF_ERROR(codes_memory_.Resize(0, kDictionaryName, stop_));
+  shard.parsed.memory->Join(std::move(words_memory_));
+  return shard;
 }
 
 }  // namespace talweg

@@ -4,43 +4,38 @@
 #include <type_traits>
 #include <utility>
 
+#include "common/base/status.h"
 #include "common/link/spans.h"
 
 namespace talweg {
 namespace {
 
-std::vector<double> PickRows(const std::vector<double>& list, std::span<const uint32_t> rows) {
-  std::vector<double> picked(list.empty() ? 0 : rows.size());
-  for (size_t i = 0; i < picked.size(); ++i) picked[i] = list[rows[i]];
-  return picked;
-}
-
 // A block of some of the rows, in the same layout.
 Block Pick(const Block& block, std::span<const uint32_t> rows) {
-  Block part{.starts = std::vector<uint32_t>(rows.size() + 1),
-             .labels = PickRows(block.labels, rows),
-             .weights = PickRows(block.weights, rows),
-             .offsets = PickRows(block.offsets, rows),
-             .piece = block.piece};
+  std::vector<uint32_t> starts(rows.size() + 1);
   for (size_t i = 0; i < rows.size(); ++i) {
-    part.starts[i + 1] = part.starts[i] + (block.starts[rows[i] + 1] - block.starts[rows[i]]);
+    starts[i + 1] = starts[i] + (block.starts[rows[i] + 1] - block.starts[rows[i]]);
   }
   const bool dense = std::holds_alternative<Block::AllColumns>(block.columns);
-  const auto pick_entries = [&]<class List>(const List& list) {
-    List picked;
-    if constexpr (!std::is_empty_v<List>) {
-      const size_t size = part.starts.back() + (dense ? Block::kDenseSlack : 0);
-      picked.reserve(size);
+  const size_t entries = starts.back() + (dense ? Block::kDenseSlack : 0);
+  Block part = block;
+  part.starts = std::move(starts);
+  ForEachList(part, [&]<class T>(BlockList name, SharedList<T>& list) {
+    if (name == kStartList || list.empty()) return;
+    std::vector<T> picked;
+    if (name == kColumnList || name == kValueList) {
+      picked.reserve(entries);
       for (const uint32_t row : rows) {
         picked.insert(picked.end(), list.begin() + block.starts[row],
                       list.begin() + block.starts[row + 1]);
       }
-      picked.resize(size);
+      picked.resize(entries);
+    } else {
+      picked.resize(rows.size());
+      for (size_t i = 0; i < rows.size(); ++i) picked[i] = list[rows[i]];
     }
-    return picked;
-  };
-  std::visit([&](const auto& list) { part.columns = pick_entries(list); }, block.columns);
-  std::visit([&](const auto& list) { part.values = pick_entries(list); }, block.values);
+    list = std::move(picked);
+  });
   return part;
 }
 
@@ -54,15 +49,15 @@ Dealer::Dealer(const internal::Split& split, uint32_t shard, uint32_t shards)
 
 bool Dealer::Fits(const Shard& shard) const {
   const std::span first_rows = View(split_.first_rows());
-  return std::ranges::all_of(shard.blocks(), [&](const Block& block) {
-    const size_t piece = PieceOf(block);
+  return std::ranges::all_of(shard.blocks(), [&](const KeptBlock& block) {
+    const size_t piece = PieceOf(block.facts().piece);
     return piece + 1 < first_rows.size() && first_rows[piece + 1] <= first_rows.back() &&
            first_rows[piece] + block.rows() == first_rows[piece + 1];
   });
 }
 
 std::vector<uint32_t> Dealer::Deal(const Block& block) const {
-  const uint64_t first = View(split_.first_rows())[PieceOf(block)];
+  const uint64_t first = View(split_.first_rows())[PieceOf(block.piece)];
   const std::span ends = View(split_.ends());
   std::vector<uint32_t> parts(block.rows(), ends.size());
   for (size_t i = 0; i < block.rows(); ++i) {
@@ -73,21 +68,29 @@ std::vector<uint32_t> Dealer::Deal(const Block& block) const {
   return parts;
 }
 
-void SplitShard::Split(const Dealer& dealer) {
-  std::vector<Block> blocks;
+absl::Status SplitShard::Split(const Dealer& dealer, BlockKeeper& keeper,
+                               const std::stop_token& stop) {
+  std::vector<KeptBlock> blocks;
   std::vector<std::vector<uint32_t>> rows(dealer.parts());
-  for (Block& whole : std::move(fitted_).TakeBlocks()) {
-    const Block block = std::move(whole);
+  for (KeptBlock& whole : std::exchange(fitted_, Shard()).TakeBlocks()) {
+    if (stop.stop_requested()) return absl::CancelledError();
+    const Block block = std::exchange(whole, {}).Open();
     const std::vector parts = dealer.Deal(block);
     for (uint32_t row = 0; row < parts.size(); ++row) rows[parts[row]].push_back(row);
     for (uint32_t part = 0; part < rows.size(); ++part) {
       if (rows[part].empty()) continue;
-      blocks.push_back(Pick(block, rows[part]));
+      ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(Pick(block, rows[part])));
       part_of_block_.push_back(part);
       rows[part].clear();
     }
   }
   fitted_ = Shard(std::move(blocks));
+  return absl::OkStatus();
+}
+
+absl::Status SplitShard::Spill(BlockKeeper& keeper) {
+  RETURN_IF_ERROR(fitted_.Spill(keeper));
+  return held_out_.Spill(keeper);
 }
 
 void SplitShard::HoldOut(std::optional<uint32_t> part) {
@@ -96,8 +99,8 @@ void SplitShard::HoldOut(std::optional<uint32_t> part) {
   std::vector were_held = std::move(held_out_).TakeBlocks();
   auto next_fitted = were_fitted.begin();
   auto next_held = were_held.begin();
-  std::vector<Block> fitted;
-  std::vector<Block> held;
+  std::vector<KeptBlock> fitted;
+  std::vector<KeptBlock> held;
   for (const uint32_t own : part_of_block_) {
     (own == part ? held : fitted)
         .push_back(std::move(own == held_part_ ? *next_held++ : *next_fitted++));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "common/base/permutation.h"
@@ -22,7 +23,7 @@ class Dealer {
   std::vector<uint32_t> Deal(const Block& block) const;
 
  private:
-  size_t PieceOf(const Block& block) const { return size_t{block.piece} * shards_ + shard_; }
+  size_t PieceOf(uint32_t own) const { return size_t{own} * shards_ + shard_; }
 
   const internal::Split& split_;
   uint32_t shard_;
@@ -39,14 +40,18 @@ class SplitShard {
   const Shard& fitted() const { return fitted_; }
   const Shard& held_out() const { return held_out_; }
 
-  // At most once. It needs room for one more block.
-  void Split(const Dealer& dealer);
+  bool is_split() const { return !part_of_block_.empty(); }
+
+  // At most once. It needs room for one more block. After a failure the rows are gone.
+  absl::Status Split(const Dealer& dealer, BlockKeeper& keeper, const std::stop_token& stop);
+  // Moves all rows to disk.
+  absl::Status Spill(BlockKeeper& keeper);
   // Puts back what was held out before. No row is copied.
   void HoldOut(std::optional<uint32_t> part);
 
  private:
   Shard fitted_;
-  Shard held_out_{std::vector<Block>()};
+  Shard held_out_;
   std::optional<uint32_t> held_part_;
   std::vector<uint32_t> part_of_block_;  // In the order that they have when nothing is held out.
 };

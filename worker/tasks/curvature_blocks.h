@@ -5,7 +5,7 @@
 
 #include "common/base/random.h"
 #include "common/link/curvature_shape.h"
-#include "worker/shards/shard.h"
+#include "worker/storage/block.h"
 
 namespace talweg {
 

@@ -119,8 +119,8 @@ class Scorer {
 }  // namespace
 
 internal::Sum RunCensus(const TaskContext& context, internal::ShardOutput& output) {
-  for (const Block& block : context.shard.blocks()) {
-    output.mutable_piece_rows()->Resize(static_cast<int>(block.piece), 0);
+  for (const KeptBlock& block : context.shard.blocks()) {
+    output.mutable_piece_rows()->Resize(static_cast<int>(block.facts().piece), 0);
     output.add_piece_rows(block.rows());
   }
   return {};
@@ -134,7 +134,9 @@ absl::StatusOr<internal::Sum> RunCountSplit(const internal::Split& split, uint32
   const size_t classes = std::max<size_t>(context.binding.shape.outputs, 2);
   internal::Sum sum;
   const std::span counts = AllocateZeros(sum.mutable_vector(), dealer.parts() * classes);
-  for (const Block& block : context.shard.blocks()) {
+  for (const KeptBlock& kept : context.shard.blocks()) {
+    if (context.stop.stop_requested()) break;
+    const Block block = kept.Open();
     const std::vector parts = dealer.Deal(block);
     for (size_t i = 0; i < parts.size(); ++i)
       ++counts[parts[i] * classes + static_cast<size_t>(block.labels[i])];
@@ -147,10 +149,10 @@ internal::Sum RunDescribe(const TaskContext& context, internal::ShardOutput& out
   summary.set_rows(context.shard.rows());
   summary.set_entries(context.shard.entries());
   std::vector<DraftBlock> labels;
-  for (const Block& block : context.shard.blocks()) {
-    AddNorms(block, summary);
-    labels.push_back(
-        {.block = {.labels = block.labels, .weights = block.weights, .offsets = block.offsets}});
+  for (const KeptBlock& block : context.shard.blocks()) {
+    if (context.stop.stop_requested()) return {};
+    AddNorms(block.Open(), summary);
+    labels.push_back({.kept = block});
   }
   SummariseLabels(labels, summary);
   return {};
@@ -160,8 +162,8 @@ absl::StatusOr<internal::Sum> RunScore(const internal::Score& score, const TaskC
                                        internal::ShardOutput& output) {
   if (View(score.point()).size() != context.binding.shape.size()) return MalformedTask();
   Scorer scorer(context.binding, View(score.point()));
-  Lane{.blocks = context.shard.blocks()}.ForEachTile(1,
-                                                     [&](const Tile& tile) { scorer.Add(tile); });
+  const Lane all{context, 0, 0, context.shard.blocks().size()};
+  all.ForEachTile(1, [&](const Tile& tile, size_t /*first_row*/) { scorer.Add(tile); });
   return std::move(scorer).Finish(std::max(score.resolution(), 1U), output);
 }
 

@@ -31,13 +31,14 @@ void AddShifted(const Tile& tile, std::span<const double> weights, std::span<con
 absl::StatusOr<internal::Sum> RunSurvey(const internal::Survey& survey,
                                         const TaskContext& context) {
   const std::span shifts = View(survey.shifts());
+  if (shifts.size() > context.binding.shape.features) return MalformedTask();
   const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
   return SumOverLanes(context, 1, 2 * width, [&](const Lane& lane) {
     internal::Sum sum;
     const std::span sums = AllocateZeros(sum.mutable_vector(), width);
     const std::span squares = AllocateZeros(sum.mutable_diagonal(), width);
     std::vector<double> ones;
-    lane.ForEachTile(1, [&](const Tile& tile) {
+    lane.ForEachTile(1, [&](const Tile& tile, size_t /*first_row*/) {
       ones.resize(tile.rows(), 1);
       const std::span weights = tile.block->weights.empty() ? ones : tile.Part(tile.block->weights);
       if (shifts.empty()) {

@@ -7,6 +7,10 @@
 namespace talweg {
 namespace {
 
+// A message holds at most 2 GiB.
+constexpr size_t kLongestList = size_t{1} << 28;
+constexpr size_t kGreatestOrder = size_t{1} << 14;
+
 size_t Groups(const Loss& loss) { return loss.outputs() * (loss.couples_outputs() ? 1 : 2); }
 
 // Multiplies each row's numbers by its weight, if there are weights.
@@ -29,7 +33,6 @@ class Sweeper {
  public:
   Sweeper(const internal::Sweep& sweep, const TaskContext& context, SweepData data, size_t lane)
       : sweep_(sweep),
-        shard_(context.shard),
         loss_(*context.binding.loss),
         outputs_(loss_.outputs()),
         needs_slack_(!sweep.scales().empty() || !IsSmooth(context.binding.problem.loss().kind())),
@@ -45,11 +48,11 @@ class Sweeper {
     }
   }
 
-  void Add(const Tile& tile) {
+  void Add(const Tile& tile, size_t first_row) {
     const std::span labels = tile.Part(tile.block->labels);
     const std::span weights = tile.Part(tile.block->weights);
     Score(tile);
-    Differentiate(tile, labels, weights);
+    Differentiate(first_row, labels, weights);
     Weigh(weights, curvatures_);
     if (blocks_) blocks_->Add(tile, slopes_, curvatures_);
     if (diagonal_) AddSquares(tile, curvatures_, diagonal_->columns());
@@ -85,9 +88,9 @@ class Sweeper {
     }
   }
 
-  void Differentiate(const Tile& tile, std::span<const double> labels,
+  void Differentiate(size_t first_row, std::span<const double> labels,
                      std::span<const double> weights) {
-    const size_t first = shard_.FirstRow(tile) * outputs_;
+    const size_t first = first_row * outputs_;
     const double smoothing = sweep_.smoothing();
     const LossTerms terms{values_, smoothed_, slopes_, curvatures_};
     if (data_.anchors.empty()) {
@@ -167,7 +170,6 @@ class Sweeper {
   }
 
   const internal::Sweep& sweep_;
-  const Shard& shard_;
   const Loss& loss_;
   size_t outputs_;
   bool needs_slack_;  // At a smooth loss's own slopes it is 0.
@@ -192,6 +194,8 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
   if (View(sweep.point()).size() != shape.size() ||
       (!input.anchors().empty() && View(input.anchors()).size() != scores) ||
       View(sweep.curvature().shifts()).size() > shape.features ||
+      (sweep.return_slopes() && scores > kLongestList) ||
+      (sweep.has_curvature() && BlockOrder(sweep.curvature(), shape.outputs) > kGreatestOrder) ||
       (!sweep.curvature().factor().empty() &&
        View(sweep.curvature().factor()).size() != shape.features) ||
       (!sweep.scales().empty() && View(sweep.scales()).size() != Groups(*context.binding.loss))) {
@@ -203,9 +207,10 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
                        AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0)};
   const size_t stride = std::max(sweep.stride(), 1U);
   const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
+  if (blocks > kLongestList) return MalformedTask();
   return SumOverLanes(context, stride, shape.size() + blocks, [&](const Lane& lane) {
     Sweeper sweeper(sweep, context, data, lane.number);
-    lane.ForEachTile(stride, [&](const Tile& tile) { sweeper.Add(tile); });
+    lane.ForEachTile(stride, [&](const Tile& tile, size_t row) { sweeper.Add(tile, row); });
     return std::move(sweeper).Finish();
   });
 }

@@ -1,36 +1,44 @@
 #include "worker/tasks/tiling.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "common/base/status.h"
 #include "common/link/sum_tree.h"
 
 namespace talweg {
 
-void Lane::ForEachTile(size_t stride, absl::FunctionRef<void(const Tile&)> visit) const {
+void Lane::ForEachTile(size_t stride,
+                       absl::FunctionRef<void(const Tile&, size_t first_row)> visit) const {
   constexpr size_t kTileEntries = 4096;
   size_t count = number;
-  for (const Block& block : blocks) {
-    const size_t row_entries = block.starts.back() / block.rows() + 1;
+  for (size_t b = first_block; b < end_block && !context.stop.stop_requested(); ++b) {
+    const KeptBlock& kept = context.shard.blocks()[b];
+    const size_t row_entries = kept.facts().entries / kept.rows() + 1;
     const size_t rows = std::clamp<size_t>(kTileEntries / row_entries / 8 * 8, 8, 256);
-    for (size_t begin = 0; begin < block.rows(); begin += rows) {
+    const Block* block = kept.in_memory();
+    std::optional<Block> mapped;
+    for (size_t begin = 0; begin < kept.rows(); begin += rows) {
       if (stride > 1 && count++ % stride != 0) continue;
-      visit({&block, begin, std::min(begin + rows, block.rows())});
+      if (block == nullptr) block = &mapped.emplace(kept.Open());
+      visit({block, begin, std::min(begin + rows, kept.rows())}, context.shard.FirstRow(b) + begin);
     }
   }
+}
+
+size_t CountLanes(const Shard& shard, size_t stride, size_t result_size) {
+  const size_t worthwhile = shard.entries() / stride / (100 * result_size + 200'000);
+  return std::min(shard.blocks().size(), std::clamp<size_t>(worthwhile, 1, 16));
 }
 
 absl::StatusOr<internal::Sum> SumOverLanes(const TaskContext& context, size_t stride,
                                            size_t result_size,
                                            absl::FunctionRef<internal::Sum(const Lane&)> run) {
-  const std::span blocks = context.shard.blocks();
-  const size_t worthwhile = context.shard.entries() / stride / (100 * result_size + 200'000);
-  const size_t lanes = std::min(blocks.size(), std::clamp<size_t>(worthwhile, 1, 16));
+  const size_t blocks = context.shard.blocks().size();
+  const size_t lanes = CountLanes(context.shard, stride, result_size);
   std::vector<internal::Sum> sums(lanes);
   context.pool.ParallelFor(lanes, [&](size_t lane) {
-    const size_t begin = blocks.size() * lane / lanes;
-    const size_t end = blocks.size() * (lane + 1) / lanes;
-    sums[lane] = run({lane, blocks.subspan(begin, end - begin)});
+    sums[lane] = run({context, lane, blocks * lane / lanes, blocks * (lane + 1) / lanes});
   });
   internal::Sum total;
   for (internal::Sum& sum : sums) RETURN_IF_ERROR(AddSum(std::move(sum), total));

@@ -1,0 +1,57 @@
+#include "worker/shards/parsed_shard.h"
+
+#include <utility>
+
+#include "common/base/status.h"
+#include "common/link/spans.h"
+#include "worker/shards/compaction.h"
+#include "worker/shards/labels.h"
+#include "worker/shards/number_columns.h"
+
+namespace talweg {
+
+bool LoadedShard::Satisfies(LabelRule rule) const {
+  if (rule == parsed.label_rule) return true;
+  // A stricter rule may be why rows were skipped.
+  if (rule < parsed.label_rule) return summary.bad_rows().count() == 0;
+  return summary.word_labels() == 0 && (rule == LabelRule::kNumber || !parsed.negative_labels);
+}
+
+absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, BlockKeeper& keeper,
+                                const std::stop_token& stop) {
+  const std::span keys = View(bind.keys());
+  std::vector<uint32_t> column_of_slot(shard.slots.count);
+  bool drops = false;
+  for (size_t f = 0, at = 0; f < shard.keys.size(); ++f) {
+    while (at < keys.size() && keys[at] < shard.keys[f]) ++at;
+    const bool bound = at < keys.size() && keys[at] == shard.keys[f];
+    column_of_slot[shard.key_slots[f]] = bound ? View(bind.columns())[at] : kDroppedColumn;
+    drops |= !bound;
+  }
+  if ((drops && shard.table_columns == 0) ||
+      std::cmp_not_equal(bind.means_size(), shard.table_columns)) {
+    return absl::FailedPreconditionError("the data has changed since the job started");
+  }
+  ClassNumbers classes(bind);
+  std::vector<KeptBlock> blocks;
+  blocks.reserve(shard.drafts.size());
+  for (DraftBlock& draft : shard.drafts) {
+    if (stop.stop_requested()) return absl::CancelledError();
+    Block block = std::exchange(draft.kept, {}).Open();
+    RETURN_IF_ERROR(classes.Apply(draft.words, block));
+    // Values that needed doubles keep them.
+    const bool wide = std::holds_alternative<SharedList<double>>(block.values);
+    FillMissingNumbers(View(bind.means()), shard.may_round && !wide, block);
+    const std::span<const uint32_t> codes = CodesOf(block);
+    std::vector<uint32_t> columns(codes.size());
+    const KeySlots slots = shard.slots;
+    for (size_t e = 0; e < codes.size(); ++e) columns[e] = column_of_slot[slots.Of(codes[e])];
+    block.columns = std::move(columns);
+    if (drops) DropEntries(block);
+    CompactColumns(keys.size(), block);
+    ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(std::move(block)));
+  }
+  return Shard(std::move(blocks));
+}
+
+}  // namespace talweg

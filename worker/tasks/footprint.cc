@@ -1,0 +1,82 @@
+#include "worker/tasks/footprint.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/link/curvature_shape.h"
+#include "worker/shards/kernels.h"
+#include "worker/tasks/tiling.h"
+
+namespace talweg {
+
+void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& rows) {
+  const PointShape shape = binding_.shape;
+  const double point = shape.size();
+  const double padded = shape.outputs == 1 ? 0 : shape.features * Stride(shape.outputs);
+  // A row of a batch: its entries gathered, their weights and their gradient.
+  const double batch_row = (2.0 + 2 * shape.outputs) * (1 + rows.entries() / (rows.rows() + 1.0));
+  double sum = 0;
+  double shard = 0;
+  // Any block may be on disk by the time that the task starts, and is then mapped.
+  double thread = rows.largest_block_bytes() / 8.0 + 2048.0 * shape.outputs + 100'000;
+  size_t lanes = 1;
+  messages_ += input.anchors_size() + input.weights_size() +
+               (input.rows_size() + input.next_rows_size()) / 2.0;
+
+  if (task_.has_sweep()) {
+    const internal::Sweep& sweep = task_.sweep();
+    const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
+    const int vectors = (sweep.skip_gradient() ? 0 : 1) + (sweep.curvature().diagonal() ? 1 : 0);
+    sum = vectors * point + blocks +
+          (binding_.loss->couples_outputs() ? 1.0 : 0) * shape.outputs * shape.outputs;
+    lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
+    shard = padded;
+    thread += vectors * padded + blocks;
+    if (sweep.return_slopes()) messages_ += 1.0 * rows.rows() * shape.outputs;
+  } else if (task_.has_survey()) {
+    const size_t width =
+        task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();
+    sum = 2.0 * width;
+    lanes = CountLanes(rows, 1, 2 * width);
+  } else if (task_.has_batch() && task_.batch().point().empty()) {
+    shard = batch_row * std::max(input.rows_size(), input.next_rows_size());
+    messages_ += input.weights_size() + batch_row * input.next_rows_size() / 8;
+  } else if (task_.has_batch()) {
+    sum = point;
+  } else if (task_.has_local_steps()) {
+    const v1::Method& method = task_.local_steps().method();
+    const double batch = method.batch_all() ? rows.rows() : method.batch_rows();
+    sum = 4 * point;  // The iterate, its sum, and at most two moments.
+    shard = 8 * point + batch + std::min(batch * batch_row, 4 * std::max(1e5, point));
+  } else if (task_.has_score()) {
+    const bool ranks = shape.outputs == 1 && IsClassifier(binding_.problem.loss().kind());
+    shard = padded + (ranks ? 4.0 * rows.rows() : 0);
+    if (ranks) messages_ += 4.0 * std::min<size_t>(rows.rows(), task_.score().resolution());
+  }
+  sum_ = std::max(sum_, sum);
+  per_shard_ = std::max(per_shard_, shard + lanes * sum);
+  per_thread_ = std::max(per_thread_, thread);
+  lanes_ += std::max<size_t>(lanes, 1);
+}
+
+uint64_t OrderFootprint::Bytes(int threads) const {
+  // Sums wait in the tree for their siblings. A run of consecutive shards leaves few of them.
+  const auto shards = static_cast<size_t>(order_.shards_size());
+  size_t runs = 1;
+  for (int i = 1; i < order_.shards_size(); ++i) {
+    runs += order_.shards(i).shard() == order_.shards(i - 1).shard() + 1 ? 0 : 1;
+  }
+  const size_t waiting = shards == order_.job_shards()
+                             ? std::bit_width(shards)
+                             : std::min(shards, 2 * runs * std::bit_width(shards / runs));
+  const double task = task_.sweep().point_size() + task_.batch().point_size() +
+                      task_.local_steps().state_size() + task_.score().point_size() +
+                      task_.sweep().curvature().factor_size() / 2.0;
+  // A message is there twice while it crosses the network.
+  const double numbers = 2 * (task + messages_) + (waiting + 1) * sum_ +
+                         std::min<double>(threads, shards) * per_shard_ +
+                         std::min<double>(threads, lanes_) * per_thread_;
+  return static_cast<uint64_t>(std::min(8 * numbers, 1e18));
+}
+
+}  // namespace talweg
