@@ -30,6 +30,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"PK\x03\x04", "is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
     {"\xD0\xCF\x11\xE0", "is an Excel workbook; save it as CSV"},
     {"PAR1\x15", "is a Parquet file; export it as CSV"},
+    {"\x89TALARR\n", "holds arrays, which go neither with text files nor with --on-workers"},
     {"\xFF\xFE\0\0"sv, "is UTF-32 text; save it as UTF-8"},
     {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},

@@ -25,6 +25,9 @@ class FileEnds {
   explicit FileEnds(const FileSource& source, Glances glances = {})
       : source_(source), glances_(std::move(glances)) {}
 
+  const FileSource& source() const { return source_; }
+  bool IsAtHand(const internal::FileLayout& file) const { return Recall(file) == nullptr; }
+
   // By the content alone. Fails for a file that is not text.
   absl::StatusOr<v1::DataOptions::Format> Sniff(const internal::FileLayout& file);
   // A glance has no sample of the rows.

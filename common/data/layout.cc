@@ -7,6 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/arrays/array_layout.h"
 #include "common/data/csv_columns.h"
 #include "common/data/csv_header.h"
 #include "common/data/csv_syntax.h"
@@ -160,6 +161,10 @@ absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayo
 absl::StatusOr<internal::DataLayout> InspectFiles(std::vector<internal::FileLayout> files,
                                                   const v1::DataOptions& options, FileEnds& ends) {
   internal::DataLayout layout = NewLayout(std::move(files), options);
+  if (!layout.files().empty() && ends.IsAtHand(layout.files(0))) {
+    ASSIGN_OR_RETURN(const bool arrays, HoldsArrays(layout, ends.source()));
+    if (arrays) return InspectArrays(std::move(layout), ends.source());
+  }
   ASSIGN_OR_RETURN(const Format format, ChooseFormat(layout, ends));
   layout.mutable_options()->set_format(format);
   if (format == v1::DataOptions::CSV) {
@@ -187,8 +192,10 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
   internal::DataLayout layout = NewLayout(std::move(files), model.data());
   v1::DataOptions& options = *layout.mutable_options();
   if (options.format() == kUnknown) options.set_format(v1::DataOptions::LIBSVM);
+  ASSIGN_OR_RETURN(const bool arrays, HoldsArrays(layout, source));
   FileEnds ends(source);
   for (const internal::FileLayout& file : layout.files()) {
+    if (arrays) break;
     ASSIGN_OR_RETURN(const Format format, ends.Sniff(file));
     if (format != kUnknown && format != options.format() &&
         FormatOfName(file.name()) != options.format()) {
@@ -196,10 +203,12 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                       Describe(format), Describe(options.format()));
     }
   }
-  if (options.format() != v1::DataOptions::CSV) return layout;
+  if (arrays && !kept.empty()) return BadInput("--keep is for text, but the data is arrays");
+  if (!arrays && options.format() != v1::DataOptions::CSV) return layout;
 
   *layout.mutable_encoding() = model.encoding();
-  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers, ReadHeaders(layout, &model, ends));
+  ASSIGN_OR_RETURN(const std::vector<CsvHeader> headers,
+                   arrays ? ReadArrayHeaders(layout, source) : ReadHeaders(layout, &model, ends));
   const auto has_weight = [&](const CsvHeader& top) { return top.Has(options.weight_column()); };
   if (purpose == Purpose::kPredict) {
     options.clear_label_column();
@@ -220,16 +229,16 @@ absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataL
   piece_bytes /= 1 + (layout.encoding().crosses_size() / (1 + layout.encoding().columns_size()));
   // The cap keeps a piece's entries countable in 32 bits.
   piece_bytes = std::clamp<uint64_t>(piece_bytes, 1, TextWindow::kLongestRow);
-  const bool is_table = layout.options().format() == v1::DataOptions::CSV;
   std::vector<internal::Piece> pieces;
   TextWindow window;
   for (int number = 0; number < layout.files_size(); ++number) {
     const internal::FileLayout& file = layout.files(number);
-    if (is_table) RETURN_IF_ERROR(window.Open(source, file));
+    const bool is_csv = layout.options().format() == v1::DataOptions::CSV && !file.arrays();
+    if (is_csv) RETURN_IF_ERROR(window.Open(source, file));
     const uint64_t rows_end = file.size() - file.footer_bytes();
     for (uint64_t begin = file.rows_begin(); begin < rows_end; begin = pieces.back().end()) {
       uint64_t end = std::min(rows_end, begin + piece_bytes);
-      if (is_table && end < rows_end) {
+      if (is_csv && end < rows_end) {
         const CsvSyntax syntax =
             SyntaxOf(layout.tables(static_cast<int>(file.table())), layout.options());
         ASSIGN_OR_RETURN(const std::string_view rows,

@@ -1,9 +1,7 @@
 #include "common/data/libsvm_reader.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
-#include <functional>
 
 #include "common/base/text.h"
 #include "common/data/cell.h"
@@ -155,23 +153,6 @@ absl::StatusOr<bool> LibsvmReader::ParseToken(std::string_view token, size_t ent
   }
   rows.values[entry] = *value;
   return true;
-}
-
-std::optional<uint64_t> LibsvmReader::RepeatedKey(const uint64_t* keys, size_t count) {
-  if (std::adjacent_find(keys, keys + count, std::greater_equal()) == keys + count) {
-    return std::nullopt;
-  }
-  // Open addressing; a slot holds a position in `keys`, plus one.
-  const int bits = std::countr_zero(std::bit_ceil(4 * count));
-  slots_.assign(size_t{1} << bits, 0);
-  for (uint32_t i = 0; i < count; ++i) {
-    size_t slot = keys[i] * 0x9E3779B97F4A7C15 >> (64 - bits);
-    for (; slots_[slot] != 0; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (keys[slots_[slot] - 1] == keys[i]) return keys[i];
-    }
-    slots_[slot] = i + 1;
-  }
-  return std::nullopt;
 }
 
 }  // namespace talweg

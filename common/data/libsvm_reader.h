@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -24,12 +23,10 @@ class LibsvmReader : public PieceReader {
   absl::Status ParseEntries(Stops stops, const char*& at, ParsedRows& rows);
   // Any token, slowly. Sets `entry` of `rows` and returns true, unless the token is a query id.
   absl::StatusOr<bool> ParseToken(std::string_view token, size_t entry, ParsedRows& rows);
-  std::optional<uint64_t> RepeatedKey(const uint64_t* keys, size_t count);
 
   // How far past a piece to read at once. It grows with the lines met, to save second reads.
   size_t overhang_ = 1024;
   std::vector<uint8_t> stop_bits_;
-  std::vector<uint32_t> slots_;
 };
 
 }  // namespace talweg

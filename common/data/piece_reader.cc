@@ -1,6 +1,8 @@
 #include "common/data/piece_reader.h"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <utility>
 
 #include "common/base/text.h"
@@ -79,8 +81,7 @@ absl::Status PieceReader::AddLabel(std::string_view label, std::optional<double>
 
 absl::Status PieceReader::AddWord(std::string_view label, const char* place, ParsedRows& rows) {
   const absl::string_view text(label.data(), label.size());
-  auto word = word_numbers_.find(text);
-  if (word == word_numbers_.end()) {
+  if (!word_numbers_.contains(text)) {
     if (IsMissing(label) || LooksLikeNumber(label)) {
       const bool table = layout_.options().format() == v1::DataOptions::CSV;
       return window_.ErrorAt(place, "the label {} {}", Quoted(label),
@@ -98,13 +99,35 @@ absl::Status PieceReader::AddWord(std::string_view label, const char* place, Par
       return window_.ErrorAt(place, "the label {} is not UTF-8 text; save the file as UTF-8",
                              Quoted(label));
     }
-    word = word_numbers_.emplace(text, static_cast<int32_t>(rows.words.size())).first;
-    rows.words.emplace_back(label);
   }
+  AddClass(label, rows);
+  return absl::OkStatus();
+}
+
+void PieceReader::AddClass(std::string_view name, ParsedRows& rows) {
+  const auto [word, is_new] = word_numbers_.try_emplace(absl::string_view(name.data(), name.size()),
+                                                        static_cast<int32_t>(rows.words.size()));
+  if (is_new) rows.words.emplace_back(name);
   rows.word_of_row.resize(rows.size(), ParsedRows::kNumber);
   rows.word_of_row.push_back(word->second);
   rows.labels.push_back(0);
-  return absl::OkStatus();
+}
+
+std::optional<uint64_t> PieceReader::RepeatedKey(const uint64_t* keys, size_t count) {
+  if (std::adjacent_find(keys, keys + count, std::greater_equal()) == keys + count) {
+    return std::nullopt;
+  }
+  // Open addressing; a slot holds a position in `keys`, plus one.
+  const int bits = std::countr_zero(std::bit_ceil(4 * count));
+  slots_.assign(size_t{1} << bits, 0);
+  for (uint32_t i = 0; i < count; ++i) {
+    size_t slot = keys[i] * 0x9E3779B97F4A7C15 >> (64 - bits);
+    for (; slots_[slot] != 0; slot = (slot + 1) & (slots_.size() - 1)) {
+      if (keys[slots_[slot] - 1] == keys[i]) return keys[i];
+    }
+    slots_[slot] = i + 1;
+  }
+  return std::nullopt;
 }
 
 }  // namespace talweg

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "common/data/row_reader.h"
@@ -46,8 +47,13 @@ class PieceReader : public RowReader {
   // `number` is the label's value, if it has one, and `place` is where it stands in the window.
   absl::Status AddLabel(std::string_view label, std::optional<double> number, const char* place,
                         ParsedRows& rows);
+  // Takes any UTF-8 text as the name of a class.
+  void AddClass(std::string_view name, ParsedRows& rows);
+
+  std::optional<uint64_t> RepeatedKey(const uint64_t* keys, size_t count);
 
   const internal::DataLayout& layout() const { return layout_; }
+  LabelRule label_rule() const { return rule_; }
   bool needs_labels() const { return rule_ != LabelRule::kIgnored; }
   TextWindow& window() { return window_; }
 
@@ -60,6 +66,7 @@ class PieceReader : public RowReader {
   TextWindow window_;
   std::optional<uint32_t> open_file_;
   absl::flat_hash_map<std::string, int32_t> word_numbers_;
+  std::vector<uint32_t> slots_;
 };
 
 }  // namespace talweg

@@ -42,6 +42,7 @@ class TextWindow {
 
   std::string_view text() const { return {buffer_.data() + kPadding, size_}; }
   const std::string& name() const { return name_; }
+  const std::shared_ptr<const File>& file() const { return file_; }
   uint64_t file_size() const { return file_->size(); }
   uint64_t OffsetOf(const char* place) const { return offset_ + (place - text().data()); }
   bool reaches_end() const { return offset_ + size_ >= file_->size(); }

@@ -141,6 +141,14 @@ std::string NoticeOf(const Oddities& unseen) {
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
                                           Purpose purpose, ThreadPool& pool, PieceHandler handler,
                                           std::span<const std::string> kept) {
+  const FeatureIndex index(std::span(model.feature_keys().data(), model.feature_keys().size()));
+  return ScoreFiles(model, index, files, purpose, pool, handler, kept);
+}
+
+absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureIndex& index,
+                                          std::span<const NamedFile> files, Purpose purpose,
+                                          ThreadPool& pool, PieceHandler handler,
+                                          std::span<const std::string> kept) {
   FileStore store;
   std::vector<internal::FileLayout> listed(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
@@ -154,7 +162,6 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
   const size_t outputs = model.intercept_size();
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
                    CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store));
-  const FeatureIndex index(std::span(model.feature_keys().data(), model.feature_keys().size()));
 
   Turns turns;
   std::vector<uint64_t> rows_of_file(files.size());
@@ -174,8 +181,9 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<cons
           std::ranges::find_if(scores, [](double z) { return !std::isfinite(z); });
       if (overflow != scores.end()) {
         return [&, row = (overflow - scores.begin()) / outputs] {
+          const int first_row = layout.files(0).arrays() ? 0 : 1;
           return BadInput("{}: the values of row {} are so large that its score overflows",
-                          files[piece.file()].name, rows_of_file[piece.file()] + row + 1);
+                          files[piece.file()].name, rows_of_file[piece.file()] + row + first_row);
         };
       }
       return [&, unseen, missing = MissingNumbers(model.encoding(), rows),

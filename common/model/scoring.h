@@ -38,6 +38,11 @@ using PieceHandler = absl::FunctionRef<InOrder(const ParsedRows& rows, std::span
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
                                           Purpose purpose, ThreadPool& pool, PieceHandler handler,
                                           std::span<const std::string> kept = {});
+// The same with the index of the model's keys, for a model that is applied many times.
+absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureIndex& index,
+                                          std::span<const NamedFile> files, Purpose purpose,
+                                          ThreadPool& pool, PieceHandler handler,
+                                          std::span<const std::string> kept = {});
 
 // The position of the class that a classifier predicts from one row's scores.
 inline size_t PredictedClass(std::span<const double> scores) {

@@ -48,7 +48,7 @@ absl::Status CheckLetterCase(const DataSet& data, bool loss_is_guessed,
 
 absl::Status SettleClasses(const DataSet& data, internal::Bind& bind) {
   if (data.labels.size() == 1) {
-    return BadInput("every row has the label {}, and a classifier needs at least two classes",
+    return BadInput("every row has the label {}, and a classifier needs more than one class",
                     Quoted(ClassName(data.labels.begin()->first)));
   }
   if (data.labels.size() > kMaxClasses) {

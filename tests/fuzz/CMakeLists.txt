@@ -5,7 +5,7 @@ if(NOT TALWEG_FUZZ)
   talweg_library(fuzz_replay SOURCES replay.cc)
 endif()
 
-foreach(name bounds connection frames libsvm model table unpack)
+foreach(name arrays bounds connection frames libsvm model table unpack)
   add_executable(${name}_fuzzer ${name}_fuzzer.cc)
   target_link_libraries(${name}_fuzzer PRIVATE talweg_fuzz_support)
   if(TALWEG_FUZZ)

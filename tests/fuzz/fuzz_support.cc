@@ -76,7 +76,8 @@ void RequireClean(const absl::Status& status) {
   Require(Printable(MessageOf(status)) == MessageOf(status), "messages are printable");
 }
 
-void RequireSameRowsHoweverCut(std::string_view text, const v1::DataOptions& options) {
+void RequireSameRowsHoweverCut(std::string_view text, const v1::DataOptions& options,
+                               bool same_error) {
   const OneFile source(text);
   internal::FileLayout file;
   file.set_size(text.size());
@@ -86,7 +87,8 @@ void RequireSameRowsHoweverCut(std::string_view text, const v1::DataOptions& opt
   const absl::StatusOr<std::string> whole = DescribeRows(*layout, text.size(), source);
   RequireClean(whole.status());
   const absl::StatusOr<std::string> cut = DescribeRows(*layout, 1 + (text.size() % 23), source);
-  Require(whole == cut, "any cut gives the same rows");
+  RequireClean(cut.status());
+  Require(whole == cut || (!same_error && !whole.ok() && !cut.ok()), "any cut gives the same rows");
 }
 
 InputFile::InputFile(std::string_view content) : descriptor_(memfd_create("input", MFD_CLOEXEC)) {
