@@ -10,3 +10,8 @@ talweg_library(embedded_cluster
 
 add_subdirectory(cli)
 add_subdirectory(dashboard)
+
+option(TALWEG_PYTHON "Build the Python module" OFF)
+if(TALWEG_PYTHON)
+  add_subdirectory(python)
+endif()

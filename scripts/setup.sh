@@ -38,3 +38,16 @@ install_packages() {
     return 1
   fi
 }
+
+# provide_python_tools REQUIREMENTS puts an environment with those packages first on the PATH.
+provide_python_tools() {
+  local venv
+  venv=$TALWEG_DEV_CACHE/$(basename "$1" -requirements.txt)-$(sha256sum <"$1" | cut -c-12)
+  if [[ ! -e $venv/complete ]]; then
+    say "Installing $1 into $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --requirement "$1" >&2
+    touch "$venv/complete"
+  fi
+  export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
+}

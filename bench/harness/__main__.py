@@ -7,7 +7,19 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from . import bound, catalog, curves, path, plots, report, sgd, sgd_report, steps, tables
+from . import (
+    bound,
+    catalog,
+    curves,
+    estimators,
+    path,
+    plots,
+    report,
+    sgd,
+    sgd_report,
+    steps,
+    tables,
+)
 from .catalog import Entry
 from .data import replacing
 from .generators import MissingSourceError
@@ -40,6 +52,7 @@ class Benchmark:
             "tables": self._tables,
             "curves": self._curves,
             "bound": self._bound,
+            "python": self._python,
         }
         for name in self._settings.suites:
             suites[name]()
@@ -151,6 +164,17 @@ class Benchmark:
     def _bound(self) -> None:
         for errors in self._measure("bound", partial(bound.measure, self._settings)):
             plots.error_under_bound(errors, self._settings.plots)
+
+    def _python(self) -> None:
+        estimators.install()
+        fits = []
+        for name in self._settings.sets:
+            work = partial(estimators.measure_large, self._settings, name)
+            fits += self._measure(f"python/{name}", work)
+        if fits:
+            print(estimators.large_table(fits), flush=True)
+        for calls in self._measure("python/calls", estimators.measure_calls):
+            print(estimators.call_table(calls), flush=True)
 
 
 if __name__ == "__main__":

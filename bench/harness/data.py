@@ -86,19 +86,46 @@ def read(path: Path) -> Data:
     if not is_fresh(parsed, path):
         log(f"parsing {path}")
         x, y = load_svmlight_file(str(path), zero_based=False)
-        indices = x.indices.astype(np.int32)
-        with replacing(parsed) as partial:
-            np.savez(partial, values=x.data, indices=indices, starts=x.indptr, y=y)
-    with np.load(parsed) as arrays:
+        save_arrays(parsed, x, y)
+    return read_arrays(parsed, path)
+
+
+def save_arrays(saved: Path, x: Any, y: Array) -> None:
+    with replacing(saved) as partial:
+        np.savez(partial, values=x.data, indices=x.indices.astype(np.int32), starts=x.indptr, y=y)
+
+
+def read_arrays(saved: Path, path: Path) -> Data:
+    with np.load(saved) as arrays:
         x = sp.csr_matrix((arrays["values"], arrays["indices"], arrays["starts"]))
         return Data(path, x, arrays["y"])
 
 
 def load(settings: Settings, name: str, labels: Labels = "binary", share: float = 1) -> Data:
     """The set `name`, at `share` of the scale that was asked for."""
+    stem, make = source(settings, name, labels, share)
+    return read(ensure_file(settings.data / f"{stem}.svm", make))
+
+
+def generate(settings: Settings, name: str) -> Data:
+    """The set `name` without a text file, which takes minutes to write."""
+    stem, make = source(settings, name, "binary", 1)
+    saved = settings.data / f"{stem}-arrays.npz"
+    if not saved.exists():
+        rows, y = make()
+        x = sp.csr_matrix(rows)
+        x.sort_indices()
+        save_arrays(saved, x, y)
+    return read_arrays(saved, saved)
+
+
+def source(
+    settings: Settings, name: str, labels: Labels, share: float
+) -> tuple[str, Callable[[], Sample]]:
+    """The stem of a set's files, and how to make its rows."""
     scale = settings.scale * share
     rng = np.random.default_rng(settings.seed)
-    generate = {
+    make = {
         "text": lambda: generators.text(rng, scale, labels),
         "clicks": lambda: generators.clicks(rng, scale, labels),
         "dense": lambda: generators.dense(rng, scale, labels),
@@ -109,4 +136,4 @@ def load(settings: Settings, name: str, labels: Labels = "binary", share: float 
     stem += f"-{labels}" if labels != "binary" else ""
     stem += f"-seed{settings.seed}" if settings.seed != 1 else ""
     stem += f"-x{scale:g}" if scale != 1 else ""
-    return read(ensure_file(settings.data / f"{stem}.svm", generate))
+    return stem, make

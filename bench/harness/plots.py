@@ -43,7 +43,9 @@ def error_against_time(curves: Curves, folder: Path) -> None:
             color=colours[place % len(colours)],
             label=solver,
         )
-    axes.axhline(TARGET, color="black", linewidth=0.8, linestyle=":", label="talweg's default --tol")
+    axes.axhline(
+        TARGET, color="black", linewidth=0.8, linestyle=":", label="talweg's default --tol"
+    )
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=FLOOR)
     save(axes, folder / "error-against-time.png")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-SUITES = ("logistic", "losses", "sgd", "path", "tables", "curves", "bound")
+SUITES = ("logistic", "losses", "sgd", "path", "tables", "curves", "bound", "python")
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
 
@@ -21,6 +21,7 @@ Races talweg against other solvers on the cores that this process may use, and p
   tables    CSV file to model against pandas with scikit-learn or glum: time, memory, objective
   curves    a plot of error against time beside the leading peers, on the first of the sets
   bound     a plot of SGD's measured error under the theorem's bound
+  python    fit in memory against scikit-learn, on the large sets and on tiny ones; and predict
 """
 
 
@@ -75,7 +76,7 @@ def parse() -> Settings:
         default=["*"],
         metavar="PATTERNS",
         help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps; "
-        "in tables: table/NAME",
+        "in tables: table/NAME; in python: python/SET, python/calls",
     )
     add("--seed", type=int, default=1, help="of the generated data")
     add("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -105,7 +106,8 @@ def parse() -> Settings:
         type=float,
         metavar="SECONDS",
         help="the longest that one solve may take (default: 90 in logistic, 20 in losses); "
-        "in tables, all the fits of one peer (default: 300) and likewise in curves (20)",
+        "in tables, all the fits of one peer (default: 300) and likewise in curves (20); "
+        "in python, 2.5 times talweg's time or 3 s by default",
     )
     add(
         "--budget",

@@ -60,3 +60,12 @@ def peers(problem: Problem, _threads: int) -> Iterator[Peer]:
                 continue  # It would only convert the rows.
             layout = Matrix(precision, "columns" if name.startswith("Lasso") else "rows")
             yield Peer(f"scikit-learn {name} {precision}", layout, partial(fit, estimator), loosest)
+
+
+def liblinear(problem: Problem) -> Iterator[Peer]:
+    """Its copy of LIBLINEAR, for a logistic race in which the original does not run."""
+    for form, loosest in (("dual", 3), ("primal", 0.1)):
+        model = partial(LogisticRegression, C=problem.cost, solver="liblinear", dual=form == "dual")
+        yield Peer(
+            f"scikit-learn liblinear {form}", Matrix("float64"), partial(fit, model), loosest
+        )

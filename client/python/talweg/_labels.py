@@ -1,0 +1,88 @@
+"""Labels on their way to the C++ code, and classes on their way back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from ._columns import BOOLEANS, Array, Words, is_pandas, numbers_of, words_of
+
+
+@dataclass(frozen=True)
+class LabelType:
+    """What is needed to give a model's classes the type that the labels had."""
+
+    dtype: np.dtype[Any]
+    by_name: dict[str, Any] | None = None  # Unless the labels travelled as numbers.
+
+    def classes(self, names: list[str]) -> Array:
+        if self.by_name is None:
+            return np.array([float(name) for name in names]).astype(self.dtype)
+        return np.array([self.by_name[name] for name in names], self.dtype)
+
+
+@dataclass(frozen=True)
+class Labels:
+    column: Array | Words
+    type: LabelType
+    name: str = "label"
+
+    @property
+    def rows(self) -> int:
+        return len(self.column.codes if isinstance(self.column, Words) else self.column)
+
+    @property
+    def are_fractional(self) -> bool:
+        numbers = self.column
+        if isinstance(numbers, Words) or numbers.dtype.kind != "f":
+            return False
+        return bool((np.floor(numbers) < numbers).any())
+
+
+def labels_of(y: Any, amounts: bool = False) -> Labels:
+    """With `amounts`, anything that can be a number is taken as one."""
+    name = getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else "label"
+    values = column_or_1d(np.asarray(y), warn=True)
+    if values.dtype.kind == "O" and is_pandas(y, "Series"):
+        values = np.where(y.isna(), None, values)
+    dtype = values.dtype
+    if dtype.kind == "O" and not any(isinstance(value, str | bool) for value in values):
+        values = np.array(values.tolist())
+        dtype = values.dtype
+        amounts |= dtype.kind == "O"
+    if amounts or dtype.kind == "f" or (dtype.kind in "iu" and _fit_in_doubles(values)):
+        return Labels(numbers_of(values), LabelType(dtype), name)
+    codes, classes = _factorize(values)
+    by_name = {str(value): value for value in classes}
+    if len(by_name) < len(classes):
+        raise ValueError("y has labels that differ only in their type, such as 1 and '1'")
+    return Labels(words_of(codes, by_name), LabelType(dtype, by_name), name)
+
+
+def _fit_in_doubles(integers: Array) -> bool:
+    return integers.size == 0 or max(int(integers.max()), -int(integers.min())) <= 2**53
+
+
+def _factorize(values: Array) -> tuple[Array, list[Any]]:
+    if values.dtype.kind == "b":
+        return values, [False, True]
+    items = values.tolist()
+    classes = [item for item in dict.fromkeys(items) if item is not None and item == item]
+    places = {item: place for place, item in enumerate(classes)}
+    return np.array([places.get(item, -1) for item in items], np.int32), classes
+
+
+def guess_classes(names: list[str]) -> Array:
+    """The classes of a model from elsewhere, in the type that pandas would read them as."""
+    if tuple(name.capitalize() for name in names) == BOOLEANS:
+        return np.array([False, True])
+    for kind in (int, float):
+        try:
+            numbers = [kind(name) for name in names]
+        except ValueError:
+            continue
+        if all(name in (repr(x), f"{x:.0f}") for name, x in zip(names, numbers, strict=True)):
+            return np.array(numbers)
+    return np.array(names, object)
