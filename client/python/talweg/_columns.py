@@ -46,7 +46,7 @@ def words_of(codes: Array, words: Iterable[str], categorical: bool = True) -> Wo
 
 
 def numbers_of(array: Array) -> Array:
-    """The array itself if it can be read in place, or else a copy that loses nothing it need not."""
+    """The array itself if it can be read in place, or else a copy in doubles."""
     if array.dtype in _NATIVE_TYPES and array.flags.aligned:
         return array
     if array.dtype.kind == "c":
@@ -100,7 +100,8 @@ def _from_pandas(column: Any) -> Column:
         return _from_arrow(pyarrow.chunked_array(pyarrow.array(column.array)))
     if dtype.kind in "iuf" or pandas.api.types.infer_dtype(column) in _NUMERIC_OBJECTS:
         return numbers_of(column.to_numpy(np.float64, na_value=np.nan))
-    return _from_codes(*column.factorize(), categorical=False)
+    codes, values = column.factorize()
+    return _from_codes(codes, values, categorical=False)
 
 
 def _from_codes(codes: Array, values: Any, categorical: bool) -> Column:

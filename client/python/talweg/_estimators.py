@@ -61,7 +61,7 @@ class _Estimator(BaseEstimator):
         `offset` is added to each row's score. Ctrl-C cancels the job.
         """
         self._check_loss(self.loss)
-        vars(self).pop("model_", None)  # It must not outlive a failed fit beside new columns.
+        self.__dict__.pop("model_", None)  # It must not outlive a failed fit beside new columns.
         x = _as_rows(X)
         validate_data(self, x, y, skip_check_array=True)
         labels = self._labels(y)
