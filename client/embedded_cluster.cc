@@ -70,7 +70,7 @@ class EmbeddedCluster final : public Cluster {
   // Each uses those above it, so the jobs end first.
   ThreadPool pool_;
   FileStore files_;
-  Scheduler scheduler_;
+  Scheduler scheduler_{{.check_numbers = false}};
   // Rows that would crowd out the server and the vectors go to temporary files.
   WorkerResources resources_{{.row_memory = UsableMemory() / 3 * 2}};
   std::list<InMemoryWorker> workers_;

@@ -4,7 +4,8 @@ set(hot_sources
   methods/auto/metric.cc
   methods/auto/step_finder.cc
   methods/certificate.cc
-  methods/objective.cc)
+  methods/objective.cc
+  rounds/answer_check.cc)
 talweg_library(server_core
   SOURCES
     ${hot_sources}
@@ -41,8 +42,11 @@ talweg_library(server_core
     methods/classical/step_trial.cc
     methods/classical/stepper.cc
     methods/method.cc
+    rounds/casualties.cc
+    rounds/crew.cc
     rounds/job_rounds.cc
     rounds/mailbox.cc
+    rounds/pace.cc
     rounds/placement.cc
     rounds/scheduler.cc
     selection/column_moments.cc

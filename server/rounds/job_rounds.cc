@@ -1,8 +1,8 @@
 #include "server/rounds/job_rounds.h"
 
 #include <algorithm>
-#include <limits>
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "server/rounds/placement.h"
@@ -10,180 +10,333 @@
 namespace talweg {
 namespace {
 
-constexpr WorkerId kAnswered = std::numeric_limits<WorkerId>::max();
+constexpr double kReviewSeconds = 0.1;
 
-bool IsSetup(const internal::Task& task) {
-  return task.has_load() || task.has_bind() || task.has_split() || task.has_focus();
+absl::Status Malformed(const std::string& sender, const std::string& fault) {
+  return absl::InternalError(fmt::format("{} sent a malformed answer: {}", sender, fault));
 }
 
 }  // namespace
+
+size_t JobRounds::Round::PlaceOf(uint32_t shard) const {
+  return std::ranges::lower_bound(inputs, shard, {}, &internal::ShardInput::shard) - inputs.begin();
+}
+
+bool JobRounds::Round::Needs(const Errand& errand) const {
+  return errand.round == number &&
+         std::ranges::none_of(errand.shards, [&](uint32_t s) { return answered[PlaceOf(s)]; });
+}
 
 JobRounds::JobRounds(Scheduler& scheduler, std::string job, uint32_t shards,
                      RoundCounters& counters, std::stop_token stop, const Reach* reach)
     : scheduler_(scheduler),
       job_(std::move(job)),
       counters_(counters),
-      reach_(reach),
       stop_(std::move(stop)),
       on_stop_(stop_, [this] { mailbox_->Ring(); }),
-      owners_(shards, kNobody),
-      setup_sent_(shards) {
+      crew_(scheduler, job_, shards, counters, reach),
+      pace_(shards),
+      check_(shards, scheduler.options().check_numbers) {
   scheduler_.OpenJob(job_, mailbox_);
 }
 
 JobRounds::~JobRounds() {
   scheduler_.CloseJob(job_);
-  for (const WorkerId owner : owners_) scheduler_.CountShards(owner, -1);
-  internal::Order end;
-  end.set_kind(internal::Order::END);
-  for (const WorkerId worker : std::set(involved_)) Send(worker, end, nullptr);
+  LeaveTrial();
 }
 
 absl::Status JobRounds::AwaitWorkers() {
-  for (Place(); members_.empty(); Place()) {
+  while (true) {
+    RETURN_IF_ERROR(Replan());
+    if (!crew_.hands().empty()) return absl::OkStatus();
     if (stop_.stop_requested()) return absl::CancelledError();
-    mailbox_->Collect();
+    scheduler_.options().time->Await(*mailbox_, std::nullopt);
   }
-  return absl::OkStatus();
 }
 
 void JobRounds::Start(std::shared_ptr<const internal::Task> task,
                       std::vector<internal::ShardInput> inputs) {
-  Place();
-  if (task->has_load()) {  // It replaces all that the shards had.
-    setup_.clear();
-    std::ranges::fill(setup_sent_, 0);
-  }
+  if (failure_.ok() && !in_flight_.empty()) failure_ = CheckRoom(*task);
+  if (!failure_.ok()) return;
   Round& round = in_flight_.emplace_back(++last_round_, shards());
-  if (task->has_focus() && setup_.back()->has_focus()) {
-    setup_.pop_back();
-    for (size_t& sent : setup_sent_) sent = std::min(sent, setup_.size());
+  round.stages = crew_.Prepare(task);
+  if (IsSetup(*task)) {
+    check_.NoteSetup(*task);
+    pace_.set_shard_bytes(crew_.shard_bytes());
+    changed_ = true;
   }
-  round.setup_needed = setup_.size();
-  if (IsSetup(*task)) setup_.push_back(task);
   round.task = std::move(task);
   round.inputs = std::move(inputs);
   round.unanswered = round.inputs.size();
-  round.asked.resize(round.unanswered, kNobody);
+  round.answered.resize(round.unanswered);
   round.outputs.resize(round.unanswered);
-  Ask(round);
+  changed_ |= !casualties_.empty();
+  if (changed_ || crew_.IsOutdated()) {
+    failure_ = Replan();
+    return;
+  }
+  Orders orders;
+  for (const internal::ShardInput& input : round.inputs) {
+    *orders[crew_.owner(input.shard())].add_shards() = input;
+  }
+  orders.erase(kNobody);
+  Ask(round, std::move(orders));
+}
+
+absl::Status JobRounds::CheckRoom(const internal::Task& task) const {
+  // Each round holds its point, and then a gradient too.
+  const double each = 2.0 * task.ByteSizeLong();
+  const double limit = scheduler_.options().bytes_in_flight;
+  if (each * (in_flight_.size() + 1) <= limit) return absl::OkStatus();
+  return BadInput(
+      "each round in flight takes {} on the server, which allows a job {}; use "
+      "--staleness {} or less",
+      SizeText(each), SizeText(limit), in_flight_.size() - 1);
 }
 
 absl::StatusOr<RoundResult> JobRounds::Finish() {
+  RETURN_IF_ERROR(failure_);
   Round& round = in_flight_.front();
   while (round.unanswered > 0 && !stop_.stop_requested()) {
-    for (Mailbox::Letter& letter : mailbox_->Collect()) RETURN_IF_ERROR(Accept(letter));
-    Place();
+    // With one worker there is nobody else to turn to.
+    const bool watches = crew_.hands().size() > 1 || crew_.is_expectant();
+    const std::optional deadline = watches ? std::optional(next_review_) : std::nullopt;
+    // Read before the letters, so that a stall of this thread is not held against the workers.
+    const Instant now = watches ? scheduler_.Now() : Instant();
+    for (Mailbox::Letter& letter : scheduler_.options().time->Await(*mailbox_, deadline)) {
+      RETURN_IF_ERROR(Accept(letter));
+    }
+    if (watches && now >= next_review_) Review(now);
+    RETURN_IF_ERROR(Replan());
   }
   if (stop_.stop_requested()) return absl::CancelledError();
   RoundResult result{.outputs = std::move(round.outputs)};
   ASSIGN_OR_RETURN(result.sum, round.tree.TakeTotal());
-  if (!IsSetup(*round.task)) ++counters_.rounds;
+  if (const char* fault = check_.FaultOfTotal(*round.task, round.inputs, result.sum)) {
+    return Malformed("a worker", fault);
+  }
+  if (round.task->has_load()) {
+    pace_.Weigh(result.outputs);
+    check_.NoteLoaded(result.outputs);
+  }
+  if (IsSetup(*round.task)) {
+    changed_ = true;
+  } else {
+    CompareTimings(round);
+    ++counters_.rounds;
+  }
   in_flight_.pop_front();
   return result;
 }
 
-void JobRounds::Place() {
-  if (epoch_ == scheduler_.epoch()) return;
-  epoch_ = scheduler_.epoch();
-  members_ = scheduler_.members();
-  counters_.SetWaitingFor(members_.empty() ? "waiting for a worker to connect" : "");
-  std::vector<v1::WorkerStatus> workers;
-  for (const auto& [id, member] : members_) workers.push_back(member.status);
-  const std::vector<WorkerId> owners = PlaceShards(owners_, workers);
-
-  std::map<WorkerId, internal::Order> releases;
-  for (uint32_t shard = 0; shard < shards(); ++shard) {
-    if (owners[shard] == owners_[shard]) continue;
-    releases[owners_[shard]].add_shards()->set_shard(shard);
-    scheduler_.CountShards(owners_[shard], -1);
-    scheduler_.CountShards(owners[shard], +1);
-    setup_sent_[shard] = 0;
-  }
-  owners_ = owners;
-  for (auto& [worker, order] : releases) {
-    order.set_kind(internal::Order::RELEASE);
-    Send(worker, std::move(order), nullptr);
-  }
-  for (Round& round : in_flight_) Ask(round);
+JobRounds::Round* JobRounds::FindRound(uint64_t number) {
+  if (in_flight_.empty()) return nullptr;
+  const uint64_t position = number - in_flight_.front().number;
+  return position < in_flight_.size() ? &in_flight_[position] : nullptr;
 }
 
-void JobRounds::Ask(Round& round) {
-  std::map<WorkerId, internal::Order> orders;
-  for (size_t i = 0; i < round.inputs.size(); ++i) {
-    if (round.asked[i] == kAnswered || members_.contains(round.asked[i])) continue;
-    round.asked[i] = owners_[round.inputs[i].shard()];
-    if (round.asked[i] != kNobody) *orders[round.asked[i]].add_shards() = round.inputs[i];
+absl::Status JobRounds::Replan() {
+  if (!std::exchange(changed_, false) && !crew_.IsOutdated()) return absl::OkStatus();
+  for (const Hand& hand : crew_.Muster()) Mourn(hand);
+  for (const auto& [id, hand] : crew_.hands()) casualties_.NoteAlive(hand.member.process);
+  RETURN_IF_ERROR(casualties_.Verdict());
+  RETURN_IF_ERROR(crew_.Place());
+  if (casualties_.IsSuspect()) {
+    AskAsSuspect();
+    return absl::OkStatus();
   }
+  LeaveTrial();
+  if (!in_flight_.empty() && !IsSetup(*in_flight_.back().task)) crew_.WarmUp();
+  for (Round& round : in_flight_) Ask(round, Unassigned(round));
+  return absl::OkStatus();
+}
+
+void JobRounds::Mourn(const Hand& hand) {
+  // It never got to the errands after this one.
+  const auto errand = std::ranges::find_if(hand.errands, &Errand::round);
+  if (errand == hand.errands.end()) return;
+  const Round* round = FindRound(errand->round);
+  if (round == nullptr || !round->Needs(*errand)) return;
+  Log(hand, fmt::format("was lost with {} shards unanswered{}", errand->shards.size(),
+                        in_trial_ ? ", while the job was tried alone" : ""));
+  casualties_.Add({hand.Name(), hand.member.process, errand->round, errand->shards, in_trial_});
+  LeaveTrial();  // It is the next suspect's turn.
+}
+
+JobRounds::Orders JobRounds::Unassigned(const Round& round) {
+  std::vector<bool> covered = round.answered;
+  for (const auto& [id, hand] : crew_.hands()) {
+    for (const Errand& errand : hand.errands) {
+      if (!hand.usable() || !round.Needs(errand)) continue;
+      for (const uint32_t shard : errand.shards) covered[round.PlaceOf(shard)] = true;
+    }
+  }
+  Orders orders;
+  for (size_t place = 0; place < covered.size(); ++place) {
+    const WorkerId owner = crew_.owner(round.inputs[place].shard());
+    if (!covered[place] && owner != kNobody) *orders[owner].add_shards() = round.inputs[place];
+  }
+  return orders;
+}
+
+void JobRounds::Ask(Round& round, Orders orders) {
   for (auto& [worker, order] : orders) {
-    CatchUp(worker, order, round.setup_needed);
-    if (IsSetup(*round.task)) {
-      for (const auto& input : order.shards()) setup_sent_[input.shard()] = round.setup_needed + 1;
-    }
-    order.set_round(round.number);
-    Send(worker, std::move(order), round.task);
+    crew_.Ask(crew_.hands().at(worker), round.number, round.stages, std::move(order), round.task);
   }
 }
 
-void JobRounds::CatchUp(WorkerId worker, const internal::Order& order, size_t setup_needed) {
-  for (size_t stage = 0; stage < setup_needed; ++stage) {
-    internal::Order behind;
-    for (const internal::ShardInput& input : order.shards()) {
-      if (setup_sent_[input.shard()] != stage) continue;
-      behind.add_shards()->set_shard(input.shard());
-      ++setup_sent_[input.shard()];
+void JobRounds::AskAsSuspect() {
+  const auto is_working = [](const auto& entry) {
+    return entry.second.usable() && !entry.second.errands.empty();
+  };
+  if (std::ranges::any_of(crew_.hands(), is_working)) return;
+  for (Round& round : in_flight_) {
+    Orders orders = Unassigned(round);
+    if (orders.empty()) continue;
+    in_trial_ = scheduler_.AwaitTrial(job_);
+    if (!in_trial_) {
+      counters_.SetWaitingFor("workers died while they ran several jobs; waiting to be tried alone");
+      return;
     }
-    if (!behind.shards().empty()) Send(worker, std::move(behind), setup_[stage]);
+    orders.erase(std::next(orders.begin()), orders.end());
+    return Ask(round, std::move(orders));
   }
+  LeaveTrial();
 }
 
-void JobRounds::Send(WorkerId worker, internal::Order order,
-                     std::shared_ptr<const internal::Task> task) {
-  const auto member = members_.find(worker);
-  if (member == members_.end()) return;
-  involved_.insert(worker);
-  order.set_job(job_);
-  order.set_job_shards(shards());
-  counters_.bytes += order.ByteSizeLong() + (task ? task->ByteSizeLong() : 0);
-  member->second.link->Send({std::move(order), std::move(task)});
+void JobRounds::LeaveTrial() {
+  in_trial_ = false;
+  scheduler_.LeaveTrial(job_);
 }
 
 absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   internal::Report& report = letter.report;
   counters_.bytes += report.ByteSizeLong();
+  const auto found = crew_.hands().find(letter.worker);
+  if (found == crew_.hands().end() || !found->second.refusal.ok()) return absl::OkStatus();
+  Hand& hand = found->second;
+  if (report.error_code() != 0) return AcceptFailure(hand, report);
+  if (report.round() > hand.last_ticket) return Malformed(hand.Name(), "it answers no order");
+  const std::optional errand = crew_.Discharge(hand, report.round());
+  if (!errand && report.round() != 0) return absl::OkStatus();
   counters_.loaded_bytes += report.loaded_bytes();
   counters_.parsed_bytes += report.parsed_bytes();
-  if (!members_.contains(letter.worker)) return absl::OkStatus();
-  if (report.error_code() != 0) {
-    return {static_cast<absl::StatusCode>(report.error_code()), Printable(report.error())};
-  }
-  const uint64_t position = report.round() - in_flight_.front().number;
-  if (position >= in_flight_.size()) return absl::OkStatus();
-  Round& round = in_flight_[position];
+  const Instant began = errand ? hand.Began(*errand) : Instant();
+  hand.heard = letter.arrived;
+  changed_ |= std::exchange(hand.stuck, false);
+  if (!errand) return absl::OkStatus();  // It only told of its progress.
 
-  // A report counts only as a whole, and only if all its shards are still this worker's to answer.
-  std::vector<size_t> places;
-  for (const internal::ShardOutput& output : report.outputs()) {
-    const auto input =
-        std::ranges::lower_bound(round.inputs, output.shard(), {}, &internal::ShardInput::shard);
-    const size_t place = input - round.inputs.begin();
-    if (input == round.inputs.end() || input->shard() != output.shard() ||
-        round.asked[place] != letter.worker || (!places.empty() && place <= places.back())) {
-      return absl::OkStatus();
-    }
-    places.push_back(place);
+  changed_ |= !casualties_.empty() || (errand->round == 0 && hand.catching_up == 0);
+  Round* round = FindRound(errand->round);
+  if (round == nullptr || !round->Needs(*errand)) return absl::OkStatus();
+  const double seconds = SecondsBetween(began, letter.arrived);
+  round->timings.push_back(pace_.Measure(hand.id(), errand->shards, seconds));
+  changed_ |= round->contested;
+  return Count(*round, hand, *errand, report);
+}
+
+absl::Status JobRounds::AcceptFailure(Hand& hand, const internal::Report& report) {
+  constexpr size_t kLongestMessage = 4000;
+  const auto code = static_cast<absl::StatusCode>(report.error_code());
+  if (code < absl::StatusCode::kCancelled || code > absl::StatusCode::kUnauthenticated) {
+    return Malformed(hand.Name(), "its error code is unknown");
   }
-  for (size_t i = 0; i < places.size(); ++i) {
-    round.asked[places[i]] = kAnswered;
-    round.outputs[places[i]] = std::move(*report.mutable_outputs(static_cast<int>(i)));
+  const std::string message = Printable(report.error().substr(0, kLongestMessage));
+  Log(hand, "failed: " + message);
+  if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kResourceExhausted) {
+    return {code, message};
   }
-  round.unanswered -= places.size();
+  crew_.Dismiss(hand, {code, fmt::format("{}: {}", hand.Name(), message)});
+  changed_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status JobRounds::Count(Round& round, const Hand& hand, const Errand& errand,
+                              internal::Report& report) {
+  if (const char* fault = check_.FaultOf(*round.task, round.inputs, errand.shards, report)) {
+    Log(hand, fmt::format("sent a malformed answer: {}", fault));
+    return Malformed(hand.Name(), fault);
+  }
+  for (internal::ShardOutput& output : *report.mutable_outputs()) {
+    const size_t place = round.PlaceOf(output.shard());
+    round.answered[place] = true;
+    round.outputs[place] = std::move(output);
+  }
+  round.unanswered -= errand.shards.size();
+  casualties_.NoteAnswered(round.number, errand.shards);
   for (internal::Partial& partial : *report.mutable_partials()) {
-    if (partial.level() >= 32) return absl::InternalError("a worker sent a malformed sum");
     RETURN_IF_ERROR(
         round.tree.Add(partial.level(), partial.index(), std::move(*partial.mutable_sum())));
   }
   return absl::OkStatus();
+}
+
+void JobRounds::Review(Instant now) {
+  next_review_ = After(now, kReviewSeconds);
+  changed_ |= crew_.is_expectant();
+  for (auto& [id, hand] : crew_.hands()) {
+    if (hand.slow_until && now >= *hand.slow_until) {
+      if (hand.stuck) {
+        MarkSlow(hand, pace_.Size(hand.errands.front().shards));
+      } else {
+        hand.slow_until.reset();
+        changed_ = true;
+      }
+    }
+    if (!IsOverdue(hand, now)) continue;
+    const Errand& errand = hand.errands.front();
+    Log(hand, fmt::format("has not answered for {:.1f} s; others take over its shards",
+                          SecondsBetween(hand.Began(errand), now)));
+    hand.stuck = true;
+    MarkSlow(hand, pace_.Size(errand.shards));
+    for (Round& round : in_flight_) round.contested = true;
+  }
+}
+
+bool JobRounds::IsOverdue(const Hand& hand, Instant now) {
+  if (!hand.usable() || hand.errands.empty()) return false;
+  const Errand& errand = hand.errands.front();
+  size_t busy = 0;
+  bool has_relief = false;
+  for (const auto& entry : crew_.hands()) {
+    const Hand& other = entry.second;
+    busy += other.errands.empty() ? 0 : 1;
+    has_relief = has_relief ||
+                 (other.usable() && other.errands.empty() &&
+                  std::ranges::any_of(errand.shards, [&](uint32_t s) { return other.readable[s]; }));
+  }
+  if (!has_relief) return false;
+  const Round* round = FindRound(errand.round);
+  const double patience = round == nullptr || round->timings.empty()
+                              ? pace_.BlindPatience(errand.shards, busy)
+                              : pace_.Patience(errand.shards, round->timings, IsSetup(*round->task));
+  return SecondsBetween(hand.Began(errand), now) > patience;
+}
+
+void JobRounds::CompareTimings(const Round& round) {
+  if (round.timings.size() < 2) return;
+  const Timing typical = Pace::Typical(round.timings);
+  for (const Timing& part : round.timings) {
+    const auto found = crew_.hands().find(part.worker);
+    if (found == crew_.hands().end() || found->second.slow_until) continue;
+    Hand& hand = found->second;
+    if (!pace_.Lags(part, typical, round.timings.size(), hand.lag)) continue;
+    Log(hand, fmt::format("is slow: it takes {:.2g} s where others take {:.2g} s", part.seconds,
+                          typical.seconds));
+    MarkSlow(hand, part);
+  }
+}
+
+void JobRounds::MarkSlow(Hand& hand, const Timing& part) {
+  hand.slow_until = scheduler_.MarkSlow(hand.id(), pace_.Respite(part));
+  hand.was_slow = true;
+  hand.lag = 0;
+  changed_ = true;
+}
+
+void JobRounds::Log(const Hand& hand, const std::string& event) const {
+  const auto& log = scheduler_.options().log;
+  if (log) log(fmt::format("job {}: {} {}", job_, hand.Name(), event));
 }
 
 }  // namespace talweg

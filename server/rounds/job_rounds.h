@@ -1,47 +1,23 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <functional>
-#include <mutex>
-#include <set>
 #include <stop_token>
 #include <string>
 
 #include "common/link/sum_tree.h"
-#include "server/rounds/reach.h"
+#include "server/rounds/answer_check.h"
+#include "server/rounds/casualties.h"
+#include "server/rounds/crew.h"
+#include "server/rounds/pace.h"
 #include "server/rounds/rounds.h"
-#include "server/rounds/scheduler.h"
 
 namespace talweg {
 
-// What other threads may read while rounds run.
-class RoundCounters {
- public:
-  // Empty unless the job lacks a worker.
-  std::string WaitingFor() const {
-    const std::scoped_lock lock(mutex_);
-    return waiting_for_;
-  }
-  void SetWaitingFor(std::string what) {
-    const std::scoped_lock lock(mutex_);
-    waiting_for_ = std::move(what);
-  }
-
-  std::atomic<uint64_t> rounds = 0;
-  std::atomic<uint64_t> bytes = 0;
-  std::atomic<uint64_t> loaded_bytes = 0;
-  std::atomic<uint64_t> parsed_bytes = 0;
-
- private:
-  mutable std::mutex mutex_;
-  std::string waiting_for_;
-};
-
 // One job's rounds on the scheduler's workers, run by the job's own thread.
 //
-// Tasks are pure, so when a worker leaves, its unanswered part of a round simply goes to another,
-// which first repeats the set-up tasks for those shards: Load, Bind, Split and the latest Focus.
+// Tasks are pure, so the part of a worker that has left or is overdue simply goes to another, and
+// the first whole answer counts.
 class JobRounds final : public Rounds {
  public:
   // `job` is unique among all the JobRounds of the scheduler, past and present. Once `stop` is
@@ -56,47 +32,74 @@ class JobRounds final : public Rounds {
   void Start(std::shared_ptr<const internal::Task> task,
              std::vector<internal::ShardInput> inputs) override;
   absl::StatusOr<RoundResult> Finish() override;
-  uint32_t shards() const override { return owners_.size(); }
+  uint32_t shards() const override { return crew_.shards(); }
 
  private:
   struct Round {
     Round(uint64_t number, uint32_t shards) : number(number), tree(shards) {}
 
+    // The position of a shard among the inputs.
+    size_t PlaceOf(uint32_t shard) const;
+    // Whether an answer to this errand would still count. Its sums cannot be taken apart.
+    bool Needs(const Errand& errand) const;
+
     uint64_t number;
     std::shared_ptr<const internal::Task> task;
-    size_t setup_needed = 0;
+    size_t stages = 0;  // The set-up tasks that come before it.
     // These three go together.
     std::vector<internal::ShardInput> inputs;
-    std::vector<WorkerId> asked;
+    std::vector<bool> answered;
     std::vector<internal::ShardOutput> outputs;
     size_t unanswered = 0;
+    bool contested = false;  // Some part may be with two workers.
+    std::vector<Timing> timings;
     SumTree tree;
   };
+  using Orders = std::map<WorkerId, internal::Order>;
 
-  // Moves shards if the workers have changed.
-  void Place();
-  // Sends the parts of a round that no connected worker is working on.
-  void Ask(Round& round);
-  void CatchUp(WorkerId worker, const internal::Order& order, size_t setup_needed);
-  void Send(WorkerId worker, internal::Order order, std::shared_ptr<const internal::Task> task);
+  // Null unless it is in flight.
+  Round* FindRound(uint64_t number);
+  absl::Status CheckRoom(const internal::Task& task) const;
+
+  // If anything has changed, moves shards and sends what nobody is working on.
+  absl::Status Replan();
+  void Mourn(const Hand& hand);
+  // The parts of a round that no usable worker is working on.
+  Orders Unassigned(const Round& round);
+  void Ask(Round& round, Orders orders);
+  void AskAsSuspect();
+  void LeaveTrial();
+
   absl::Status Accept(Mailbox::Letter& letter);
+  absl::Status AcceptFailure(Hand& hand, const internal::Report& report);
+  absl::Status Count(Round& round, const Hand& hand, const Errand& errand,
+                     internal::Report& report);
+
+  // Looks for workers that are overdue, or whose time as a slow one is over.
+  void Review(Instant now);
+  bool IsOverdue(const Hand& hand, Instant now);
+  void CompareTimings(const Round& round);
+  void MarkSlow(Hand& hand, const Timing& part);
+  void Log(const Hand& hand, const std::string& event) const;
 
   Scheduler& scheduler_;
   std::string job_;
   RoundCounters& counters_;
-  const Reach* reach_;
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   std::stop_token stop_;
   std::stop_callback<std::function<void()>> on_stop_;
 
-  uint64_t epoch_ = 0;
-  Scheduler::Members members_;
-  std::set<WorkerId> involved_;
-  std::vector<WorkerId> owners_;
-  std::vector<std::shared_ptr<const internal::Task>> setup_;
-  std::vector<size_t> setup_sent_;  // To each shard's owner.
+  Crew crew_;
+  Pace pace_;
+  AnswerCheck check_;
+  Casualties casualties_;
+  bool in_trial_ = false;
+  bool changed_ = true;
+  Instant next_review_;
+
   uint64_t last_round_ = 0;
   std::deque<Round> in_flight_;
+  absl::Status failure_;  // Of a Start, for Finish to return.
 };
 
 }  // namespace talweg

@@ -22,10 +22,15 @@ void Mailbox::Ring() {
   changed_.notify_one();
 }
 
-std::vector<Mailbox::Letter> Mailbox::Collect() {
-  SpinBriefly([&] { return rung_.load(); });
+std::vector<Mailbox::Letter> Mailbox::Collect(std::optional<Instant> deadline) {
+  const auto is_rung = [&] { return rung(); };
+  SpinBriefly(is_rung);
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return rung_.load(); });
+  if (deadline) {
+    changed_.wait_until(lock, *deadline, is_rung);
+  } else {
+    changed_.wait(lock, is_rung);
+  }
   rung_ = false;
   return std::exchange(letters_, {});
 }

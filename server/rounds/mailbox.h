@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "talweg/internal/link.pb.h"
@@ -11,6 +13,7 @@
 namespace talweg {
 
 using WorkerId = uint64_t;
+using Instant = std::chrono::steady_clock::time_point;
 
 // What other threads have to tell a job's thread. Thread-safe.
 class Mailbox {
@@ -18,12 +21,14 @@ class Mailbox {
   struct Letter {
     WorkerId worker;
     internal::Report report;
+    Instant arrived;
   };
 
   void Post(Letter letter);
   // Ends the current or the next Collect, even with no letters.
   void Ring();
-  std::vector<Letter> Collect();
+  bool rung() const { return rung_; }
+  std::vector<Letter> Collect(std::optional<Instant> deadline = std::nullopt);
 
  private:
   std::mutex mutex_;

@@ -5,36 +5,81 @@
 #include <tuple>
 
 namespace talweg {
+namespace {
 
-std::vector<WorkerId> PlaceShards(std::vector<WorkerId> owners,
-                                  std::span<const v1::WorkerStatus> workers) {
-  std::map<WorkerId, size_t> held;
-  for (const WorkerId owner : owners) ++held[owner];
+struct Share {
+  const Applicant* worker;
+  size_t held = 0;
+  size_t cached = 0;
+  size_t quota = 0;
+  size_t given = 0;
 
-  // Each shard goes where a round would end soonest. Ties go to who holds it, then to the idle.
-  std::map<WorkerId, size_t> quota;
-  const auto rank = [&](const v1::WorkerStatus& worker) {
-    const size_t count = quota[worker.worker()];
-    const double load = static_cast<double>(count) / worker.threads();
-    return std::tuple(count / worker.threads(), load, count >= held[worker.worker()],
-                      worker.shards());
-  };
-  for (size_t i = 0; i < owners.size() && !workers.empty(); ++i) {
-    ++quota[std::ranges::min_element(workers, {}, rank)->worker()];
+  // The lower, the sooner a round would end if the worker had one more than `count` shards. Ties go
+  // to who holds it, then to who has it cached, then to the idle.
+  auto Rank(size_t count) const {
+    const double fill = worker->room > 0 ? (count + 1) / worker->room : 0;
+    return std::tuple(worker->slow, std::max(fill, 1.0), count / worker->threads,
+                      static_cast<double>(count) / worker->threads, count >= held, count >= cached,
+                      worker->all_shards);
+  }
+};
+
+std::vector<Share> Shares(std::span<const WorkerId> before, std::span<const Applicant> applicants) {
+  std::vector<Share> shares;
+  for (const Applicant& worker : applicants) {
+    if (std::ranges::count(worker.readable, true) == 0) continue;
+    shares.push_back({.worker = &worker,
+                      .held = static_cast<size_t>(std::ranges::count(before, worker.id)),
+                      .cached = static_cast<size_t>(std::ranges::count(worker.cached, true))});
+  }
+  for (size_t i = 0; i < before.size() && !shares.empty(); ++i) {
+    ++std::ranges::min_element(shares, {}, [](const Share& s) { return s.Rank(s.quota); })->quota;
+  }
+  // Who has little cached has little choice, and so chooses first.
+  std::ranges::stable_sort(shares, {}, &Share::cached);
+  return shares;
+}
+
+}  // namespace
+
+std::vector<WorkerId> PlaceShards(std::span<const WorkerId> before,
+                                  std::span<const Applicant> applicants) {
+  std::vector<Share> shares = Shares(before, applicants);
+  std::map<size_t, std::vector<uint32_t>> by_readers;  // Shards with few readers are placed first.
+  for (uint32_t shard = 0; shard < before.size(); ++shard) {
+    const auto reads = [&](const Share& share) { return share.worker->readable[shard]; };
+    if (const size_t readers = std::ranges::count_if(shares, reads))
+      by_readers[readers].push_back(shard);
   }
 
-  for (WorkerId& owner : owners) {
-    if (quota[owner] == 0) {
-      owner = kNobody;
-    } else {
-      --quota[owner];
+  std::vector<WorkerId> after(before.size(), kNobody);
+  const auto give = [&](uint32_t shard, Share& share) {
+    after[shard] = share.worker->id;
+    ++share.given;
+  };
+  for (const auto& group : by_readers) {
+    const std::vector<uint32_t>& shards = group.second;
+    const auto fill_quotas = [&](auto suits) {
+      for (Share& share : shares) {
+        for (const uint32_t shard : shards) {
+          if (share.given >= share.quota) break;
+          const Applicant& worker = *share.worker;
+          if (after[shard] == kNobody && worker.readable[shard] && suits(worker, shard))
+            give(shard, share);
+        }
+      }
+    };
+    fill_quotas([&](const Applicant& worker, uint32_t s) { return before[s] == worker.id; });
+    fill_quotas([](const Applicant& worker, uint32_t s) { return worker.cached[s]; });
+    fill_quotas([](const Applicant&, uint32_t) { return true; });
+    for (const uint32_t shard : shards) {
+      if (after[shard] != kNobody) continue;
+      give(shard, *std::ranges::min_element(shares, {}, [&](const Share& share) {
+             return std::pair(!share.worker->readable[shard], share.Rank(share.given));
+           }));
     }
   }
-  auto next = owners.begin();
-  for (const auto& [worker, count] : quota) {
-    for (size_t i = 0; i < count; ++i) *(next = std::find(next, owners.end(), kNobody)) = worker;
-  }
-  return owners;
+  return after;
 }
 
 }  // namespace talweg
