@@ -261,19 +261,20 @@ bool AnswerCheck::CouldOverflow(const Task& task, Inputs inputs) const {
   // Local steps may run away from any start.
   if (!data_is_moderate_ || task.has_local_steps()) return true;
   const internal::Sweep& sweep = task.sweep();
-  double weight = std::max({Magnitude(sweep.point()), Magnitude(task.batch().point()),
-                            Magnitude(task.score().point())});
+  double weight = std::max(
+      {Magnitude(sweep.point()), Magnitude(task.batch().point()), Magnitude(task.score().point())});
   double other = Magnitude(std::array{
       greatest_norm_, sweep.smoothing(), sweep.smoothing() > 0 ? 1 / sweep.smoothing() : 0,
-      sweep.curvature().rate(), task.batch().factor(), Magnitude(sweep.scales()),
-      Magnitude(sweep.curvature().shifts()), Magnitude(sweep.curvature().factor()),
-      Magnitude(task.survey().shifts())});
+      sweep.curvature().rate() > 0 ? 1 / sweep.curvature().rate() : 0, task.batch().factor(),
+      Magnitude(sweep.scales()), Magnitude(sweep.curvature().shifts()),
+      Magnitude(sweep.curvature().factor()), Magnitude(task.survey().shifts())});
   for (const internal::ShardInput& input : inputs) {
     weight = std::max(weight, Magnitude(input.weights()));
     other = std::max(other, Magnitude(input.anchors()));
   }
   const double score = weight * (1 + std::sqrt(features_) * greatest_norm_) + greatest_offset_;
-  return !(other < kModerate && score < (loss_ == v1::Loss::POISSON ? std::log(kModerate) : kModerate));
+  return !(other < kModerate &&
+           score < (loss_ == v1::Loss::POISSON ? std::log(kModerate) : kModerate));
 }
 
 }  // namespace talweg

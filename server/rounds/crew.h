@@ -19,8 +19,8 @@ bool IsSetup(const internal::Task& task);
 
 // An order that has not been answered yet.
 struct Errand {
-  uint64_t ticket = 0;  // Order.round, which counts a job's orders to one worker.
-  uint64_t round = 0;   // 0 if it only repeats a set-up task.
+  uint64_t ticket = 0;            // Order.round, which counts a job's orders to one worker.
+  uint64_t round = 0;             // 0 if it only repeats a set-up task.
   std::optional<uint64_t> loads;  // Order.data
   std::vector<uint32_t> shards;
   Instant sent;

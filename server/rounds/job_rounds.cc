@@ -195,7 +195,8 @@ void JobRounds::AskAsSuspect() {
     if (orders.empty()) continue;
     in_trial_ = scheduler_.AwaitTrial(job_);
     if (!in_trial_) {
-      counters_.SetWaitingFor("workers died while they ran several jobs; waiting to be tried alone");
+      counters_.SetWaitingFor(
+          "workers died while they ran several jobs; waiting to be tried alone");
       return;
     }
     orders.erase(std::next(orders.begin()), orders.end());
@@ -301,15 +302,16 @@ bool JobRounds::IsOverdue(const Hand& hand, Instant now) {
   for (const auto& entry : crew_.hands()) {
     const Hand& other = entry.second;
     busy += other.errands.empty() ? 0 : 1;
-    has_relief = has_relief ||
-                 (other.usable() && other.errands.empty() &&
-                  std::ranges::any_of(errand.shards, [&](uint32_t s) { return other.readable[s]; }));
+    has_relief = has_relief || (other.usable() && other.errands.empty() &&
+                                std::ranges::any_of(errand.shards,
+                                                    [&](uint32_t s) { return other.readable[s]; }));
   }
   if (!has_relief) return false;
   const Round* round = FindRound(errand.round);
-  const double patience = round == nullptr || round->timings.empty()
-                              ? pace_.BlindPatience(errand.shards, busy)
-                              : pace_.Patience(errand.shards, round->timings, IsSetup(*round->task));
+  const double patience =
+      round == nullptr || round->timings.empty()
+          ? pace_.BlindPatience(errand.shards, busy)
+          : pace_.Patience(errand.shards, round->timings, IsSetup(*round->task));
   return SecondsBetween(hand.Began(errand), now) > patience;
 }
 

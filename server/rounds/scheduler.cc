@@ -66,10 +66,6 @@ void Scheduler::AnnounceChange() {
   RingAll();
 }
 
-void Scheduler::ExpectWorkers(std::chrono::milliseconds within) {
-  expected_until_ = Now() + within;
-}
-
 void Scheduler::RingAll() {
   ++epoch_;
   for (const auto& [job, mailbox] : mailboxes_) mailbox->Ring();

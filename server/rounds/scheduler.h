@@ -28,6 +28,9 @@ struct SchedulerOptions {
   bool check_numbers = true;
   // What one job's rounds in flight may hold.
   uint64_t bytes_in_flight = UsableMemory() / 2;
+  // For a server that restarts: until this long after the start, a job waits for the workers that
+  // have its shards cached, rather than have the first that returns parse them all.
+  double settling_seconds = 0;
   std::shared_ptr<Timekeeper> time = std::make_shared<Timekeeper>();
 };
 
@@ -47,9 +50,6 @@ class Scheduler {
   void Forget(const std::vector<std::string>& files) const;
   // Makes the jobs look at their placement again.
   void AnnounceChange();
-  // For a server that has just restarted: for this long, a job waits for the workers that have its
-  // shards cached, rather than have the first that returns parse them all.
-  void ExpectWorkers(std::chrono::milliseconds within);
 
   // For JobRounds:
 
@@ -69,7 +69,7 @@ class Scheduler {
   void CountShards(WorkerId worker, int change);
   const SchedulerOptions& options() const { return options_; }
   Instant Now() const { return options_.time->Now(); }
-  bool expects_workers() const { return Now() < expected_until_.load(); }
+  bool expects_workers() const { return Now() < settled_; }
 
   // Which shards of `data`, as in Order, a worker is thought to have cached.
   std::vector<bool> Cached(WorkerId worker, uint64_t data, uint32_t shards) const;
@@ -94,11 +94,11 @@ class Scheduler {
   void RingAll();
 
   const SchedulerOptions options_;
+  const Instant settled_ = After(Now(), options_.settling_seconds);
   mutable std::mutex mutex_;
   std::map<WorkerId, Record> records_;
   WorkerId last_id_ = 0;
   std::atomic<uint64_t> epoch_ = 1;
-  std::atomic<Instant> expected_until_ = Instant();
   std::map<std::string, std::shared_ptr<Mailbox>> mailboxes_;
   std::deque<std::string> suspects_;
 };

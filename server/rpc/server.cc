@@ -48,6 +48,12 @@ JobOptions OptionsForJobs(JobStore& store, const ServerConfig& config, spdlog::l
           .warn = [&log](const std::string& line) { log.warn("{}", line); }};
 }
 
+SchedulerOptions OptionsForRounds(const JobStore& store, spdlog::logger& log) {
+  const absl::StatusOr unfinished = store.List(/*with_ended=*/false);
+  return {.log = [&log](const std::string& line) { log.warn("{}", line); },
+          .settling_seconds = unfinished.ok() && !unfinished->empty() ? 2.0 : 0.0};
+}
+
 }  // namespace
 
 // Each part uses only those above it, and so is destroyed before them.
@@ -57,6 +63,7 @@ struct Server::Parts {
       : lock(std::move(held)),
         store(std::move(opened)),
         pool(config.threads),
+        scheduler(OptionsForRounds(*store, log)),
         coordinator(scheduler, store->files(), pool, OptionsForJobs(*store, config, log)),
         training(MakeTrainingService(coordinator, scheduler, *store, log)),
         work(MakeWorkerService(scheduler, store->files(), log)) {}
