@@ -16,7 +16,6 @@ absl::StatusOr<std::vector<DictionaryEntry>> MergeDictionaries(
   for (size_t f = 0; f < keys.size(); ++f) entries[f].rows = View(all.counts())[f];
   for (const internal::Dictionary& dictionary : dictionaries) {
     const int size = dictionary.keys_size();
-    if (dictionary.terms_size() != size || dictionary.lengths_size() != size) return malformed();
     std::string_view spellings = dictionary.spellings();
     size_t f = 0;
     for (int i = 0; i < size; ++i) {

@@ -102,10 +102,6 @@ absl::StatusOr<Reading> Read(internal::Load load, const FileSource& files, Round
   DataSet& data = reading.data;
   for (internal::ShardOutput& output : result.outputs) {
     Summary& summary = *output.mutable_summary();
-    if (summary.keys_size() != summary.counts_size() || summary.columns_size() != columns ||
-        summary.labels_size() != summary.label_weights_size()) {
-      return absl::InternalError("a worker sent a malformed summary");
-    }
     data.shard_rows.push_back(summary.rows());
     AddTotals(summary, data.totals);
     for (int i = 0; i < summary.labels_size() && data.labels.size() <= kMaxClasses; ++i) {

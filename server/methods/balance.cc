@@ -31,13 +31,9 @@ std::vector<double> Stationary(std::span<const double> rates, size_t classes) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<double>> BalancingScales(const Binding& binding,
-                                                    std::span<const double> balance) {
+std::vector<double> BalancingScales(const Binding& binding, std::span<const double> balance) {
   const size_t outputs = binding.shape.outputs;
   const bool by_class = binding.loss->couples_outputs();
-  if (balance.size() != outputs * (by_class ? outputs : 2)) {
-    return absl::InternalError("a worker sent a malformed sum");
-  }
   std::vector<double> scales(by_class ? outputs : 2 * outputs, 1);
   if (!binding.shape.intercept) return scales;
   if (by_class) return Stationary(balance, outputs);

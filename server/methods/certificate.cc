@@ -77,7 +77,7 @@ absl::StatusOr<double> ProveGap(const Objective& objective, std::span<const doub
   const Binding& binding = objective.context().binding;
   internal::Sweep request;
 
-  ASSIGN_OR_RETURN(std::vector<double> scales, BalancingScales(binding, View(at.sum.balance())));
+  std::vector<double> scales = BalancingScales(binding, View(at.sum.balance()));
   Evaluation balanced;
   if (binding.shape.intercept) {
     Assign(request.mutable_scales(), scales);

@@ -38,21 +38,18 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   if (has_slopes) at.slopes = std::make_shared<Slopes::element_type>(std::move(result.outputs));
 
   at.sum = std::move(result.sum);
-  if (at.gradient().size() != (has_gradient ? point.size() : 0)) {
-    return absl::InternalError("a worker sent a gradient of the wrong length");
-  }
   const double weight = at.sum.weight();
   at.loss = std::max(at.sum.loss() / weight, 0.0);
   at.value = at.loss + penalty;
   at.smoothed_value = at.sum.smoothed_loss() / weight + penalty;
   at.slack = std::max(at.sum.slack() / weight, 0.0);
   at.slope_size = std::sqrt(at.sum.squared_slopes() / weight / binding.shape.outputs);
-  if (!std::isfinite(at.value + at.slope_size)) at.value = at.smoothed_value = INFINITY;
-  if (has_gradient) FinishGradient(point, at.sum);
+  const double slopes = has_gradient ? FinishGradient(point, at.sum) : 0;
+  if (!std::isfinite(at.value + at.slope_size + slopes)) at.value = at.smoothed_value = INFINITY;
   return at;
 }
 
-void Objective::FinishGradient(std::span<const double> point, internal::Sum& sum) const {
+double Objective::FinishGradient(std::span<const double> point, internal::Sum& sum) const {
   const PointShape shape = context_.binding.shape;
   const std::span gradient = Edit(sum.mutable_vector());
   for (size_t j = 0; j < frame_.shifts.size(); ++j) {
@@ -64,9 +61,10 @@ void Objective::FinishGradient(std::span<const double> point, internal::Sum& sum
   const double share = 1 / sum.weight();
   const Penalties penalties = context_.binding.regularizer.penalties();
   for (size_t k = 0; k < shape.outputs; ++k) gradient[k] *= shape.intercept ? share : 0;
-  ForIndices(context_.pool, shape.outputs, point.size(), [=](size_t i) {
-    gradient[i] = share * gradient[i] + penalties.l2(i - shape.outputs) * point[i];
-  });
+  const double intercepts = SumOver({0, shape.outputs}, [=](size_t k) { return gradient[k]; });
+  return intercepts + SumTerms(context_.pool, shape.outputs, point.size(), [=](size_t i) {
+           return gradient[i] = share * gradient[i] + penalties.l2(i - shape.outputs) * point[i];
+         });
 }
 
 }  // namespace talweg

@@ -93,7 +93,8 @@ class Objective {
   }
 
  private:
-  void FinishGradient(std::span<const double> point, internal::Sum& sum) const;
+  // Returns the sum of its elements, which tells whether all are finite.
+  double FinishGradient(std::span<const double> point, internal::Sum& sum) const;
 
   MethodContext context_;
   Frame frame_;

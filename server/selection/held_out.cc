@@ -19,10 +19,6 @@ namespace {
 
 constexpr double kDefaultFraction = 0.2;
 
-absl::Status Malformed() {
-  return absl::InternalError("a worker sent a malformed answer on held-out rows");
-}
-
 absl::StatusOr<std::vector<uint64_t>> FirstRowsOfPieces(Rounds& rounds) {
   internal::Task task;
   task.mutable_census();
@@ -58,7 +54,6 @@ absl::Status KeepRareClasses(size_t classes, Rounds& rounds, internal::Split& sp
   ASSIGN_OR_RETURN(const RoundResult result, rounds.Run(std::move(task)));
   const std::span counts = View(result.sum.vector());
   const size_t parts = split.ends_size();
-  if (counts.size() != (parts + 1) * classes) return Malformed();
   bool any_held_out = false;
   for (size_t k = 0; k < classes; ++k) {
     size_t parts_with_class = 0;
@@ -118,10 +113,8 @@ absl::StatusOr<DataSet> DescribeFittedRows(const internal::Bind& bind,
     const internal::ShardSummary& summary = output.summary();
     data.shard_rows.push_back(summary.rows());
     AddTotals(summary, data.totals);
-    if (summary.labels_size() != summary.label_weights_size()) return Malformed();
     for (int i = 0; i < summary.labels_size() && !bind.classes().empty(); ++i) {
       const double position = summary.labels(i).number();
-      if (!(position >= 0 && position < bind.classes_size())) return Malformed();
       data.labels[FromProto(bind.classes(static_cast<int>(position)))] += summary.label_weights(i);
     }
   }
@@ -145,14 +138,11 @@ absl::Status HeldOutScore::Add(std::span<const double> point, const MethodContex
   task.mutable_score()->set_resolution(
       std::clamp((1U << 20) / context.rounds.shards(), 256U, 4096U));
   ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
-  if (result.sum.vector_size() != (IsClassifier(context.binding.problem.loss().kind()) ? 1 : 2))
-    return Malformed();
 
   std::array<std::vector<WeightedValue>, 2> scores;
   for (const internal::ShardOutput& output : result.outputs) {
     for (int k = 0; k < std::min(output.ranks_size(), 2); ++k) {
       const internal::Ranks& ranks = output.ranks(k);
-      if (ranks.scores_size() != ranks.weights_size()) return Malformed();
       for (int i = 0; i < ranks.scores_size(); ++i)
         scores[k].push_back({ranks.scores(i), ranks.weights(i)});
     }

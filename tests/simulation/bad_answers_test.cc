@@ -87,11 +87,11 @@ void ListDamage(Message& message, std::map<std::string, std::function<void()>>& 
 }
 
 // Damages one field of one answer at a time, for every field of every kind of answer.
-TEST(BadAnswersTest, NeitherCrashTheServerNorReachAModel) {
+void TryAllDamage(bool check_numbers) {
   size_t refused = 0;
   for (const SampleJob& job : kSampleJobs) {
     const v1::JobSpec spec = job.Spec(4);
-    SimulatedCluster cluster;
+    SimulatedCluster cluster(0, check_numbers);
     cluster.checkpoint_chance = 0;
     cluster.AddWorker();
     std::set<std::string> tried;
@@ -112,7 +112,7 @@ TEST(BadAnswersTest, NeitherCrashTheServerNorReachAModel) {
       const absl::StatusOr<v1::Model> model = cluster.Train(spec);
       SCOPED_TRACE(testing::Message() << job.name << ": " << damage);
       if (!model.ok()) {
-        ASSERT_EQ(model.status().code(), Code::kAborted) << model.status();
+        EXPECT_EQ(model.status().code(), Code::kAborted) << model.status();
         ASSERT_FALSE(damage.empty());
         ++refused;
         continue;
@@ -125,6 +125,11 @@ TEST(BadAnswersTest, NeitherCrashTheServerNorReachAModel) {
   }
   EXPECT_GT(refused, 500);
 }
+
+TEST(BadAnswersTest, NeitherCrashTheServerNorReachAModel) { TryAllDamage(/*check_numbers=*/true); }
+
+// As when a task could have overflowed.
+TEST(BadAnswersTest, NorDoTheyWhenNansReachTheMethods) { TryAllDamage(/*check_numbers=*/false); }
 
 }  // namespace
 }  // namespace talweg

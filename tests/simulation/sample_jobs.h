@@ -47,6 +47,7 @@ inline constexpr SampleJob kSampleJobs[] = {
     {"Auto", kLogistic, "tolerance: 1e-8"},
     {"AutoOnATable", "loss { kind: SQUARED } l1: 0.01", "", "", 2, true},
     {"AutoWithClasses", kLogistic, "", "", 3},
+    {"Poisson", "loss { kind: POISSON } l2: 0.01", ""},
     {"Hinge", "loss { kind: HINGE } l2: 0.01", "tolerance: 1e-4"},
     {"ValidatedAuto", "loss { kind: LOGISTIC } standardize: true", "",
      "folds: 2 l2 { values: [0.1, 0.01] }"},

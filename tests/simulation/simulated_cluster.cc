@@ -41,7 +41,10 @@ struct SimulatedCluster::Server {
   std::optional<Coordinator> coordinator;
 };
 
-SimulatedCluster::SimulatedCluster(uint64_t seed) : world_(seed) { StartServer(); }
+SimulatedCluster::SimulatedCluster(uint64_t seed, bool check_numbers)
+    : check_numbers_(check_numbers), world_(seed) {
+  StartServer();
+}
 
 SimulatedCluster::~SimulatedCluster() { server_->coordinator.reset(); }
 
@@ -51,6 +54,7 @@ void SimulatedCluster::StartServer() {
   };
   server_ = std::make_unique<Server>(
       folder_.path(), SchedulerOptions{.log = log,
+                                       .check_numbers = check_numbers_,
                                        .bytes_in_flight = 1 << 20,
                                        .settling_seconds = world_.server_run > 0 ? 2.0 : 0.0,
                                        .time = world_.time});

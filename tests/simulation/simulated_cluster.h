@@ -18,7 +18,7 @@ namespace talweg {
 // at a time. Whatever is to happen during a job is done by events: see In.
 class SimulatedCluster {
  public:
-  explicit SimulatedCluster(uint64_t seed = 0);
+  explicit SimulatedCluster(uint64_t seed = 0, bool check_numbers = true);
   ~SimulatedCluster();
 
   // It connects at once.
@@ -53,6 +53,7 @@ class SimulatedCluster {
   void StartServer();
   void RestartServer(const std::string& job);
 
+  bool check_numbers_;
   ScratchFolder folder_;
   SimulatedWorld world_;
   std::vector<std::string> log_;

@@ -133,7 +133,7 @@ class AutoMethod final : public Method {
 
   // Makes an evaluated point the current one.
   absl::Status MoveTo(SharedPoint point, const internal::Sweep& request, Evaluation at) {
-    RETURN_IF_ERROR(keeper_.Update(*objective_, request, at, finder_));
+    keeper_.Update(*objective_, request, at, finder_);
     point_ = std::move(point);
     at_ = std::move(at);
     if (stride_ > 1) {

@@ -116,14 +116,10 @@ std::vector<double> Metric::SumTail(Term term) const {
   return parts;
 }
 
-absl::StatusOr<Metric> Metric::Build(const Objective& objective, const internal::Curvature& request,
-                                     const Evaluation& at, double damping) {
+Metric Metric::Build(const Objective& objective, const internal::Curvature& request,
+                     const Evaluation& at, double damping) {
   const Binding& binding = objective.context().binding;
   const PointShape shape = binding.shape;
-  if (View(at.sum.blocks()).size() != BlocksSize(request, shape.outputs) ||
-      View(at.sum.diagonal()).size() != (request.diagonal() ? shape.size() : 0)) {
-    return absl::InternalError("a worker sent a malformed Hessian");
-  }
   const DiagonalParts parts(objective, at, damping);
   const std::span factor = View(request.factor());
   const size_t count = BlockCount(request, shape.outputs);

@@ -16,9 +16,8 @@ class Metric {
   // An empty one, to load into.
   explicit Metric(const Objective& objective);
   // `at` answers `request`. `damping` adds that share of a typical curvature to the diagonal.
-  static absl::StatusOr<Metric> Build(const Objective& objective,
-                                      const internal::Curvature& request, const Evaluation& at,
-                                      double damping);
+  static Metric Build(const Objective& objective, const internal::Curvature& request,
+                      const Evaluation& at, double damping);
 
   // Sets x to the minimiser over X of  (x - w)' H (x - w) / (2 scale) + g.(x - w) + l1 |x|_1,
   // and returns the multiplier of X's budget. The free numbers of x become the face.

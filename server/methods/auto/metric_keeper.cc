@@ -1,7 +1,6 @@
 #include "server/methods/auto/metric_keeper.h"
 
 #include "common/base/random.h"
-#include "common/base/status.h"
 
 namespace talweg {
 namespace {
@@ -45,13 +44,13 @@ void MetricKeeper::NoteStep(double length) {
   if (length < 0.3) damping_ = std::min(std::max(damping_, 1e-10) * 3 / std::sqrt(length), 1e3);
 }
 
-absl::Status MetricKeeper::Update(const Objective& objective, const internal::Sweep& request,
-                                  Evaluation& at, StepFinder& finder) {
+void MetricKeeper::Update(const Objective& objective, const internal::Sweep& request,
+                          Evaluation& at, StepFinder& finder) {
   NoteCurvature(at);
   ++age_;
-  if (!request.has_curvature()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(Metric metric, Metric::Build(objective, request.curvature(), at,
-                                                std::max(damping_, plan_.Damping(at.sum))));
+  if (!request.has_curvature()) return;
+  Metric metric =
+      Metric::Build(objective, request.curvature(), at, std::max(damping_, plan_.Damping(at.sum)));
   accurate_ = plan_.IsAccurate(at.sum);
   finder.SetMetric(std::move(metric), accurate_);
   age_ = 0;
@@ -63,7 +62,6 @@ absl::Status MetricKeeper::Update(const Objective& objective, const internal::Sw
   internal::Sum spent;  // Clearing a list would keep its memory.
   spent.mutable_blocks()->Swap(at.sum.mutable_blocks());
   spent.mutable_diagonal()->Swap(at.sum.mutable_diagonal());
-  return absl::OkStatus();
 }
 
 }  // namespace talweg

@@ -25,8 +25,8 @@ class MetricKeeper {
   void NoteStep(double length);
   // Takes note of the new current point. If `request` asked for the curvature, it goes from `at`
   // into the finder's metric.
-  absl::Status Update(const Objective& objective, const internal::Sweep& request, Evaluation& at,
-                      StepFinder& finder);
+  void Update(const Objective& objective, const internal::Sweep& request, Evaluation& at,
+              StepFinder& finder);
 
   template <class Archive>
   void Serialize(Archive& archive) {

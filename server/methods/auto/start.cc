@@ -52,9 +52,7 @@ absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<con
   internal::Task task;
   Assign(task.mutable_survey()->mutable_shifts(), shifts);
   ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
-  const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
   for (auto* list : {result.sum.mutable_vector(), result.sum.mutable_diagonal()}) {
-    if (View(*list).size() != width) return absl::InternalError("a worker sent a malformed survey");
     const double share = 1 / context.data.totals.weight();
     for (double& sum : *list) sum *= share;
   }

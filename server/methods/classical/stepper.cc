@@ -8,8 +8,6 @@
 namespace talweg {
 namespace {
 
-absl::Status Malformed() { return absl::InternalError("a worker sent a malformed gradient"); }
-
 // A batch's entries cost more each than a point's weights do, but each shard answers a point with
 // a whole vector.
 bool IsSparse(const v1::Method& options, const MethodContext& context) {
@@ -68,7 +66,9 @@ absl::Status Stepper::AdvanceLocally(uint64_t until) {
   local.set_seed(context_.seed);
   local.set_total_weight(context_.data.totals.weight());
   ASSIGN_OR_RETURN(const RoundResult result, context_.rounds.Run(std::move(task)));
-  if (View(result.sum.vector()).size() != descent_.state_size()) return Malformed();
+  if (View(result.sum.vector()).size() != descent_.state_size()) {
+    return absl::InternalError("the workers sent a state of the wrong length");
+  }
   const std::scoped_lock lock(mutex_);
   descent_.Restore(View(result.sum.vector()));
   started_ = taken_ += steps;
@@ -99,7 +99,6 @@ void Stepper::StartDense(uint64_t step) {
 absl::Status Stepper::FinishDense() {
   ASSIGN_OR_RETURN(RoundResult result, FinishRound());
   const std::span gradient = Edit(result.sum.mutable_vector());
-  if (gradient.size() != context_.binding.shape.size()) return Malformed();
   if (options_.batch_all()) {
     for (double& slope : gradient) slope /= context_.data.totals.weight();
   }
@@ -114,20 +113,8 @@ absl::Status Stepper::NameFirstColumns() {
   }
   for (uint64_t step = 1; step <= window_; ++step) {
     ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
-    RETURN_IF_ERROR(KeepColumns(std::move(result.outputs)));
+    columns_.push_back(std::move(result.outputs));
   }
-  return absl::OkStatus();
-}
-
-absl::Status Stepper::KeepColumns(Columns named) {
-  uint32_t largest = 0;
-  size_t count = 0;
-  for (const internal::ShardOutput& output : named) {
-    for (const uint32_t column : output.next_columns()) largest = std::max(largest, column);
-    count += output.next_columns_size();
-  }
-  if (count > 0 && largest >= context_.binding.shape.features) return Malformed();
-  columns_.push_back(std::move(named));
   return absl::OkStatus();
 }
 
@@ -154,13 +141,8 @@ absl::Status Stepper::FinishSparse() {
   };
   for (const auto& named : columns_.front()) append(gradient_.columns, View(named.next_columns()));
   for (const auto& output : result.outputs) append(gradient_.values, View(output.gradient()));
-  const size_t outputs = context_.binding.shape.outputs;
-  if (gradient_.intercept.size() != outputs ||
-      gradient_.values.size() != gradient_.columns.size() * outputs) {
-    return Malformed();
-  }
   columns_.pop_front();
-  RETURN_IF_ERROR(KeepColumns(std::move(result.outputs)));
+  columns_.push_back(std::move(result.outputs));
   const std::scoped_lock lock(mutex_);
   descent_.Step(++taken_, gradient_);
   return absl::OkStatus();

@@ -60,7 +60,6 @@ class Stepper {
   void StartDense(uint64_t step);
   absl::Status FinishDense();
   absl::Status NameFirstColumns();
-  absl::Status KeepColumns(Columns named);
   void StartSparse(uint64_t step);
   absl::Status FinishSparse();
   std::shared_ptr<internal::Task> BatchTask(uint64_t step) const;
