@@ -22,7 +22,13 @@ talweg_library(server_core
     jobs/roster.cc
     loading/column_notices.cc
     loading/dictionary.cc
+    loading/file_access.cc
     loading/load_data.cc
+    loading/on_workers/copies.cc
+    loading/on_workers/expansion.cc
+    loading/on_workers/inquirer.cc
+    loading/on_workers/shard_plan.cc
+    loading/on_workers/worker_files.cc
     loading/settle_columns.cc
     loading/settle_problem.cc
     methods/archives.cc

@@ -12,6 +12,7 @@
 #include "common/base/version.h"
 #include "common/monitoring/monitoring_flags.h"
 #include "common/rpc/daemon.h"
+#include "worker/files/own_files.h"
 #include "worker/rpc/server_link.h"
 #include "worker/size_flag.h"
 
@@ -60,6 +61,7 @@ int Main(int argc, char** argv) {
   std::string server = Address().ToString();
   std::filesystem::path state_directory = DefaultStateDirectory();
   std::string credentials;
+  std::string data_root;
   bool insecure = false;
   std::string memory;
   std::string cache_size;
@@ -87,6 +89,8 @@ int Main(int argc, char** argv) {
   app.add_flag("--insecure", insecure, "No TLS and no token, for a server that runs --insecure")
       ->excludes(credentials_option);
   app.add_option("--threads", config.threads, "Compute threads")->check(CLI::Range(1, 4096));
+  app.add_option("--data-root", data_root, "The folder in which jobs with --on-workers find DATA")
+      ->type_name("DIR");
   app.add_option("--name", config.name, "What `talweg workers` and the server's log call it");
   MonitoringFlags monitoring(app);
   std::atomic<bool> joined = false;
@@ -109,6 +113,7 @@ int Main(int argc, char** argv) {
                      RETURN_IF_ERROR(sizes);
                      ASSIGN_OR_RETURN(const auto metrics_port,
                                       monitoring.Open(VitalsOf(joined, state_directory), log));
+                     ASSIGN_OR_RETURN(config.own_files, OpenOwnFiles(data_root));
                      log.info("compute threads: {}", config.threads);
                      log.info("memory: {}", SizeText(config.resources.memory));
                      WorkForServer(config, stop, log);

@@ -27,6 +27,7 @@ struct Arguments {
   std::optional<std::string> bounds_file;
   std::optional<std::string> validation_file;
   std::optional<std::string> initial_model;
+  bool on_workers = false;
 
   ServerOptions server;
   std::optional<int> workers;

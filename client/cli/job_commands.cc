@@ -34,6 +34,11 @@ absl::StatusOr<std::unique_ptr<Cluster>> ClusterForTraining(const Arguments& arg
       return BadInput("{} needs --server or TALWEG_SERVER; without one, train runs here",
                       server.insecure ? "--insecure" : "--credentials");
     }
+    if (arguments.on_workers) {
+      return BadInput(
+          "--on-workers needs --server or TALWEG_SERVER: it names files below the --data-root of "
+          "a server's workers. Without it, train reads local files here");
+    }
     return MakeEmbeddedCluster(arguments.workers.value_or(1), arguments.ThreadsOrDefault());
   }
   if (arguments.workers || arguments.threads) {
@@ -61,13 +66,22 @@ absl::StatusOr<v1::JobStatus> StartJob(Cluster& cluster, v1::JobSpec spec,
       1) {
     return BadInput("standard input (-) is named twice");
   }
-  ASSIGN_OR_RETURN(std::vector<NamedFile> files, OpenDataAndCheckOutput(arguments));
+  Arguments local = arguments;
+  if (arguments.on_workers) {
+    if (std::ranges::count(arguments.data, "-") > 0) {
+      return BadInput("standard input (-) is not on the workers, so it rules out --on-workers");
+    }
+    local.data.clear();
+  }
+  ASSIGN_OR_RETURN(std::vector<NamedFile> files, OpenDataAndCheckOutput(local));
   for (size_t i = 0; i < files.size(); ++i) spec.add_files();
   const auto add = [&](NamedFile file, v1::DataFile::Role role) {
     files.push_back(std::move(file));
     spec.add_files()->set_role(role);
   };
-  if (arguments.validation_file) {
+  if (arguments.validation_file && arguments.on_workers) {
+    spec.add_files()->set_role(v1::DataFile::VALIDATION);  // For ValidateSpec to refuse.
+  } else if (arguments.validation_file) {
     ASSIGN_OR_RETURN(const std::vector<NamedFile> more,
                      OpenInputs({&*arguments.validation_file, 1}));
     for (const NamedFile& file : more) add(file, v1::DataFile::VALIDATION);
@@ -75,6 +89,9 @@ absl::StatusOr<v1::JobStatus> StartJob(Cluster& cluster, v1::JobSpec spec,
   if (arguments.initial_model) {
     ASSIGN_OR_RETURN(NamedFile file, OpenModel(*arguments.initial_model));
     add(std::move(file), v1::DataFile::INITIAL_MODEL);
+  }
+  if (arguments.on_workers) {
+    for (const std::string& path : arguments.data) spec.add_files()->set_worker_path(path);
   }
   RETURN_IF_ERROR(ValidateSpec(spec));  // Now with the roles, and still before any upload.
   Progress progress;

@@ -328,6 +328,11 @@ std::vector<JobFlag> AllJobFlags() {
       {kJob, "--name", "TEXT", "A label for the job", Set<&JobSpec::mutable_name, Utf8>},
       {kJob, "--shards", "N", "Parts to cut the rows into (default: from their size)",
        Set<&JobSpec::set_shards, Count<uint32_t>>},
+      {kJob, "--on-workers", nullptr, "DATA is below the workers' --data-root; upload no rows",
+       [](const std::string&, Arguments& arguments) {
+         arguments.on_workers = true;
+         return absl::OkStatus();
+       }},
   };
 }
 

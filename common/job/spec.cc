@@ -164,6 +164,21 @@ absl::Status ValidateSelection(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::Status ValidateWorkerPaths(const v1::JobSpec& spec) {
+  if (std::ranges::none_of(spec.files(), &v1::DataFile::has_worker_path)) return absl::OkStatus();
+  for (const v1::DataFile& file : spec.files()) {
+    if (file.role() == v1::DataFile::VALIDATION) {
+      return BadInput(
+          "--validate FILE would pass rows through the server, which --on-workers rules out; use "
+          "--validate FRACTION or --folds, or run `talweg eval` where the file is");
+    }
+    if ((file.role() == v1::DataFile::TRAINING) != file.has_worker_path()) {
+      return BadInput("either all the training files are on the workers, or no file is");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ValidateSpec(const v1::JobSpec& spec) {
@@ -185,6 +200,7 @@ absl::Status ValidateSpec(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(ValidateConstraint(problem.constraint()));
   RETURN_IF_ERROR(ValidateBounds(problem));
   RETURN_IF_ERROR(ValidateMethod(method));
+  RETURN_IF_ERROR(ValidateWorkerPaths(spec));
   RETURN_IF_ERROR(ValidateSelection(spec));
   RETURN_IF_ERROR(Positive("--time-limit", spec.has_time_limit(), spec.time_limit()));
   return AtMost("--shards", spec.shards(), kMaxShards);

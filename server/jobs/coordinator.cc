@@ -27,8 +27,10 @@ internal::JobState FirstState(const internal::JobRecord& record) {
   status.set_name(Printable(record.spec().name()));
   status.set_state(v1::JobStatus::QUEUED);
   status.set_submitted(FloatSeconds(std::chrono::system_clock::now().time_since_epoch()).count());
-  const uint32_t shards = record.spec().shards();
-  status.set_shards(shards > 0 ? shards : DefaultShards(TotalBytes(record.layout())));
+  status.set_shards(record.spec().shards());
+  if (status.shards() == 0 && record.has_layout()) {
+    status.set_shards(DefaultShards(TotalBytes(record.layout())));
+  }
   return state;
 }
 
@@ -105,7 +107,12 @@ absl::StatusOr<v1::JobStatus> Coordinator::Accept(const v1::JobSpec& spec) {
   internal::JobRecord record;
   *record.mutable_spec() = spec;
   ASSIGN_OR_RETURN(JobInputs inputs, OpenJobInputs(spec, tools_.files));
-  ASSIGN_OR_RETURN(*record.mutable_layout(), InspectTrainingFiles(spec, tools_.files));
+  if (WorkerPaths(spec).empty()) {
+    ASSIGN_OR_RETURN(*record.mutable_layout(), InspectTrainingFiles(spec, tools_.files));
+  } else {
+    RETURN_IF_ERROR(
+        ExpandWorkerPaths(*record.mutable_spec(), tools_.scheduler, suspension_.get_token()));
+  }
   internal::JobState state = FirstState(record);
 
   const std::scoped_lock lock(membership_mutex_);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -46,7 +47,10 @@ class Coordinator {
   absl::StatusOr<JobStore::Counts> CountJobs() const;
 
   // Stops all jobs for good. Those that can reach a checkpoint within `patience` write it first.
-  void Suspend(std::chrono::milliseconds patience) { roster_.Suspend(patience); }
+  void Suspend(std::chrono::milliseconds patience) {
+    suspension_.request_stop();
+    roster_.Suspend(patience);
+  }
 
  private:
   void ResumeStoredJobs();
@@ -62,6 +66,8 @@ class Coordinator {
   const JobTools tools_;
   // Held while a job enters or leaves both the store and the roster.
   std::mutex membership_mutex_;
+  // Ends the submissions that are waiting for workers.
+  std::stop_source suspension_;
   Roster roster_;
 };
 

@@ -1,9 +1,12 @@
 #include "server/jobs/job_inputs.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/layout.h"
 #include "common/model/model_file.h"
+#include "server/loading/on_workers/expansion.h"
 
 namespace talweg {
 namespace {
@@ -49,6 +52,25 @@ absl::StatusOr<internal::DataLayout> InspectTrainingFiles(const v1::JobSpec& spe
   }
   if (training.empty()) return BadInput("the job has no data files");
   return InspectFiles(std::move(training), spec.data(), files);
+}
+
+std::vector<std::string> WorkerPaths(const v1::JobSpec& spec) {
+  std::vector<std::string> paths;
+  for (const v1::DataFile& file : spec.files()) {
+    if (file.has_worker_path()) paths.push_back(file.worker_path());
+  }
+  return paths;
+}
+
+absl::Status ExpandWorkerPaths(v1::JobSpec& spec, Scheduler& scheduler,
+                               const std::stop_token& stop) {
+  const absl::StatusOr paths = ExpandPathsNow(WorkerPaths(spec), scheduler, stop);
+  if (stop.stop_requested()) return absl::UnavailableError("the server is shutting down");
+  RETURN_IF_ERROR(paths.status());
+  auto& files = *spec.mutable_files();
+  files.erase(std::ranges::remove_if(files, &v1::DataFile::has_worker_path).begin(), files.end());
+  for (const std::string& path : *paths) spec.add_files()->set_worker_path(path);
+  return absl::OkStatus();
 }
 
 }  // namespace talweg

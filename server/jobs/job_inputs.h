@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
+#include <string>
 #include <vector>
 
 #include "common/data/file_store.h"
@@ -8,8 +10,10 @@
 #include "talweg/internal/data.pb.h"
 #include "talweg/v1/model.pb.h"
 
-// Every file of `spec` has an upload id. Both refuse what a glance at the files shows to be wrong.
+// No file of `spec` has inline content. These refuse what a glance at the files shows to be wrong.
 namespace talweg {
+
+class Scheduler;
 
 // The files of a job that the server reads itself.
 struct JobInputs {
@@ -21,5 +25,12 @@ absl::StatusOr<JobInputs> OpenJobInputs(const v1::JobSpec& spec, const FileStore
 
 absl::StatusOr<internal::DataLayout> InspectTrainingFiles(const v1::JobSpec& spec,
                                                           const FileStore& files);
+
+// Empty unless the training files are on the workers.
+std::vector<std::string> WorkerPaths(const v1::JobSpec& spec);
+
+// Puts the files that the connected workers have in the place of the folders and patterns.
+absl::Status ExpandWorkerPaths(v1::JobSpec& spec, Scheduler& scheduler,
+                               const std::stop_token& stop);
 
 }  // namespace talweg

@@ -5,7 +5,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "common/base/status.h"
 #include "common/link/spans.h"
+#include "server/jobs/job_store.h"
 #include "server/loading/load_data.h"
+#include "server/loading/on_workers/worker_files.h"
 #include "server/loading/settle_problem.h"
 #include "server/selection/initial_point.h"
 
@@ -25,13 +27,14 @@ bool MayRound(const v1::JobSpec& spec, uint64_t bytes) {
 JobTurn::JobTurn(const Context& context, JobInputs inputs, std::stop_token stop)
     : context_(context),
       spec_(context.record.spec()),
-      layout_(context.record.layout()),
+      layout_(*context.record.mutable_layout()),
       board_(context.board),
       inputs_(std::move(inputs)),
       stop_(std::move(stop)),
       checkpoints_(context.job, context.board, context.tools.options) {}
 
 absl::StatusOr<bool> JobTurn::Run() {
+  RETURN_IF_ERROR(OpenFiles());
   End end = End::kBadCheckpoint;
   while (end == End::kBadCheckpoint) {
     ASSIGN_OR_RETURN(const std::optional checkpoint, checkpoints_.Latest());
@@ -44,6 +47,30 @@ absl::StatusOr<bool> JobTurn::Run() {
     ASSIGN_OR_RETURN(end, Attempt(false, std::nullopt));
   }
   return end == End::kSolved;
+}
+
+absl::Status JobTurn::OpenFiles() {
+  const JobTools& tools = context_.tools;
+  const std::vector<std::string> paths = WorkerPaths(spec_);
+  if (paths.empty()) {
+    files_ = std::make_unique<DirectAccess>(tools.files);
+    return absl::OkStatus();
+  }
+  auto files = std::make_unique<WorkerFiles>(tools.scheduler, board_.counters(), stop_);
+  if (layout_.files().empty()) {
+    internal::JobRecord located = context_.record;
+    ASSIGN_OR_RETURN(*located.mutable_layout(), files->Locate(paths, spec_.data()));
+    if (tools.options.store != nullptr) {
+      RETURN_IF_ERROR(tools.options.store->Revise(context_.job, located));
+    }
+    *context_.record.mutable_layout() = located.layout();
+  }
+  const uint32_t shards = spec_.shards() > 0 ? spec_.shards() : ShardPlan::DefaultShards(layout_);
+  board_.Edit([&](v1::JobStatus& status) { status.set_shards(shards); });
+  RETURN_IF_ERROR(files->Adopt(layout_, shards));
+  reach_ = files.get();
+  files_ = std::move(files);
+  return absl::OkStatus();
 }
 
 // The rounds go into the model's file, so those that a restart has undone must not count.
@@ -71,7 +98,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   JobRounds rounds(
       tools.scheduler,
       earlier_loads == 0 ? context_.job : fmt::format("{}.{}", context_.job, earlier_loads), shards,
-      board_.counters(), stop_);
+      board_.counters(), stop_, reach_);
   RETURN_IF_ERROR(rounds.AwaitWorkers());
   board_.StartLoading(TotalBytes(layout_));
   internal::Load load;
@@ -79,7 +106,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   load.set_shards(shards);
   load.set_loss(spec_.problem().loss().kind());
   load.set_may_round(may_round);
-  ASSIGN_OR_RETURN(DataSet data, LoadData(std::move(load), tools.files, rounds, tools.pool));
+  ASSIGN_OR_RETURN(DataSet data, LoadData(std::move(load), *files_, rounds, tools.pool));
 
   std::vector<std::string> notices(layout_.notices().begin(), layout_.notices().end());
   v1::Problem problem = spec_.problem();

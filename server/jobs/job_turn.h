@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -10,6 +11,7 @@
 #include "server/jobs/job_inputs.h"
 #include "server/jobs/job_weights.h"
 #include "server/jobs/memory_budget.h"
+#include "server/loading/file_access.h"
 
 namespace talweg {
 
@@ -37,6 +39,7 @@ class JobTurn {
  private:
   enum class End { kSolved, kPaused, kNeedsExactValues, kBadCheckpoint };
 
+  absl::Status OpenFiles();
   absl::StatusOr<End> Attempt(bool may_round, const std::optional<Checkpoint>& checkpoint);
   void Rewind(const std::optional<Checkpoint>& checkpoint);
   absl::StatusOr<MemoryBudget::Share> TakeMemory(uint64_t bytes);
@@ -52,6 +55,8 @@ class JobTurn {
   const JobInputs inputs_;
   const std::stop_token stop_;
   Checkpoints checkpoints_;
+  std::unique_ptr<FileAccess> files_;
+  const Reach* reach_ = nullptr;  // Null if every worker can read the files.
   std::vector<double> result_;
 };
 

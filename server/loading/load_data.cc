@@ -9,7 +9,6 @@
 
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
-#include "common/data/layout.h"
 #include "common/job/spec.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_columns.h"
@@ -83,10 +82,9 @@ struct Reading {
   std::vector<internal::Dictionary> dictionaries;
 };
 
-absl::StatusOr<Reading> Read(internal::Load load, const FileSource& files, Rounds& rounds,
+absl::StatusOr<Reading> Read(internal::Load load, FileAccess& files, Rounds& rounds,
                              ThreadPool& pool) {
-  const uint64_t piece_bytes = PieceBytes(TotalBytes(load.layout()), load.shards());
-  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(load.layout(), piece_bytes, files));
+  ASSIGN_OR_RETURN(const auto pieces, files.Cut(load.layout(), load.shards()));
   load.mutable_pieces()->Add(pieces.begin(), pieces.end());
   Reading reading;
   // A table's columns are features even if they hold nothing but zeros.
@@ -126,12 +124,12 @@ bool HasStrayLabels(const internal::Load& load, const Summary& totals) {
 }
 
 // Nothing if `load` had to be corrected, and is to be tried again.
-absl::StatusOr<std::optional<DataSet>> TryLoad(internal::Load& load, const FileSource& files,
+absl::StatusOr<std::optional<DataSet>> TryLoad(internal::Load& load, FileAccess& files,
                                                Rounds& rounds, ThreadPool& pool) {
   ASSIGN_OR_RETURN(Reading reading, Read(load, files, rounds, pool));
   DataSet& data = reading.data;
   internal::DataLayout& layout = *load.mutable_layout();
-  RETURN_IF_ERROR(ReportBadRows(data.totals.bad_rows(), layout, files, data.notices));
+  RETURN_IF_ERROR(files.Blame(data.totals.bad_rows(), layout, data.notices));
   if (data.totals.rows() == 0) return std::move(data);
   if (HasStrayLabels(load, data.totals)) {
     load.set_loss(v1::Loss::SQUARED);  // To have the readers find them.
@@ -220,7 +218,7 @@ uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
   return std::max(least, bytes / (for_each_shard * shards) + 1);
 }
 
-absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
+absl::StatusOr<DataSet> LoadData(internal::Load load, FileAccess& files, Rounds& rounds,
                                  ThreadPool& pool) {
   load.mutable_layout()->clear_notices();  // The caller has these.
   // Each correction settles something for good, so this ends.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
 #include "server/loading/data_set.h"
+#include "server/loading/file_access.h"
 #include "server/rounds/rounds.h"
 
 namespace talweg {
@@ -20,7 +20,7 @@ void AddTotals(const internal::ShardSummary& from, internal::ShardSummary& to);
 
 // Has the workers parse their shards, and merges what they found. `load` lacks only its pieces.
 // Where all the rows contradict what the first ones suggested, the workers parse them again.
-absl::StatusOr<DataSet> LoadData(internal::Load load, const FileSource& files, Rounds& rounds,
+absl::StatusOr<DataSet> LoadData(internal::Load load, FileAccess& files, Rounds& rounds,
                                  ThreadPool& pool);
 
 }  // namespace talweg

@@ -4,7 +4,7 @@ talweg_library(test_jobs
 
 talweg_test(cluster
   SOURCES access_test.cc cache_test.cc loopback_cluster.cc programs_test.cc restart_test.cc
-          training_test.cc
+          on_workers_test.cc training_test.cc
           model_pieces_test.cc
   LINK talweg_embedded_cluster talweg_remote_cluster talweg_server_rpc talweg_worker_rpc
        talweg_test_jobs talweg_test_support absl::strings)

@@ -1,5 +1,7 @@
 #include "worker/files/own_files.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -114,6 +116,16 @@ absl::StatusOr<std::shared_ptr<const File>> OwnFiles::Open(const WorkerFileId& i
   if (content.digest != id.digest) return ChangedDuringJob(id.path);
   if (!content.compressed) return *file;
   return std::make_shared<const PackedFile>(*this, *file, std::move(content));
+}
+
+absl::StatusOr<std::shared_ptr<OwnFiles>> OpenOwnFiles(const std::string& data_root) {
+  if (data_root.empty()) return nullptr;
+  ASSIGN_OR_RETURN(DataRoot root, DataRoot::At(data_root));
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  return std::make_shared<OwnFiles>(std::move(root));
 }
 
 absl::StatusOr<std::shared_ptr<const File>> JobFiles::Open(const std::string& id,

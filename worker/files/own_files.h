@@ -62,6 +62,10 @@ class OwnFiles {
   std::map<Stamp::Inode, std::shared_ptr<Record>> records_;
 };
 
+// For a program's flag: null if `data_root` is empty. It lifts the process's limit on descriptors
+// as far as it may, because each unpacked copy holds one.
+absl::StatusOr<std::shared_ptr<OwnFiles>> OpenOwnFiles(const std::string& data_root);
+
 // The worker's own files for the ids that name such, and `uploads` for all others.
 class JobFiles final : public FileSource {
  public:

@@ -15,6 +15,7 @@
 #include "common/rpc/frames.h"
 #include "common/rpc/outbox.h"
 #include "talweg/internal/worker_service.grpc.pb.h"
+#include "worker/files/inquiries.h"
 #include "worker/rpc/remote_files.h"
 #include "worker/worker.h"
 
@@ -34,16 +35,19 @@ void Sleep(Seconds time, const std::stop_token& stop) {
 
 // Runs a fresh Worker until the stream ends. Unavailable unless a message was at fault.
 absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& channel,
-                  ThreadPool& pool, WorkerResources& resources) {
+                  ThreadPool& pool, WorkerResources& resources, OwnFiles* own_files) {
   std::stop_source link_ended;
-  const std::unique_ptr<FileSource> files = MakeRemoteFiles(channel, link_ended.get_token());
+  const std::unique_ptr<FileSource> uploads = MakeRemoteFiles(channel, link_ended.get_token());
+  const JobFiles files(own_files, *uploads, link_ended.get_token());
   Outbox<internal::Report> reports;
   reports.Open(frames);
-  Worker worker(reports, *files, pool, &resources);
+  Worker worker(reports, files, pool, &resources);
+  // It ends first, because the worker may be waiting for a file that an inquiry is reading.
+  Inquiries inquiries(reports, own_files, pool);
 
   absl::Status end;
   for (Dispatch dispatch; (end = ReadMessage(frames, dispatch)).ok();) {
-    worker.Receive(std::exchange(dispatch, {}));
+    if (!inquiries.Take(dispatch.order)) worker.Receive(std::exchange(dispatch, {}));
   }
 
   if (!absl::IsUnavailable(end)) frames.Cancel();
@@ -69,6 +73,7 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, WorkerResources&
   resources.Introduce(hello);
   hello.set_name(Printable(config.name));
   hello.set_threads(config.threads);
+  hello.set_has_data_root(config.own_files != nullptr);
   // If this fails, Finish says why.
   WriteMessage(frames, hello).IgnoreError();
   stream->WaitForInitialMetadata();
@@ -76,8 +81,8 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, WorkerResources&
   const auto& headers = call.GetServerInitialMetadata();
   if (const auto id = headers.find(kWorkerIdHeader); id != headers.end()) {
     joined({id->second.data(), id->second.size()});
-    if (absl::Status end = Work(frames, channel, pool, resources); !absl::IsUnavailable(end))
-      return end;
+    absl::Status end = Work(frames, channel, pool, resources, config.own_files.get());
+    if (!absl::IsUnavailable(end)) return end;
   }
   stream->WritesDone();
   return config.server.Explain(stream->Finish());

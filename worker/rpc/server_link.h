@@ -3,6 +3,7 @@
 #include <spdlog/fwd.h>
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 
@@ -11,6 +12,8 @@
 
 namespace talweg {
 
+class OwnFiles;
+
 struct WorkerConfig {
   Endpoint server;
   std::string name;
@@ -18,6 +21,8 @@ struct WorkerConfig {
   // Told when the worker has joined, and when it is no longer joined.
   std::function<void(bool up)> on_link = [](bool) {};
   ResourceOptions resources;  // Its logs are replaced by the worker's.
+  // Null without --data-root.
+  std::shared_ptr<OwnFiles> own_files;
 };
 
 // Works for the server until `stop` is requested. Whatever keeps the worker from joining, or ends
