@@ -88,6 +88,7 @@ TEST_F(OnWorkers, OneFileGivesTheModelOfAnUploadHoweverItIsNamed) {
     EXPECT_TRUE(SameBits(Train(spec, {"rows.svm", ".//rows.svm", "soft.svm", "*d.svm"}), expected));
     EXPECT_TRUE(SameBits(Train(spec, {"rows.svm.gz"}), expected));
   }
+  EXPECT_EQ(Train(ExactJob(), {"rows.svm.gz"}).status().parsed_bytes(), 0);
 }
 
 TEST_F(OnWorkers, TheModelDoesNotDependOnWhoHasWhichFile) {

@@ -135,6 +135,7 @@ absl::StatusOr<std::vector<std::string>> AwaitPaths(std::span<const std::string>
   ASSIGN_OR_RETURN(Union found, Union::Of(paths));
   Inquirer inquirer(scheduler, counters, stop);
   inquirer.AskNewcomers(found.question());
+  const Instant quiet_until = Clock::now() + kUnspokenWait;
   // A folder may be spread over workers that are just joining, one after another.
   std::optional<Clock::time_point> gathered;
   while (true) {
@@ -145,10 +146,14 @@ absl::StatusOr<std::vector<std::string>> AwaitPaths(std::span<const std::string>
       counters.SetWaitingFor("");
       return found.Files();
     }
-    counters.SetWaitingFor(missing && inquirer.pending().empty()
-                               ? WaitingForPath(*missing)
-                               : "waiting for the workers to list their files");
-    RETURN_IF_ERROR(found.AwaitAnswers(inquirer, gathering ? gathered : std::nullopt));
+    const bool quiet = Clock::now() < quiet_until;
+    if (missing && inquirer.pending().empty()) {
+      counters.SetWaitingFor(WaitingForPath(*missing));
+    } else if (!quiet) {
+      counters.SetWaitingFor("waiting for the workers to list their files");
+    }
+    const std::optional<Instant> deadline = gathering ? gathered : std::nullopt;
+    RETURN_IF_ERROR(found.AwaitAnswers(inquirer, quiet ? quiet_until : deadline));
   }
 }
 

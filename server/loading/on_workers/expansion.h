@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -22,6 +23,9 @@ absl::StatusOr<std::vector<std::string>> ExpandPathsNow(std::span<const std::str
 absl::StatusOr<std::vector<std::string>> AwaitPaths(std::span<const std::string> paths,
                                                     Scheduler& scheduler, RoundCounters& counters,
                                                     const std::stop_token& stop);
+
+// A wait for an answer that is shorter than this is not worth a line in a job's status.
+inline constexpr std::chrono::seconds kUnspokenWait(1);
 
 // For a job's status.
 std::string WaitingForPath(const std::string& path);

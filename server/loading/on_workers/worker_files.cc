@@ -98,14 +98,17 @@ absl::StatusOr<DataLayout> WorkerFiles::Locate(std::span<const std::string> path
 
 absl::StatusOr<std::vector<Copies::Entry>> WorkerFiles::AwaitCopies() {
   inquirer_.Refresh();
+  const Instant quiet_until = std::chrono::steady_clock::now() + kUnspokenWait;
   while (true) {
+    const bool quiet = std::chrono::steady_clock::now() < quiet_until;
     RETURN_IF_ERROR(Check());
     const auto late = std::ranges::find_if(inquirer_.workers(), [&](const auto& worker) {
       return !copies_->HasAnswered(worker.first);
     });
     if (late != inquirer_.workers().end()) {
       counters_.SetWaitingFor(
-          fmt::format("waiting for {} to check its files", inquirer_.NameOf(late->first)));
+          quiet ? ""
+                : fmt::format("waiting for {} to check its files", inquirer_.NameOf(late->first)));
     } else {
       std::vector<Copies::Entry> entries = copies_->entries();
       const auto unseen =
@@ -113,7 +116,7 @@ absl::StatusOr<std::vector<Copies::Entry>> WorkerFiles::AwaitCopies() {
       if (unseen == entries.end()) return entries;
       counters_.SetWaitingFor(WaitingForPath(unseen->id.path));
     }
-    RETURN_IF_ERROR(inquirer_.Await().status());
+    RETURN_IF_ERROR(inquirer_.Await(quiet ? std::optional(quiet_until) : std::nullopt).status());
   }
 }
 
