@@ -1,33 +1,23 @@
-# One image with talweg, talweg-server and talweg-worker. From the root of the checkout:
+# One image with the command line, the server and the worker. From the root of the checkout:
 #   docker build --file deploy/Dockerfile --tag talweg .
 
 # Debian 12, or an image made from it.
 ARG BASE_IMAGE=debian:12-slim
-# An earlier image of the `build` stage, so that only changed files are compiled.
-ARG PREVIOUS_BUILD=toolchain
 
-FROM ${BASE_IMAGE} AS toolchain
+FROM ${BASE_IMAGE} AS build
 WORKDIR /src
 COPY scripts/packages.txt scripts/setup.sh scripts/
-RUN bash -c 'source scripts/setup.sh && install_packages build' && apt-get clean && mkdir /ccache
-
-FROM ${PREVIOUS_BUILD} AS previous
-
-FROM toolchain AS build
-ENV CCACHE_DIR=/ccache CCACHE_MAXSIZE=200M
+RUN bash -c 'source scripts/setup.sh && install_packages build' && apt-get clean
 COPY . .
-# Last, since Docker's legacy builder fails on a COPY after one that changed nothing.
-COPY --from=previous /ccache /ccache
-RUN cmake --preset default -DBUILD_TESTING=OFF \
+RUN export CCACHE_DISABLE=1 \
+ && cmake --preset default -DBUILD_TESTING=OFF \
  && cmake --build --preset default --parallel "$(nproc)" \
       --target talweg talweg-server talweg-worker \
- && install --strip -D --target-directory=/out/bin \
-      build/bin/talweg build/bin/talweg-server build/bin/talweg-worker \
+ && cmake --install build --component talweg --strip --prefix /out/local \
  && rm -r build
-# The packages that own the libraries which the programs link.
-RUN objdump --private-headers /out/bin/* | awk '$1 == "NEEDED" { print "*/" $2 }' \
-  | xargs dpkg --search | cut -d: -f1 | sort -u >/out/packages.txt
+RUN deploy/runtime-packages /out/local/bin/* >/out/packages.txt
 
+# It needs only /out of the stage above, which the tests fill from the host's build.
 FROM ${BASE_IMAGE} AS runtime
 COPY --from=build /out/packages.txt /usr/local/share/talweg/
 RUN apt-get update -qq \
@@ -37,7 +27,7 @@ RUN apt-get update -qq \
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/talweg --shell /usr/sbin/nologin talweg \
  && install --directory --owner talweg --group talweg --mode 700 /var/lib/talweg /credentials
-COPY --from=build /out/bin /usr/local/bin
+COPY --from=build /out/local /usr/local
 # This makes /var/lib/talweg the default --state-dir.
 ENV XDG_STATE_HOME=/var/lib
 USER 10001:10001

@@ -1,29 +1,32 @@
-"""Builds the images for the Compose test without a registry, reusing the last run's work."""
+"""Makes the image for the tests without a registry, and without compiling talweg again."""
 
 import contextlib
 import os
+import platform
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-REPOSITORY = "talweg-test"
-BASE = f"{REPOSITORY}:base"
+from support import ROOT, output, succeeds
 
-
-def succeeds(*command):
-    try:
-        return subprocess.run(command, capture_output=True, check=False).returncode == 0
-    except FileNotFoundError:
-        return False
+BASE = "talweg-test:base"
+# Docker drops an image's layers with its last tag, so this one is kept for the next run.
+LAST_BUILD = "talweg-test:runtime"
 
 
 def exists(image):
     return succeeds("docker", "image", "inspect", image)
 
 
-def base_is_available():
-    return "BASE_IMAGE" in os.environ or exists(BASE) or os.geteuid() == 0
+def obstacle(from_host=True):
+    if not succeeds("docker", "info"):
+        return "no Docker engine answers"
+    if not ("BASE_IMAGE" in os.environ or exists(BASE) or os.geteuid() == 0):
+        return "debootstrap needs root; set BASE_IMAGE to use another base"
+    if from_host and platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm":
+        return "only programs that were built on Debian 12 run in the image"
+    return None
 
 
 def provide_base():
@@ -44,27 +47,37 @@ def provide_base():
 
 
 @contextlib.contextmanager
-def built():
-    """Builds the Dockerfile, and yields the arguments with which Compose finds the same layers.
+def from_host():
+    """Yields an image made by the Dockerfile's last stage from the build that is on PATH."""
+    image = f"talweg-test:{os.getpid()}"
+    recipe = (ROOT / "deploy/Dockerfile").read_text()
+    runtime = recipe[recipe.rindex("\nFROM ") :].replace("--from=build /out", "out")
+    previous = output("docker", "images", "--quiet", LAST_BUILD)
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out")
+        build = Path(shutil.which("talweg")).parents[1]
+        flags = ["--component", "talweg", "--strip", "--prefix", out / "local"]
+        output("cmake", "--install", build, *flags)
+        programs = (out / "local/bin").iterdir()
+        (out / "packages.txt").write_text(output(ROOT / "deploy/runtime-packages", *programs))
+        Path(folder, "Dockerfile").write_text(f"ARG BASE_IMAGE={provide_base()}{runtime}")
+        tags = [f"--tag={image}", f"--tag={LAST_BUILD}"]
+        subprocess.check_call(["docker", "build", "--force-rm", *tags, folder])
+    if previous and previous != output("docker", "images", "--quiet", LAST_BUILD):
+        succeeds("docker", "rmi", previous)
+    try:
+        yield image
+    finally:
+        succeeds("docker", "rmi", image)
 
-    Docker drops the layers of an image with its last tag, so each stage keeps a tag between runs.
-    """
-    arguments = {"BASE_IMAGE": provide_base()}
+
+def copy_build_context(folder):
+    """Fills `folder` with what .dockerignore lets through."""
+    image = f"talweg-test:context-{os.getpid()}"
     with contextlib.ExitStack() as cleanup:
-        for stage in ("build", "runtime"):
-            image = f"{REPOSITORY}:{stage}"
-            if exists(image):
-                previous = f"{image}-previous"
-                subprocess.check_call(["docker", "tag", image, previous])
-                cleanup.callback(succeeds, "docker", "rmi", previous)
-                if stage == "build":
-                    arguments["PREVIOUS_BUILD"] = previous
-            flags = [
-                "--file=deploy/Dockerfile",
-                "--force-rm",
-                f"--target={stage}",
-                f"--tag={image}",
-            ]
-            flags += [f"--build-arg={name}={value}" for name, value in arguments.items()]
-            subprocess.check_call(["docker", "build", *flags, "."], cwd=ROOT)
-        yield arguments
+        recipe = "FROM scratch\nCOPY . /src\n"
+        output("docker", "build", "--force-rm", "--file=-", f"--tag={image}", ROOT, input=recipe)
+        cleanup.callback(succeeds, "docker", "rmi", image)
+        container = output("docker", "create", image, "never-run")
+        cleanup.callback(succeeds, "docker", "rm", container)
+        output("docker", "cp", f"{container}:/src/.", folder)
