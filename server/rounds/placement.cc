@@ -36,7 +36,7 @@ std::vector<Share> Shares(std::span<const WorkerId> before, std::span<const Appl
     ++std::ranges::min_element(shares, {}, [](const Share& s) { return s.Rank(s.quota); })->quota;
   }
   // Who has little cached has little choice, and so chooses first.
-  std::ranges::stable_sort(shares, {}, &Share::cached);
+  std::ranges::sort(shares, {}, [](const Share& s) { return std::pair(s.cached, s.worker->id); });
   return shares;
 }
 
