@@ -5,6 +5,7 @@
 
 #include "common/base/allocator.h"
 #include "common/base/cpu_count.h"
+#include "common/base/size_flag.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -111,6 +112,8 @@ int Main(int argc, char** argv) {
   ServerConfig config{.state_directory = DefaultStateDirectory(), .threads = UsableCpus()};
   std::string listen = config.listen.ToString();
   bool init = false;
+  std::string memory;
+  std::string cache_size;
 
   CLI::App app("Holds the weights of talweg's jobs. Workers and clients dial it.", "talweg-server");
   app.footer("Example:\n  talweg-server --listen 0.0.0.0:7070 --state-dir /var/lib/talweg");
@@ -118,10 +121,14 @@ int Main(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("--listen", listen, "Where to listen; port 0 takes any free port")
       ->type_name("HOST:PORT");
-  app.add_option("--state-dir", config.state_directory, "Where credentials and uploads are kept")
+  app.add_option("--state-dir", config.state_directory, "Where jobs and credentials are kept")
       ->type_name("DIR");
   app.add_option("--threads", config.threads, "Threads for the arithmetic on the weights")
       ->check(CLI::Range(1, 4096));
+  app.add_option("--memory", memory, "For the weights of running jobs (default: 80% of all)")
+      ->type_name("SIZE");
+  app.add_option("--cache-size", cache_size, "For ended jobs' uploads (default: 10% of the disk)")
+      ->type_name("SIZE");
   MonitoringFlags monitoring(app);
   DeclareAccessFlags(app, config, init);
   try {
@@ -130,12 +137,18 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
-  return RunDaemon(app.get_name(),
-                   [&](const std::stop_token& stop, spdlog::logger& log) -> absl::Status {
-                     if (monitoring.probing()) return monitoring.Probe();
-                     ASSIGN_OR_RETURN(config.listen, ParseAddress(listen));
-                     return init ? Initialise(config, log) : Serve(config, monitoring, stop, log);
-                   });
+  return RunDaemon(
+      app.get_name(), [&](const std::stop_token& stop, spdlog::logger& log) -> absl::Status {
+        if (monitoring.probing()) return monitoring.Probe();
+        ASSIGN_OR_RETURN(config.listen, ParseAddress(listen));
+        if (!memory.empty()) {
+          ASSIGN_OR_RETURN(config.memory, ParseSizeFlag("--memory", memory));
+        }
+        if (!cache_size.empty()) {
+          ASSIGN_OR_RETURN(config.cache_bytes, ParseSizeFlag("--cache-size", cache_size));
+        }
+        return init ? Initialise(config, log) : Serve(config, monitoring, stop, log);
+      });
 }
 
 }  // namespace

@@ -22,7 +22,6 @@ talweg_library(worker_core
     shards/loader.cc
     shards/shard.cc
     shards/split_shard.cc
-    size_flag.cc
     storage/block_file.cc
     storage/kept_block.cc
     storage/memory_budget.cc

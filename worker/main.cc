@@ -8,13 +8,13 @@
 #include "common/base/allocator.h"
 #include "common/base/cpu_count.h"
 #include "common/base/memory.h"
+#include "common/base/size_flag.h"
 #include "common/base/status.h"
 #include "common/base/version.h"
 #include "common/monitoring/monitoring_flags.h"
 #include "common/rpc/daemon.h"
 #include "worker/files/own_files.h"
 #include "worker/rpc/server_link.h"
-#include "worker/size_flag.h"
 
 namespace talweg {
 namespace {

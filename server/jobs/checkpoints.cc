@@ -54,9 +54,11 @@ absl::Status Checkpoints::Discard(const absl::Status& cause) const {
   return options_.store->DropCheckpoint(job_);
 }
 
-void Checkpoints::Begin(const internal::Bind& bind, bool rounded, uint64_t bytes) {
+void Checkpoints::Begin(const internal::DataLayout& layout, const internal::Bind& bind,
+                        bool rounded, uint64_t bytes) {
   if (options_.store == nullptr) return;
   Digest numbering;
+  for (const internal::FileLayout& file : layout.files()) numbering.Add(file.id());
   AddNumbers(View(bind.keys()), numbering);
   AddNumbers(View(bind.columns()), numbering);
   header_.set_layout(kCheckpointLayout);
@@ -68,7 +70,7 @@ void Checkpoints::Begin(const internal::Bind& bind, bool rounded, uint64_t bytes
 
 absl::Status Checkpoints::Restore(const Checkpoint& checkpoint, Training& training) const {
   if (checkpoint.header.numbering() != header_.numbering()) {
-    return absl::DataLossError("it is from a version of talweg that read the rows differently");
+    return absl::DataLossError("the rows were read differently when it was written");
   }
   return training.Restore(*checkpoint.training);
 }

@@ -32,7 +32,8 @@ class Checkpoints {
   absl::Status Discard(const absl::Status& cause) const;
 
   // Describes the training that is about to start. Its state has up to about `bytes`.
-  void Begin(const internal::Bind& bind, bool rounded, uint64_t bytes);
+  void Begin(const internal::DataLayout& layout, const internal::Bind& bind, bool rounded,
+             uint64_t bytes);
   // DataLoss if `training`, which is new, cannot take on the checkpoint's state.
   absl::Status Restore(const Checkpoint& checkpoint, Training& training) const;
 

@@ -58,12 +58,14 @@ absl::Status JobTurn::OpenFiles() {
   }
   auto files = std::make_unique<WorkerFiles>(tools.scheduler, board_.counters(), stop_);
   if (layout_.files().empty()) {
-    internal::JobRecord located = context_.record;
-    ASSIGN_OR_RETURN(*located.mutable_layout(), files->Locate(paths, spec_.data()));
-    if (tools.options.store != nullptr) {
-      RETURN_IF_ERROR(tools.options.store->Revise(context_.job, located));
+    ASSIGN_OR_RETURN(*context_.record.mutable_layout(), files->Locate(paths, spec_.data()));
+    // Without it a restart looks for the files again, and trusts a checkpoint only if they match.
+    JobStore* store = tools.options.store;
+    if (const absl::Status stored =
+            store ? store->Revise(context_.job, context_.record) : absl::OkStatus();
+        !stored.ok()) {
+      tools.options.warn(fmt::format("job {}: {}", context_.job, MessageOf(stored)));
     }
-    *context_.record.mutable_layout() = located.layout();
   }
   const uint32_t shards = spec_.shards() > 0 ? spec_.shards() : ShardPlan::DefaultShards(layout_);
   board_.Edit([&](v1::JobStatus& status) { status.set_shards(shards); });
@@ -139,7 +141,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   *task.mutable_bind() = bind;
   RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
 
-  checkpoints_.Begin(bind, may_round, bytes);
+  checkpoints_.Begin(layout_, bind, may_round, bytes);
   Training training(spec_, std::move(bind),
                     {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks(*form));
   if (const absl::Status resumed = checkpoint ? Resume(*checkpoint, training) : absl::OkStatus();

@@ -48,10 +48,11 @@ JobOptions OptionsForJobs(JobStore& store, const ServerConfig& config, spdlog::l
           .warn = [&log](const std::string& line) { log.warn("{}", line); }};
 }
 
+// A server that has had jobs may have had workers, which dial again within a second.
 SchedulerOptions OptionsForRounds(const JobStore& store, spdlog::logger& log) {
-  const absl::StatusOr unfinished = store.List(/*with_ended=*/false);
+  const absl::StatusOr jobs = store.List(/*with_ended=*/true);
   return {.log = [&log](const std::string& line) { log.warn("{}", line); },
-          .settling_seconds = unfinished.ok() && !unfinished->empty() ? 2.0 : 0.0};
+          .settling_seconds = jobs.ok() && !jobs->empty() ? 2.0 : 0.0};
 }
 
 }  // namespace

@@ -7,11 +7,11 @@
 #include <semaphore>
 
 #include "common/base/random.h"
+#include "common/base/size_flag.h"
 #include "common/link/spans.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
 #include "tests/worker/worker_rig.h"
-#include "worker/size_flag.h"
 #include "worker/worker.h"
 
 namespace talweg {

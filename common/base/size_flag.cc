@@ -1,4 +1,4 @@
-#include "worker/size_flag.h"
+#include "common/base/size_flag.h"
 
 #include <charconv>
 #include <cmath>
