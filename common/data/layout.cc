@@ -227,6 +227,11 @@ absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataL
                                                            const FileSource& source) {
   // Crosses multiply the entries of a row.
   piece_bytes /= 1 + (layout.encoding().crosses_size() / (1 + layout.encoding().columns_size()));
+  // A value in binary takes a third of the bytes, and its piece should still fit the cache.
+  constexpr uint64_t kSmallPiece = 64 << 10;
+  if (!layout.files().empty() && layout.files(0).arrays() && piece_bytes > kSmallPiece) {
+    piece_bytes = std::max(kSmallPiece, piece_bytes / 3);
+  }
   // The cap keeps a piece's entries countable in 32 bits.
   piece_bytes = std::clamp<uint64_t>(piece_bytes, 1, TextWindow::kLongestRow);
   std::vector<internal::Piece> pieces;

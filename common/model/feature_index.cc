@@ -26,6 +26,10 @@ FeatureIndex::FeatureIndex(std::span<const uint64_t> keys) {
 
 void FeatureIndex::FindAll(std::span<const uint64_t> keys, std::vector<uint32_t>& positions) const {
   positions.resize(keys.size());
+  if (high_.size() <= kLookAhead) {  // Nothing to wait for.
+    std::ranges::transform(keys, positions.begin(), [&](uint64_t key) { return Find(key); });
+    return;
+  }
   for (size_t e = 0; e < keys.size(); ++e) {
     if (e + kLookAhead < keys.size()) __builtin_prefetch(&high_[Home(keys[e + kLookAhead])]);
     positions[e] = Find(keys[e]);

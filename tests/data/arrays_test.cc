@@ -84,6 +84,16 @@ TEST_F(ArraysTest, ADenseMatrixHasTheRowsOfItsLibsvmTextInEitherOrder) {
   EXPECT_EQ(Read(BytesOf(by_columns), {.piece_bytes = 1}).value(), expected);
 }
 
+TEST_F(ArraysTest, AFewZerosStayUnlessTheyAreAllOfAColumn) {
+  cells = {1, 0, 2, 3, 4, 5};
+  EXPECT_EQ(Read(BytesOf(Dense())).value(), Read("1 1:1 2:0\n-1 1:2 2:3\n1 1:4 2:5\n").value());
+  cells = {1, 2, 0, 3, 4, 5};
+  ArrayViews one_row = Dense();
+  one_row.rows = one_row.values.rows = one_row.columns[0].cells.rows = 1;
+  one_row.width = one_row.values.width = 6;
+  EXPECT_EQ(Read(BytesOf(one_row)).value(), Read("1 1:1 2:2 4:3 5:4 6:5\n").value());
+}
+
 TEST_F(ArraysTest, ASparseMatrixAddsUpRepeatedEntriesAndMayStartAtZero) {
   ArrayViews views = Sparse();
   views.zero_based = true;

@@ -43,6 +43,7 @@ std::string DescribeRow(const ParsedRows& rows, size_t i) {
   for (size_t e = rows.starts.at(i); e < rows.starts.at(i + 1); ++e) {
     Require(keys.insert(rows.keys.at(e)).second, "the keys of a row are distinct");
     Require(std::isfinite(rows.values.at(e)), "values are finite");
+    if (rows.values[e] == 0) continue;  // A matrix keeps them in some pieces.
     text += fmt::format(" {}:{}", rows.keys[e], rows.values[e]);
     if (!rows.origins.empty() && IsHashed(rows.keys[e])) text += rows.Spelling(rows.origins.at(e));
   }

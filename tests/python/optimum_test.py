@@ -103,6 +103,17 @@ def test_every_layout_gives_the_same_model(layout):
     assert_allclose(ours.predict(layout(x)), x @ ours.coef_ + ours.intercept_, atol=1e-12)
 
 
+@pytest.mark.parametrize("zeros_in", [slice(0), slice(None, None, 9), slice(20_000)])
+def test_rows_that_all_have_the_same_columns(zeros_in):
+    rng = np.random.default_rng(4)
+    x = rng.standard_normal((30_000, 5))
+    x[zeros_in, 0] = 0
+    y = x @ rng.standard_normal(5) + rng.standard_normal(len(x))
+    for rows in (x, x.astype(np.float32)):
+        ours = TalwegRegressor(tol=1e-12).fit(rows, y)
+        assert_allclose(ours.coef_, lm.Ridge().fit(x, y).coef_, atol=1e-6)
+
+
 def test_a_penalty_is_chosen_on_held_out_rows(matrix):
     x, z, _ = matrix
     chosen = TalwegRegressor(l2=[0, 1000], validate=(x[300:], z[300:])).fit(x[:300], z[:300])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -21,6 +22,43 @@ auto Spread(const Block& block, Values values, size_t width) {
     }
   }
   return dense;
+}
+
+template <class Value>
+std::vector<Value> WithSlack(std::span<const double> values, size_t slack) {
+  std::vector<Value> list;
+  list.reserve(values.size() + slack);
+  list.assign(values.begin(), values.end());
+  list.resize(values.size() + slack);
+  return list;
+}
+
+// In runs without a branch, which the compiler turns into vectors.
+bool AreEqual(std::span<const float> narrow, std::span<const double> values) {
+  constexpr size_t kRun = 256;
+  uint64_t differences = 0;
+  for (size_t begin = 0; begin < values.size() && differences == 0; begin += kRun) {
+    for (size_t e = begin; e < std::min(begin + kRun, values.size()); ++e) {
+      differences |=
+          std::bit_cast<uint64_t>(double{narrow[e]}) ^ std::bit_cast<uint64_t>(values[e]);
+    }
+  }
+  return differences == 0;
+}
+
+// Past 2^24 even whole numbers, such as timestamps, merge; tiny numbers lose their digits.
+bool MayStandFor(std::span<const float> narrow, std::span<const double> values) {
+  constexpr float kTiny = 1e-30F;
+  int large = 0;
+  int tiny = 0;
+  for (const float x : narrow.first(values.size())) {
+    large |= static_cast<int>(std::abs(x) >= 0x1p24F);
+    tiny |= static_cast<int>(std::abs(x) < kTiny);
+  }
+  for (size_t e = 0; tiny != 0 && e < values.size(); ++e) {
+    if (std::abs(narrow[e]) < kTiny && values[e] != 0) return false;
+  }
+  return large == 0;
 }
 
 }  // namespace
@@ -44,25 +82,30 @@ void DropEntries(Block& block) {
   });
 }
 
-bool StoreValues(std::span<const double> values, bool may_round, Block& block) {
+bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack) {
   if (std::ranges::all_of(values, [](double x) { return x == 1; })) {
     block.values = Block::Ones();
     return false;
   }
-  std::vector<float> narrow(values.begin(), values.end());
-  const bool exact = std::ranges::equal(narrow, values);
-  // Past 2^24 even whole numbers, such as timestamps, merge; tiny numbers lose their digits.
-  int unfit = 0;
-  for (const float x : narrow) unfit |= static_cast<int>(std::abs(x) >= 0x1p24F);
-  for (size_t e = 0; e < narrow.size(); ++e) {
-    if (std::abs(narrow[e]) < 1e-30F && values[e] != 0) unfit = 1;
-  }
-  if (exact || (may_round && unfit == 0)) {
+  std::vector<float> narrow = WithSlack<float>(values, slack);
+  const bool exact = AreEqual(narrow, values);
+  if (exact || (may_round && MayStandFor(narrow, values))) {
     block.values = std::move(narrow);
     return !exact;
   }
-  block.values = std::vector<double>(values.begin(), values.end());
+  block.values = WithSlack<double>(values, slack);
   return false;
+}
+
+bool HasSlack(const Block& block) {
+  const auto has_slack = [&]<class List>(const List& values) {
+    if constexpr (std::is_empty_v<List>) {
+      return false;
+    } else {
+      return values.size() == block.starts.back() + Block::kDenseSlack;
+    }
+  };
+  return std::visit(has_slack, block.values);
 }
 
 void CompactColumns(size_t width, Block& block) {

@@ -12,7 +12,11 @@ inline constexpr uint32_t kDroppedColumn = UINT32_MAX;
 void DropEntries(Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.
-bool StoreValues(std::span<const double> values, bool may_round, Block& block);
+// `slack` zeros follow them.
+bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack = 0);
+
+// Whether its values could serve a dense block as they are.
+bool HasSlack(const Block& block);
 
 // Turns a block with 32-bit columns into a dense one if half its cells are there, or else gives
 // it 16-bit columns if they do.

@@ -63,9 +63,9 @@ absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) 
   return 2 * large_keys_ > cells_.size() ? Grow() : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows) {
+absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, size_t entries) {
   constexpr size_t kLookAhead = 24;
-  const std::span keys = rows.keys;
+  const std::span keys = std::span(rows.keys).first(entries);
   std::vector<uint32_t> codes(keys.begin(), keys.end());
   uint64_t all_bits = 0;
   for (const uint64_t key : keys) all_bits |= key;

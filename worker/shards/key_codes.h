@@ -34,8 +34,9 @@ class KeyCodes {
   // About `small_keys` keys are small, and those below `least_small_keys` in any case.
   KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge);
 
+  // The codes of the first `entries`.
   // Thread-safe. Slots are settled only after the last call.
-  absl::StatusOr<std::vector<uint32_t>> Encode(const ParsedRows& rows);
+  absl::StatusOr<std::vector<uint32_t>> Encode(const ParsedRows& rows, size_t entries);
 
   KeySlots slots() const { return {.small = small_slots_, .count = small_slots_ + large_keys_}; }
   // The size of what Seal() returns.

@@ -1,9 +1,12 @@
 #include "worker/shards/parsed_shard.h"
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "common/base/status.h"
 #include "common/link/spans.h"
+#include "worker/shards/alike_rows.h"
 #include "worker/shards/compaction.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
@@ -43,12 +46,20 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
     const bool wide = std::holds_alternative<SharedList<double>>(block.values);
     FillMissingNumbers(View(bind.means()), shard.may_round && !wide, block);
     const std::span<const uint32_t> codes = CodesOf(block);
-    std::vector<uint32_t> columns(codes.size());
-    const KeySlots slots = shard.slots;
-    for (size_t e = 0; e < codes.size(); ++e) columns[e] = column_of_slot[slots.Of(codes[e])];
-    block.columns = std::move(columns);
-    if (drops) DropEntries(block);
-    CompactColumns(keys.size(), block);
+    const auto column_of = [&, slots = shard.slots](uint32_t code) {
+      return column_of_slot[slots.Of(code)];
+    };
+    const size_t width = CommonWidth<uint32_t>(block.starts, codes);
+    if (width == keys.size() && HasSlack(block) &&
+        std::ranges::equal(codes.first(width), std::views::iota(size_t{0}, width), {}, column_of)) {
+      block.columns = Block::AllColumns();
+    } else {
+      std::vector<uint32_t> columns(codes.size());
+      std::ranges::transform(codes, columns.begin(), column_of);
+      block.columns = std::move(columns);
+      if (drops) DropEntries(block);
+      CompactColumns(keys.size(), block);
+    }
     ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(std::move(block)));
   }
   return Shard(std::move(blocks));

@@ -39,8 +39,11 @@ absl::Status ShardBuilder::Add(size_t piece, const ParsedRows& rows) {
               .offsets = rows.offsets,
               .word_of_row = rows.word_of_row,
               .piece = static_cast<uint32_t>(piece)};
-  ASSIGN_OR_RETURN(block.columns, codes_->Encode(rows));
-  notes.rounded = StoreValues(rows.values, plan_.may_round, block);
+  const size_t width = CommonWidth<uint64_t>(rows.starts, rows.keys);
+  ASSIGN_OR_RETURN(std::vector codes, codes_->Encode(rows, width > 0 ? width : rows.keys.size()));
+  block.columns = width > 0 ? repeated_codes_.Repeat(codes, rows.size()) : std::move(codes);
+  notes.rounded =
+      StoreValues(rows.values, plan_.may_round, block, width > 0 ? Block::kDenseSlack : 0);
   for (const uint32_t column : rows.stray_words) ++notes.stray_words[column];
   for (size_t i = 0; i < rows.size(); ++i) {
     const double squares = SumOfSquares(
@@ -166,7 +169,12 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
   for (const DraftBlock& draft : drafts_) {
     if (stop_.stop_requested()) return absl::CancelledError();
     const Block block = draft.kept.Open();
-    for (const uint32_t code : CodesOf(block)) ++counts[slots.Of(code)];
+    const std::span<const uint32_t> codes = CodesOf(block);
+    if (const size_t width = CommonWidth<uint32_t>(block.starts, codes); width > 0) {
+      for (const uint32_t code : codes.first(width)) counts[slots.Of(code)] += block.rows();
+    } else {
+      for (const uint32_t code : codes) ++counts[slots.Of(code)];
+    }
     summary.set_rows(summary.rows() + block.rows());
     summary.set_entries(summary.entries() + CodesOf(block).size());
   }

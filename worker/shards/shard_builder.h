@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/data/parsed_rows.h"
+#include "worker/shards/alike_rows.h"
 #include "worker/shards/parsed_shard.h"
 
 namespace talweg {
@@ -62,6 +63,7 @@ class ShardBuilder {
   const std::stop_token stop_;
   MemoryLease codes_memory_;
   std::optional<KeyCodes> codes_;
+  RepeatedCodes repeated_codes_;
   std::mutex words_mutex_;
   MemoryLease words_memory_;
   std::vector<PieceNotes> notes_;

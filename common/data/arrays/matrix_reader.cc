@@ -1,6 +1,7 @@
 #include "common/data/arrays/matrix_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -28,6 +29,19 @@ void AddUpRepeats(std::span<const uint64_t> keys, double* values) {
     const size_t first = firsts.try_emplace(keys[e], e).first->second;
     if (first != e) values[first] += std::exchange(values[e], 0);
   }
+}
+
+// Rows that all have the same keys load fastest. So a few zeros stay, unless they would make a
+// feature of a column that has nothing else.
+bool MayKeepZeros(std::span<const double> values, size_t width) {
+  constexpr size_t kSampleRows = 64;
+  const std::span sample = values.first(std::min(values.size(), kSampleRows * width));
+  if (4 * static_cast<size_t>(std::ranges::count(sample, 0.0)) > sample.size()) return false;
+  std::vector<double> sums(width);
+  for (size_t row = 0; row < values.size(); row += width) {
+    for (size_t j = 0; j < width; ++j) sums[j] += std::abs(values[row + j]);
+  }
+  return std::ranges::all_of(sums, [](double sum) { return sum > 0 && std::isfinite(sum); });
 }
 
 }  // namespace
@@ -60,14 +74,18 @@ absl::StatusOr<bool> MatrixReader::ReadValues(uint64_t first, size_t count, Pars
   rows.values.resize(count);
   const char* const stored = bytes_.data();
   double* const values = rows.values.data();
-  std::conditional_t<sizeof(Value) == 4, uint32_t, double> odd = 0;  // As wide as a lane.
+  // The highest bit tells of a size below the least or above the greatest. Unlike comparisons of
+  // doubles, this becomes vectors.
+  using Bits = std::conditional_t<sizeof(Value) == 4, uint32_t, uint64_t>;
+  constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
+  constexpr auto kGreatest = std::bit_cast<Bits>(std::numeric_limits<Value>::max());
+  Bits odd = 0;
   for (size_t e = 0; e < count; ++e) {
-    const auto value = LoadUnaligned<Value>(stored + e * sizeof(Value));
-    values[e] = value;
-    const Value size = std::abs(value);
-    odd = (size > 0) & (size <= std::numeric_limits<Value>::max()) ? odd : 1;
+    const auto bits = LoadUnaligned<Bits>(stored + e * sizeof(Value));
+    values[e] = std::bit_cast<Value>(bits);
+    odd |= ((bits & ~kSign) - 1) | (kGreatest - (bits & ~kSign));
   }
-  return odd == 0;
+  return odd < kSign;
 }
 
 template <class Value>
@@ -76,12 +94,14 @@ absl::StatusOr<bool> MatrixReader::ReadDense(ArrayFile::RowRange range, ParsedRo
   const size_t width = header.width;
   ASSIGN_OR_RETURN(const bool ordinary,
                    ReadValues<Value>(range.begin * width, range.size() * width, rows));
-  for (size_t row = 0; row < range.size(); ++row) {
-    std::iota(&rows.keys[row * width], &rows.keys[row * width] + width,
-              uint64_t{header.first_index});
-    rows.starts.push_back((row + 1) * width);
+  if (range.size() == 0) return true;
+  std::iota(rows.keys.begin(), rows.keys.begin() + width, uint64_t{header.first_index});
+  for (size_t filled = width; filled < rows.keys.size(); filled *= 2) {
+    std::copy_n(rows.keys.begin(), std::min(filled, rows.keys.size() - filled),
+                rows.keys.begin() + filled);
   }
-  return ordinary;
+  for (size_t row = 0; row < range.size(); ++row) rows.starts.push_back((row + 1) * width);
+  return ordinary || MayKeepZeros(rows.values, width);
 }
 
 template <class Value, class Index>

@@ -9,15 +9,15 @@
 namespace talweg {
 
 // Reads a dense or sparse matrix from an array file. Its rows get the entries that their LIBSVM
-// text would, and zeros get none.
+// text would, except that a nearly full matrix may keep its zeros.
 class MatrixReader : public ArrayReader<PieceReader> {
  public:
   using ArrayReader::ArrayReader;
 
  private:
   absl::Status Parse(const internal::Piece& piece, ParsedRows& rows) override;
-  // These fill in every stored entry of every row, and return whether all values are ordinary:
-  // finite, and not zero.
+  // These fill in every stored entry of every row, and return whether all may stay: they are
+  // finite, and none is a zero that has to go.
   template <class Value>
   absl::StatusOr<bool> ReadDense(ArrayFile::RowRange range, ParsedRows& rows);
   template <class Value, class Index>
