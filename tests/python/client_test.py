@@ -64,6 +64,12 @@ def test_a_server_gives_the_embedded_model(remote, matrix, frame):
         assert there.status_.job not in [status.job for status in Client(**remote).jobs()]
 
 
+def test_files_may_stay_on_the_workers(remote, data_root):
+    (data_root / "x.svm").write_text("3 1:1\n5 1:2\n7 1:3\n")
+    job = Client(**remote).submit("x.svm", on_workers=True, loss="squared", l2=0)
+    assert_allclose(job.result().coef, [[2]])
+
+
 def test_the_other_roles_credentials_are_refused(remote):
     wrong = remote["credentials"].with_name("worker.credentials")
     with pytest.raises(PermissionError):

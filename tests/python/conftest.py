@@ -40,7 +40,12 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def remote(tmp_path_factory):
+def data_root(tmp_path_factory):
+    return tmp_path_factory.mktemp("data")
+
+
+@pytest.fixture(scope="session")
+def remote(tmp_path_factory, data_root):
     """The `server` and `credentials` of a real server with one worker."""
     state = tmp_path_factory.mktemp("cluster")
     server = subprocess.Popen(
@@ -54,7 +59,7 @@ def remote(tmp_path_factory):
         [
             *(PROGRAMS / "talweg-worker", "--server", address, "--threads", "1"),
             *("--credentials", state / "server" / "worker.credentials"),
-            *("--state-dir", state / "worker"),
+            *("--state-dir", state / "worker", "--data-root", data_root),
         ],
         stderr=subprocess.DEVNULL,
     )

@@ -73,7 +73,8 @@ class ClusterHandle {
     if (getpid() != process_) std::ignore = cluster_.release();
   }
 
-  std::string Submit(const Flags& flags, const Bounds& bounds, const Inputs& inputs) {
+  std::string Submit(const Flags& flags, const Bounds& bounds, const Inputs& inputs,
+                     const std::vector<std::string>& worker_paths) {
     v1::JobSpec spec = Unwrap(SpecOf(flags, bounds));
     std::vector<NamedFile> files;
     for (const auto& [data, role] : inputs) {
@@ -82,6 +83,7 @@ class ClusterHandle {
         spec.add_files()->set_role(role);
       }
     }
+    for (const std::string& path : worker_paths) spec.add_files()->set_worker_path(path);
     Check(ValidateSpec(spec));  // Before any upload.
     // Waiting for the GIL at every part would let a busy Python thread set the pace.
     constexpr std::chrono::milliseconds kSignalPeriod(50);

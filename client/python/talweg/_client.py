@@ -59,9 +59,9 @@ class Client:
         client._start(_native.Cluster.embed(thread_count(threads)), True)
         return client
 
-    def _start(self, cluster: _native.Cluster, reads_in_place: bool) -> None:
+    def _start(self, cluster: _native.Cluster, is_embedded: bool) -> None:
         self._open_cluster: _native.Cluster | None = cluster
-        self._reads_in_place = reads_in_place
+        self._is_embedded = is_embedded
         self._in_use: dict[str, Submission] = {}  # By embedded jobs that may not have ended.
 
     def close(self) -> None:
@@ -83,12 +83,16 @@ class Client:
         it has ended.
         """
         submission = Submission(data, y, sample_weight, options)
+        if submission.worker_paths and self._is_embedded:
+            raise ValueError("on_workers needs a server")
         try:
-            report = self._cluster.submit(submission.flags, submission.bounds, submission.inputs)
+            report = self._cluster.submit(
+                submission.flags, submission.bounds, submission.inputs, submission.worker_paths
+            )
         except ValueError as error:
             raise ValueError(reword(str(error))) from None
         job = Job(self, Status.from_json(report).job, submission.origin)
-        if self._reads_in_place:
+        if self._is_embedded:
             self._in_use[job.id] = submission
         return job
 

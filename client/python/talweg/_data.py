@@ -16,12 +16,17 @@ Path = str | os.PathLike[str]
 Spelling = Callable[[str], Sequence[str]]
 
 
-def as_files(value: Any) -> _native.Data | None:
-    """The files, if `value` is a path or a list of paths."""
-    paths = value if isinstance(value, list | tuple) and value else [value]
+def as_paths(value: Any) -> list[str]:
+    """Empty unless `value` is a path or a list of paths."""
+    paths = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
-        return None
-    return _native.Data.open([os.fsencode(path) for path in paths])
+        return []
+    return [os.fsdecode(path) for path in paths]
+
+
+def as_files(value: Any) -> _native.Data | None:
+    paths = as_paths(value)
+    return _native.Data.open([os.fsencode(path) for path in paths]) if paths else None
 
 
 def as_matrix(x: Any) -> Any:

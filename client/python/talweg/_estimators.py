@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -69,10 +70,14 @@ class _Estimator(BaseEstimator):
             job = client.submit(x, labels, sample_weight, **self._options(offset))
             try:
                 model = job.result()
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, SystemExit):
                 job.cancel()
                 raise
-            job.delete()
+            except ValueError:
+                job.delete()
+                raise
+            with suppress(ConnectionError):  # The model is here, and must not be lost over this.
+                job.delete()
         self._adopt(model)
         self._warn()
         return self

@@ -105,6 +105,7 @@ class Cluster:
         flags: Sequence[tuple[str, str]],
         bounds: Sequence[tuple[str, float | None, float | None]],
         inputs: Sequence[tuple[Data, Role]],
+        worker_paths: Sequence[str],
         /,
     ) -> str: ...
     def wait(self, job: str, seconds: float, /) -> str: ...

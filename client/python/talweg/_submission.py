@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _native
 from ._columns import Column, as_table, columns_of, names_of
-from ._data import as_files, as_matrix, matrix_data, row_numbers, table_data
+from ._data import as_files, as_matrix, as_paths, matrix_data, row_numbers, table_data
 from ._labels import Labels, LabelType, labels_of
 from ._model import Model, ZeroBased
 from ._options import Bound, bounds_of, flags_of
@@ -33,7 +33,9 @@ class Submission:
         self._zero_based = self._options.pop("zero_based", None)
         self._labels = y if y is None or isinstance(y, Labels) else labels_of(y)
         self.origin = Origin("auto" if self._zero_based is None else self._zero_based)
-        self.inputs = [(self._training(data, sample_weight), _native.Role.TRAINING)]
+        self.inputs: list[tuple[_native.Data, _native.Role]] = []
+        self.worker_paths: list[str] = []
+        self._add_training(data, sample_weight)
         self._add_validation()
         self._add_initial_model()
         self.bounds: list[Bound] = []
@@ -41,14 +43,22 @@ class Submission:
             self.bounds += bounds_of(self._options.pop("bounds"), self._first_index)
         self.flags = list(flags_of(self._options, self._columns))
 
-    def _training(self, data: Any, sample_weight: Any) -> _native.Data:
+    def _add_training(self, data: Any, sample_weight: Any) -> None:
         offset = self._options.get("offset")
         offset = None if isinstance(offset, str) else self._options.pop("offset", None)
         self._has_offsets = offset is not None
-        if (files := as_files(data)) is not None:
-            if self._labels or sample_weight is not None or offset is not None:
-                raise ValueError("files hold their own labels, weights and offsets")
-            return files
+        paths = as_paths(data)
+        if paths and (self._labels or sample_weight is not None or offset is not None):
+            raise ValueError("files hold their own labels, weights and offsets")
+        if not self._options.get("on_workers"):
+            training = as_files(paths) or self._arrays(data, sample_weight, offset)
+            self.inputs.append((training, _native.Role.TRAINING))
+        elif not paths:
+            raise ValueError("on_workers goes with paths, not with data in memory")
+        else:
+            self.worker_paths = paths
+
+    def _arrays(self, data: Any, sample_weight: Any, offset: Any) -> _native.Data:
         table = as_table(data)
         x = as_matrix(data) if table is None else table
         rows = x.shape[0]
