@@ -20,7 +20,7 @@ from compose_project import Project, await_health, compose_is_installed, documen
 from support import output, skip_if, succeeds, wait_for, write_rows
 
 FROM_SOURCE = "--from-source" in sys.argv
-LONG_JOB = ["train.svm", "--method", "sgd", "--steps", "5000", "--shards", "6", "--seed", "5"]
+LONG_JOB = ["train.svm", "--method=sgd", "--step-size=0.1", "--steps=5000", "--shards=6"]
 
 
 def first_start(cleanup):
@@ -191,9 +191,11 @@ class Faults(unittest.TestCase):
 
     def test_the_server_is_killed(self):
         with self.during_a_job():
+            earlier = self.status()["checkpoints"]
+            wait_for("a checkpoint", lambda: self.status()["checkpoints"] > earlier)
             output("docker", "kill", cluster.server)
             self.restart_server()
-        self.assertEqual(self.status()["resumes"], 1)
+        self.assertGreater(self.status()["resumed_steps"], 0)
 
     def test_the_server_checkpoints_when_it_is_stopped_as_pid_1(self):
         first = output("docker", "exec", cluster.server, "cat", "/proc/1/comm")
