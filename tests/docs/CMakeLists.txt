@@ -1,0 +1,3 @@
+talweg_script_test(DocsCommandsTest commands_test.py)
+talweg_script_test(DocsLiblinearTest liblinear_test.py)
+talweg_script_test(DocsLinksTest links_test.py)
