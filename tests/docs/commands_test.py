@@ -63,9 +63,10 @@ class CommandsTest(unittest.TestCase):
         self.assert_predicted()
 
     def test_the_readme(self):
-        build, train, on_a_cluster = blocks("README.md", "sh")
-        for line in build.splitlines():  # This test runs inside them.
-            self.assertTrue(os.access(ROOT / line.split()[0], os.X_OK), line)
+        build, train, on_a_cluster, wheel = blocks("README.md", "sh")
+        # These would rebuild the tree that this test runs in. PythonTest.Wheel runs the last.
+        for script in re.findall(r"scripts/\w+", build + wheel):
+            self.assertTrue(os.access(ROOT / script, os.X_OK), script)
 
         # ComposeTest runs the lines that need Docker. Here, processes stand in for the containers.
         lines = on_a_cluster.splitlines()
