@@ -67,7 +67,8 @@ class PageTest(unittest.TestCase):
         page.await_count(".weight", 10)
         about = page.texts("#weights-about")
         wait_for("newer weights", lambda: page.texts("#weights-about") != about)
-        page.await_text(".load", "%")
+        load = "return document.querySelector('.load progress').value"
+        wait_for("a load", lambda: page.execute_script(load) > 0)
         self.assertEqual(page.texts("#download"), [])
 
         page.click("#cancel")
