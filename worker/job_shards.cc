@@ -14,7 +14,6 @@
 #include "worker/order_checks.h"
 #include "worker/shards/kernels.h"
 #include "worker/shards/loader.h"
-#include "worker/tasks/footprint.h"
 #include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
 
@@ -46,15 +45,19 @@ absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal
   }
 }
 
-// Runs `step` for each shard of an order, and returns the first failure.
-absl::Status ForEachShard(const internal::Order& order, ThreadPool* pool,
+// Runs `step` for each shard of an order, `at_once` at a time, and returns the first failure.
+absl::Status ForEachShard(const internal::Order& order, ThreadPool& pool, int at_once,
                           absl::FunctionRef<absl::Status(int)> step) {
-  if (pool == nullptr) {
-    for (int i = 0; i < order.shards_size(); ++i) RETURN_IF_ERROR(step(i));
+  const int count = order.shards_size();
+  if (at_once == 1) {
+    for (int i = 0; i < count; ++i) RETURN_IF_ERROR(step(i));
     return absl::OkStatus();
   }
-  std::vector<absl::Status> statuses(order.shards_size());
-  pool->ParallelFor(statuses.size(), [&](size_t i) { statuses[i] = step(static_cast<int>(i)); });
+  std::vector<absl::Status> statuses(count);
+  std::atomic<int> next = 0;
+  pool.ParallelFor(std::min(at_once, count), [&](size_t) {
+    for (int i = next++; i < count; i = next++) statuses[i] = step(i);
+  });
   for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
   return absl::OkStatus();
 }
@@ -101,6 +104,11 @@ bool JobShards::IsLight(const Dispatch& dispatch) const {
 }
 
 std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch) {
+  MemoryLease lease(resources_.memory(), MemoryUse::kTask);
+  return Execute(dispatch, lease);
+}
+
+std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch, MemoryLease& lease) {
   const internal::Order& order = dispatch.order;
   if (order.kind() == internal::Order::RELEASE) {
     Release(order);
@@ -110,7 +118,7 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch) {
   internal::Report report;
   absl::Status status;
   try {
-    status = Run(dispatch, report);
+    status = Run(dispatch, lease, report);
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("a worker ran out of memory");
   } catch (const std::exception& error) {
@@ -131,7 +139,8 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch) {
   return report;
 }
 
-absl::Status JobShards::Run(const Dispatch& dispatch, internal::Report& report) {
+absl::Status JobShards::Run(const Dispatch& dispatch, MemoryLease& lease,
+                            internal::Report& report) {
   if (!dispatch.task || dispatch.order.kind() != internal::Order::RUN) return MalformedTask();
   RETURN_IF_ERROR(CheckOrder(dispatch.order, *dispatch.task));
   for (const internal::ShardInput& input : dispatch.order.shards()) {
@@ -142,7 +151,7 @@ absl::Status JobShards::Run(const Dispatch& dispatch, internal::Report& report) 
   if (!Holds(dispatch.order)) return MalformedTask();
   if (dispatch.task->has_split()) return Split(dispatch.order, dispatch.task->split());
   if (dispatch.task->has_focus()) return Focus(dispatch.order, dispatch.task->focus());
-  return Compute(dispatch, report);
+  return Compute(dispatch, lease, report);
 }
 
 absl::Status JobShards::Load(const internal::Order& order, const internal::Load& load,
@@ -210,17 +219,17 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
     RETURN_IF_ERROR(bound[i].index.Resize(index_bytes[i], "the index of a shard's rows", stop_));
   }
   MemoryLease lease(resources_.memory(), MemoryUse::kTask);
-  ASSIGN_OR_RETURN(
-      ThreadPool* const pool, Reserve(lease, "numbering the features", [&](int threads) {
-        return 24 * View(bind.keys()).size() + std::min(threads, order.shards_size()) * each;
-      }));
+  ASSIGN_OR_RETURN(const Crew crew, Reserve(lease, "numbering the features", [&](const Crew& size) {
+                     return 24 * View(bind.keys()).size() +
+                            std::min(size.shards, order.shards_size()) * each;
+                   }));
 
   const std::scoped_lock lock(rows_mutex_);
   std::vector<ParsedShard> parsed;
   for (const internal::ShardInput& input : order.shards()) {
     parsed.push_back(std::move(unbound_.extract(input.shard()).mapped()));
   }
-  RETURN_IF_ERROR(ForEachShard(order, pool, [&](int i) -> absl::Status {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, crew.shards, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(Shard shard,
                      BindShard(std::move(parsed[i]), bind, *resources_.ScratchKeeper(), stop_));
     bound[i].rows = SplitShard(std::move(shard));
@@ -247,8 +256,8 @@ absl::Status JobShards::Split(const internal::Order& order, const internal::Spli
                                        "the index of a shard's rows", stop_));
   }
   MemoryLease lease(resources_.memory(), MemoryUse::kTask);
-  ASSIGN_OR_RETURN(ThreadPool* const pool, Reserve(lease, "splitting the rows", [&](int threads) {
-                     return std::min(threads, order.shards_size()) * each;
+  ASSIGN_OR_RETURN(const Crew crew, Reserve(lease, "splitting the rows", [&](const Crew& size) {
+                     return std::min(size.shards, order.shards_size()) * each;
                    }));
 
   // The shards come back only if they are whole.
@@ -257,7 +266,7 @@ absl::Status JobShards::Split(const internal::Order& order, const internal::Spli
   for (const internal::ShardInput& input : order.shards()) {
     taken.insert(shards_.extract(input.shard()));
   }
-  RETURN_IF_ERROR(ForEachShard(order, pool, [&](int i) {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, crew.shards, [&](int i) {
     const uint32_t shard = order.shards(i).shard();
     return taken.at(shard).rows.Split(Dealer(split, shard, order.job_shards()),
                                       *resources_.ScratchKeeper(), stop_);
@@ -277,27 +286,29 @@ absl::Status JobShards::Focus(const internal::Order& order, const internal::Focu
   return absl::OkStatus();
 }
 
-absl::Status JobShards::Compute(const Dispatch& dispatch, internal::Report& report) {
+absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
+                                internal::Report& report) {
   const internal::Order& order = dispatch.order;
   const internal::Task& task = *dispatch.task;
   const bool light = IsLight(dispatch);
-  MemoryLease lease(resources_.memory(), MemoryUse::kTask);
-  ThreadPool* pool = &pool_;
+  Crew crew = FullCrew();
   if (!light && resources_.memory().is_limited()) {
     OrderFootprint footprint(order, task, *binding_);
     for (const internal::ShardInput& input : order.shards()) {
       footprint.AddShard(input, RowsFor(task, input.shard()));
     }
     const std::string what = VectorsName(binding_->shape);
-    ASSIGN_OR_RETURN(pool,
-                     Reserve(lease, what, [&](int threads) { return footprint.Bytes(threads); }));
+    ASSIGN_OR_RETURN(crew,
+                     Reserve(lease, what, [&](const Crew& size) { return footprint.Bytes(size); }));
   }
 
   const std::scoped_lock lock(rows_mutex_);
+  ThreadPool& lanes_pool = crew.shares_lanes ? pool_ : one_thread_;
   SumTree tree(order.job_shards());
-  RETURN_IF_ERROR(ForEachShard(order, light ? nullptr : pool, [&](int i) {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, light ? 1 : crew.shards, [&](int i) {
     const internal::ShardInput& input = order.shards(i);
-    const TaskContext context{RowsFor(task, input.shard()), input.shard(), *binding_, *pool, stop_};
+    const TaskContext context{RowsFor(task, input.shard()), input.shard(), *binding_, lanes_pool,
+                              stop_};
     ASSIGN_OR_RETURN(internal::Sum sum,
                      RunTask(task, input, context, order.job_shards(), *report.mutable_outputs(i)));
     return tree.Add(0, input.shard(), std::move(sum));
@@ -341,12 +352,15 @@ const Shard& JobShards::RowsFor(const internal::Task& task, uint32_t shard) cons
   return task.has_score() ? rows.held_out() : rows.fitted();
 }
 
-absl::StatusOr<ThreadPool*> JobShards::Reserve(MemoryLease& lease, std::string_view what,
-                                               absl::FunctionRef<uint64_t(int threads)> bytes) {
-  const bool fits = bytes(pool_.threads()) <= resources_.memory().RoomForTasks();
-  ThreadPool& pool = fits ? pool_ : one_thread_;
-  RETURN_IF_ERROR(lease.Resize(bytes(pool.threads()), what, stop_));
-  return &pool;
+absl::StatusOr<Crew> JobShards::Reserve(MemoryLease& lease, std::string_view what,
+                                        absl::FunctionRef<uint64_t(const Crew&)> bytes) {
+  const uint64_t room = resources_.memory().RoomForTasks();
+  Crew crew = FullCrew();
+  while ((crew.shards > 1 || crew.shares_lanes) && bytes(crew) > room) {
+    if (!std::exchange(crew.shares_lanes, false)) crew.shards /= 2;
+  }
+  RETURN_IF_ERROR(lease.Resize(bytes(crew), what, stop_));
+  return crew;
 }
 
 absl::Status JobShards::Spill() {

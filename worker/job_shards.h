@@ -13,6 +13,7 @@
 #include "worker/resources.h"
 #include "worker/shards/parsed_shard.h"
 #include "worker/shards/split_shard.h"
+#include "worker/tasks/footprint.h"
 
 namespace talweg {
 
@@ -28,6 +29,8 @@ class JobShards {
 
   // The report, if the order calls for one.
   std::optional<internal::Report> Execute(const Dispatch& dispatch);
+  // With an empty kTask lease, which the caller holds until the report is sent.
+  std::optional<internal::Report> Execute(const Dispatch& dispatch, MemoryLease& lease);
 
  private:
   struct BoundShard {
@@ -39,23 +42,23 @@ class JobShards {
     std::shared_ptr<Descriptor> cache_pin;
   };
 
-  absl::Status Run(const Dispatch& dispatch, internal::Report& report);
+  absl::Status Run(const Dispatch& dispatch, MemoryLease& lease, internal::Report& report);
   absl::Status Load(const internal::Order& order, const internal::Load& load,
                     internal::Report& report);
   absl::Status Bind(const internal::Order& order, const internal::Bind& bind);
   absl::Status Split(const internal::Order& order, const internal::Split& split);
   absl::Status Focus(const internal::Order& order, const internal::Focus& focus);
-  absl::Status Compute(const Dispatch& dispatch, internal::Report& report);
+  absl::Status Compute(const Dispatch& dispatch, MemoryLease& lease, internal::Report& report);
 
   void Release(const internal::Order& order);
   absl::Status SetBinding(const internal::Bind& bind);
   // False unless the order's shards are all there, and numbered as the binding says.
   bool Holds(const internal::Order& order) const;
   const Shard& RowsFor(const internal::Task& task, uint32_t shard) const;
-  // Takes `bytes(threads)` for a task, and returns the pool to run it on: the worker's own, or one
-  // with a single thread if memory is short.
-  absl::StatusOr<ThreadPool*> Reserve(MemoryLease& lease, std::string_view what,
-                                      absl::FunctionRef<uint64_t(int threads)> bytes);
+  Crew FullCrew() const { return {pool_.threads(), pool_.threads() > 1}; }
+  // Takes the memory for the largest crew that has room.
+  absl::StatusOr<Crew> Reserve(MemoryLease& lease, std::string_view what,
+                               absl::FunctionRef<uint64_t(const Crew&)> bytes);
   absl::Status Spill();
 
   ReportSender& link_;

@@ -19,6 +19,7 @@ class Worker::JobQueue {
   JobQueue(ReportSender& link, const FileSource& files, ThreadPool& pool,
            WorkerResources& resources)
       : link_(link),
+        memory_(resources.memory()),
         shards_(std::in_place, link, files, pool, stop_.get_token(), &resources),
         thread_([this] { Work(); }) {}
 
@@ -55,10 +56,7 @@ class Worker::JobQueue {
       orders_.pop_front();
       busy_ = true;
       lock.unlock();
-      std::optional report = shards_->Execute(dispatch);
-      dispatch = {};
-      busy_ = false;  // Before the report, so that the order that follows it can run in place.
-      if (report) link_.Send(*std::move(report));
+      Execute(std::move(dispatch));
       lock.lock();
     }
     lock.unlock();
@@ -66,7 +64,16 @@ class Worker::JobQueue {
     ended_ = true;
   }
 
+  void Execute(Dispatch dispatch) {
+    MemoryLease lease(memory_, MemoryUse::kTask);
+    std::optional report = shards_->Execute(dispatch, lease);
+    dispatch = {};
+    busy_ = false;  // Before the report, so that the order that follows it can run in place.
+    if (report) link_.Send(*std::move(report));
+  }
+
   ReportSender& link_;
+  MemoryBudget& memory_;
   std::stop_source stop_;
   std::optional<JobShards> shards_;
   std::mutex mutex_;

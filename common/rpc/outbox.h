@@ -44,6 +44,12 @@ class Outbox final : public Sender<Message> {
     if (closed_ || !queue_.empty()) changed_.notify_one();
   }
 
+  // Waits until nothing is left to write, or nothing more can be.
+  void Flush() {
+    std::unique_lock lock(mutex_);
+    written_.wait(lock, [this] { return closed_ || (!writing_ && queue_.empty()); });
+  }
+
   // Drops what waits and what is sent later. It awaits a write in progress, so end the stream
   // first. Returns the error of a message that could not be sent on a sound stream.
   absl::Status Close() {
@@ -53,6 +59,7 @@ class Outbox final : public Sender<Message> {
       queue_.clear();
     }
     changed_.notify_one();
+    written_.notify_all();
     if (writer_.joinable()) writer_.join();
     return failure_;
   }
@@ -69,6 +76,7 @@ class Outbox final : public Sender<Message> {
     writing_ = false;
     if (unsendable) failure_ = status;
     if (!status.ok()) closed_ = true;
+    written_.notify_all();
   }
 
   // Ends only when no thread is writing, which is what Close waits for.
@@ -85,6 +93,7 @@ class Outbox final : public Sender<Message> {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable written_;
   FrameStream* stream_ = nullptr;
   std::thread::id reader_;
   std::deque<Message> queue_;

@@ -108,6 +108,25 @@ TEST(RowsOnDisk, MakeRoomForAnotherJobsVectors) {
   EXPECT_EQ(AnswerOf(job.Run(job.SweepTask())), before);
 }
 
+TEST(MemoryLimit, ARoundRunsOnFewerThreadsIfThatFitsAndGivesTheSameBits) {
+  CountedFiles files;
+  const internal::Task load = RigJob::LoadTask(files, "a.svm", SparseRows(3000, 2000, 10));
+  const auto sweep = [&](WorkerResources* resources) {
+    RigJob job(files, resources, 4);
+    job.LoadAndBind(load);
+    // The largest Hessian block that `auto` asks of wide data. There is room for two and little
+    // else.
+    internal::Task task = job.SweepTask();
+    task.mutable_sweep()->mutable_curvature()->mutable_shifts()->Resize(1024, 0);
+    task.mutable_sweep()->mutable_curvature()->set_rate(1);
+    return AnswerOf(job.Run(task));
+  };
+  WorkerResources resources({.memory = 48'000'000});
+  MemoryLease others(resources.memory(), MemoryUse::kJob);
+  ASSERT_THAT(others.Resize(2'000'000, "others", {}), IsOk());
+  EXPECT_TRUE(sweep(&resources) == sweep(nullptr));
+}
+
 TEST(MemoryLimit, ATaskWaitsForTheMemoryOfAnotherUnlessItsJobEnds) {
   MemoryBudget budget(100'000'000);
   std::optional<MemoryLease> first(std::in_place, budget, MemoryUse::kTask);
@@ -144,7 +163,7 @@ TEST(MemoryLimit, VectorsThatCannotFitAreRefusedWithTheNumbers) {
     return RigJob::LoadTask(files, "a.svm", SparseRows(4000, 1000, 10, classes));
   };
   RigJob large(files, &resources);
-  const internal::Report unbound = large.Run(RigJob::BindTask(large.Run(load(800))));
+  const internal::Report unbound = large.Run(RigJob::BindTask(large.Run(load(900))));
   EXPECT_EQ(unbound.error_code(), kExhausted);
   EXPECT_THAT(unbound.error(), AllOf(HasSubstr(" weights"), HasSubstr("--memory of 48 MB")));
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "common/base/random.h"
@@ -33,6 +34,25 @@ void Sleep(Seconds time, const std::stop_token& stop) {
   std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
+// Holds up the sender of a report that is large beside the memory until the report has left, so
+// that its task's memory counts for as long as it is taken. The reading thread never waits.
+class PacedReports final : public ReportSender {
+ public:
+  PacedReports(Outbox<internal::Report>& outbox, const MemoryBudget& memory)
+      : outbox_(outbox), large_bytes_(memory.room() / 64) {}
+
+  void Send(internal::Report report) override {
+    const bool wait = std::this_thread::get_id() != reader_ && WireBytes(report) > large_bytes_;
+    outbox_.Send(std::move(report));
+    if (wait) outbox_.Flush();
+  }
+
+ private:
+  Outbox<internal::Report>& outbox_;
+  const uint64_t large_bytes_;
+  const std::thread::id reader_ = std::this_thread::get_id();
+};
+
 // Runs a fresh Worker until the stream ends. Unavailable unless a message was at fault.
 absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& channel,
                   ThreadPool& pool, WorkerResources& resources, OwnFiles* own_files) {
@@ -41,7 +61,8 @@ absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& cha
   const JobFiles files(own_files, *uploads, link_ended.get_token());
   Outbox<internal::Report> reports;
   reports.Open(frames);
-  Worker worker(reports, files, pool, &resources);
+  PacedReports paced(reports, resources.memory());
+  Worker worker(paced, files, pool, &resources);
   // It ends first, because the worker may be waiting for a file that an inquiry is reading.
   Inquiries inquiries(reports, own_files, pool);
 

@@ -7,11 +7,6 @@
 #include "worker/shards/entries.h"
 
 namespace talweg {
-namespace {
-
-constexpr size_t kPanelRows = 96;
-
-}  // namespace
 
 CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
                                  internal::Sum& sum)

@@ -12,6 +12,8 @@ namespace talweg {
 // Sums the dense blocks of the Hessian that a Curvature message asks for, from sampled rows.
 class CurvatureBlocks {
  public:
+  static constexpr size_t kPanelRows = 96;
+
   CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
                   internal::Sum& sum);
 

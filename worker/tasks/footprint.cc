@@ -5,9 +5,19 @@
 
 #include "common/link/curvature_shape.h"
 #include "worker/shards/kernels.h"
+#include "worker/tasks/curvature_blocks.h"
 #include "worker/tasks/tiling.h"
 
 namespace talweg {
+namespace {
+
+// Their lists grow by doubling.
+size_t Panels(const internal::Sweep& sweep, size_t outputs) {
+  return 2 * CurvatureBlocks::kPanelRows * BlockCount(sweep.curvature(), outputs) *
+         PaddedOrder(BlockOrder(sweep.curvature(), outputs));
+}
+
+}  // namespace
 
 void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& rows) {
   const PointShape shape = binding_.shape;
@@ -20,8 +30,8 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   // Any block may be on disk by the time that the task starts, and is then mapped.
   double thread = rows.largest_block_bytes() / 8.0 + 2048.0 * shape.outputs + 100'000;
   size_t lanes = 1;
-  messages_ += input.anchors_size() + input.weights_size() +
-               (input.rows_size() + input.next_rows_size()) / 2.0;
+  inputs_ += input.anchors_size() + input.weights_size() +
+             (input.rows_size() + input.next_rows_size()) / 2.0;
 
   if (task_.has_sweep()) {
     const internal::Sweep& sweep = task_.sweep();
@@ -31,8 +41,8 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
           (binding_.loss->couples_outputs() ? 1.0 : 0) * shape.outputs * shape.outputs;
     lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
     shard = padded;
-    thread += vectors * padded + blocks;
-    if (sweep.return_slopes()) messages_ += 1.0 * rows.rows() * shape.outputs;
+    thread += vectors * padded + std::min<double>(blocks, Panels(sweep, shape.outputs));
+    if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_survey()) {
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();
@@ -40,7 +50,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     lanes = CountLanes(rows, 1, 2 * width);
   } else if (task_.has_batch() && task_.batch().point().empty()) {
     shard = batch_row * std::max(input.rows_size(), input.next_rows_size());
-    messages_ += input.weights_size() + batch_row * input.next_rows_size() / 8;
+    outputs_ += input.weights_size() + batch_row * input.next_rows_size() / 8;
   } else if (task_.has_batch()) {
     sum = point;
   } else if (task_.has_local_steps()) {
@@ -51,31 +61,35 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   } else if (task_.has_score()) {
     const bool ranks = shape.outputs == 1 && IsClassifier(binding_.problem.loss().kind());
     shard = padded + (ranks ? 4.0 * rows.rows() : 0);
-    if (ranks) messages_ += 4.0 * std::min<size_t>(rows.rows(), task_.score().resolution());
+    if (ranks) outputs_ += 4.0 * std::min<size_t>(rows.rows(), task_.score().resolution());
   }
   sum_ = std::max(sum_, sum);
-  per_shard_ = std::max(per_shard_, shard + lanes * sum);
+  per_shard_ = std::max(per_shard_, shard);
   per_thread_ = std::max(per_thread_, thread);
-  lanes_ += std::max<size_t>(lanes, 1);
+  lanes_ = std::max(lanes_, lanes);
 }
 
-uint64_t OrderFootprint::Bytes(int threads) const {
+uint64_t OrderFootprint::Bytes(const Crew& crew) const {
   // Sums wait in the tree for their siblings. A run of consecutive shards leaves few of them.
   const auto shards = static_cast<size_t>(order_.shards_size());
   size_t runs = 1;
   for (int i = 1; i < order_.shards_size(); ++i) {
     runs += order_.shards(i).shard() == order_.shards(i - 1).shard() + 1 ? 0 : 1;
   }
-  const size_t waiting = shards == order_.job_shards()
-                             ? std::bit_width(shards)
-                             : std::min(shards, 2 * runs * std::bit_width(shards / runs));
-  const double task = task_.sweep().point_size() + task_.batch().point_size() +
-                      task_.local_steps().state_size() + task_.score().point_size() +
-                      task_.sweep().curvature().factor_size() / 2.0;
-  // A message is there twice while it crosses the network.
-  const double numbers = 2 * (task + messages_) + (waiting + 1) * sum_ +
-                         std::min<double>(threads, shards) * per_shard_ +
-                         std::min<double>(threads, lanes_) * per_thread_;
+  const size_t running = std::min<size_t>(crew.shards, shards);
+  const size_t in_order = shards == order_.job_shards() ? std::bit_width(shards - 1)
+                                                        : 2 * runs * std::bit_width(shards / runs);
+  const size_t waiting = std::min(shards - running, running * in_order);
+  // One thread adds up its lanes as it goes.
+  const bool shares_lanes = crew.shares_lanes;
+  const size_t sums = waiting + running * (shares_lanes ? lanes_ : std::min<size_t>(lanes_, 2));
+  const size_t threads = shares_lanes ? std::min<size_t>(crew.shards, running * lanes_) : running;
+  const double arriving = inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
+                          task_.local_steps().state_size() + task_.score().point_size() +
+                          task_.sweep().curvature().factor_size() / 2.0;
+  const double working = outputs_ + sums * sum_ + running * per_shard_ + threads * per_thread_;
+  // While a list arrives, it grows by doubling.
+  const double numbers = arriving + std::max(arriving, working);
   return static_cast<uint64_t>(std::min(8 * numbers, 1e18));
 }
 

@@ -36,12 +36,17 @@ absl::StatusOr<internal::Sum> SumOverLanes(const TaskContext& context, size_t st
                                            absl::FunctionRef<internal::Sum(const Lane&)> run) {
   const size_t blocks = context.shard.blocks().size();
   const size_t lanes = CountLanes(context.shard, stride, result_size);
-  std::vector<internal::Sum> sums(lanes);
-  context.pool.ParallelFor(lanes, [&](size_t lane) {
-    sums[lane] = run({context, lane, blocks * lane / lanes, blocks * (lane + 1) / lanes});
-  });
+  // They are added in order. With one thread, few of them need be there at a time.
+  const size_t at_once = context.pool.threads() == 1 ? 1 : lanes;
+  std::vector<internal::Sum> sums(at_once);
   internal::Sum total;
-  for (internal::Sum& sum : sums) RETURN_IF_ERROR(AddSum(std::move(sum), total));
+  for (size_t first = 0; first < lanes; first += at_once) {
+    context.pool.ParallelFor(at_once, [&](size_t i) {
+      const size_t lane = first + i;
+      sums[i] = run({context, lane, blocks * lane / lanes, blocks * (lane + 1) / lanes});
+    });
+    for (internal::Sum& sum : sums) RETURN_IF_ERROR(AddSum(std::move(sum), total));
+  }
   return total;
 }
 
