@@ -219,17 +219,17 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
     RETURN_IF_ERROR(bound[i].index.Resize(index_bytes[i], "the index of a shard's rows", stop_));
   }
   MemoryLease lease(resources_.memory(), MemoryUse::kTask);
-  ASSIGN_OR_RETURN(const Crew crew, Reserve(lease, "numbering the features", [&](const Crew& size) {
-                     return 24 * View(bind.keys()).size() +
-                            std::min(size.shards, order.shards_size()) * each;
-                   }));
+  ASSIGN_OR_RETURN(
+      const OrderWidth width, Reserve(lease, "numbering the features", [&](const OrderWidth& size) {
+        return 24 * View(bind.keys()).size() + std::min(size.shards, order.shards_size()) * each;
+      }));
 
   const std::scoped_lock lock(rows_mutex_);
   std::vector<ParsedShard> parsed;
   for (const internal::ShardInput& input : order.shards()) {
     parsed.push_back(std::move(unbound_.extract(input.shard()).mapped()));
   }
-  RETURN_IF_ERROR(ForEachShard(order, pool_, crew.shards, [&](int i) -> absl::Status {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, width.shards, [&](int i) -> absl::Status {
     ASSIGN_OR_RETURN(Shard shard,
                      BindShard(std::move(parsed[i]), bind, *resources_.ScratchKeeper(), stop_));
     bound[i].rows = SplitShard(std::move(shard));
@@ -256,7 +256,8 @@ absl::Status JobShards::Split(const internal::Order& order, const internal::Spli
                                        "the index of a shard's rows", stop_));
   }
   MemoryLease lease(resources_.memory(), MemoryUse::kTask);
-  ASSIGN_OR_RETURN(const Crew crew, Reserve(lease, "splitting the rows", [&](const Crew& size) {
+  ASSIGN_OR_RETURN(const OrderWidth width,
+                   Reserve(lease, "splitting the rows", [&](const OrderWidth& size) {
                      return std::min(size.shards, order.shards_size()) * each;
                    }));
 
@@ -266,7 +267,7 @@ absl::Status JobShards::Split(const internal::Order& order, const internal::Spli
   for (const internal::ShardInput& input : order.shards()) {
     taken.insert(shards_.extract(input.shard()));
   }
-  RETURN_IF_ERROR(ForEachShard(order, pool_, crew.shards, [&](int i) {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, width.shards, [&](int i) {
     const uint32_t shard = order.shards(i).shard();
     return taken.at(shard).rows.Split(Dealer(split, shard, order.job_shards()),
                                       *resources_.ScratchKeeper(), stop_);
@@ -291,21 +292,21 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
   const internal::Order& order = dispatch.order;
   const internal::Task& task = *dispatch.task;
   const bool light = IsLight(dispatch);
-  Crew crew = FullCrew();
+  OrderWidth width = FullWidth();
   if (!light && resources_.memory().is_limited()) {
     OrderFootprint footprint(order, task, *binding_);
     for (const internal::ShardInput& input : order.shards()) {
       footprint.AddShard(input, RowsFor(task, input.shard()));
     }
     const std::string what = VectorsName(binding_->shape);
-    ASSIGN_OR_RETURN(crew,
-                     Reserve(lease, what, [&](const Crew& size) { return footprint.Bytes(size); }));
+    ASSIGN_OR_RETURN(
+        width, Reserve(lease, what, [&](const OrderWidth& size) { return footprint.Bytes(size); }));
   }
 
   const std::scoped_lock lock(rows_mutex_);
-  ThreadPool& lanes_pool = crew.shares_lanes ? pool_ : one_thread_;
+  ThreadPool& lanes_pool = width.shares_lanes ? pool_ : one_thread_;
   SumTree tree(order.job_shards());
-  RETURN_IF_ERROR(ForEachShard(order, pool_, light ? 1 : crew.shards, [&](int i) {
+  RETURN_IF_ERROR(ForEachShard(order, pool_, light ? 1 : width.shards, [&](int i) {
     const internal::ShardInput& input = order.shards(i);
     const TaskContext context{RowsFor(task, input.shard()), input.shard(), *binding_, lanes_pool,
                               stop_};
@@ -352,15 +353,16 @@ const Shard& JobShards::RowsFor(const internal::Task& task, uint32_t shard) cons
   return task.has_score() ? rows.held_out() : rows.fitted();
 }
 
-absl::StatusOr<Crew> JobShards::Reserve(MemoryLease& lease, std::string_view what,
-                                        absl::FunctionRef<uint64_t(const Crew&)> bytes) {
+absl::StatusOr<OrderWidth> JobShards::Reserve(
+    MemoryLease& lease, std::string_view what,
+    absl::FunctionRef<uint64_t(const OrderWidth&)> bytes) {
   const uint64_t room = resources_.memory().RoomForTasks();
-  Crew crew = FullCrew();
-  while ((crew.shards > 1 || crew.shares_lanes) && bytes(crew) > room) {
-    if (!std::exchange(crew.shares_lanes, false)) crew.shards /= 2;
+  OrderWidth width = FullWidth();
+  while ((width.shards > 1 || width.shares_lanes) && bytes(width) > room) {
+    if (!std::exchange(width.shares_lanes, false)) width.shards /= 2;
   }
-  RETURN_IF_ERROR(lease.Resize(bytes(crew), what, stop_));
-  return crew;
+  RETURN_IF_ERROR(lease.Resize(bytes(width), what, stop_));
+  return width;
 }
 
 absl::Status JobShards::Spill() {

@@ -55,10 +55,10 @@ class JobShards {
   // False unless the order's shards are all there, and numbered as the binding says.
   bool Holds(const internal::Order& order) const;
   const Shard& RowsFor(const internal::Task& task, uint32_t shard) const;
-  Crew FullCrew() const { return {pool_.threads(), pool_.threads() > 1}; }
-  // Takes the memory for the largest crew that has room.
-  absl::StatusOr<Crew> Reserve(MemoryLease& lease, std::string_view what,
-                               absl::FunctionRef<uint64_t(const Crew&)> bytes);
+  OrderWidth FullWidth() const { return {pool_.threads(), pool_.threads() > 1}; }
+  // Takes the memory for the greatest width that has room.
+  absl::StatusOr<OrderWidth> Reserve(MemoryLease& lease, std::string_view what,
+                                     absl::FunctionRef<uint64_t(const OrderWidth&)> bytes);
   absl::Status Spill();
 
   ReportSender& link_;

@@ -72,7 +72,7 @@ Fault CheckLoad(const internal::Load& load) {
         piece.end() - piece.begin() > 4 * uint64_t{TextWindow::kLongestRow}) {
       return "piece";
     }
-    if (is_table && !file.arrays()) tables.insert(file.table());
+    if (is_table) tables.insert(file.table());
   }
   for (const uint32_t table : tables) {
     if (std::cmp_greater_equal(table, layout.tables_size())) return "table";

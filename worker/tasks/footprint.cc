@@ -69,21 +69,21 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   lanes_ = std::max(lanes_, lanes);
 }
 
-uint64_t OrderFootprint::Bytes(const Crew& crew) const {
+uint64_t OrderFootprint::Bytes(const OrderWidth& width) const {
   // Sums wait in the tree for their siblings. A run of consecutive shards leaves few of them.
   const auto shards = static_cast<size_t>(order_.shards_size());
   size_t runs = 1;
   for (int i = 1; i < order_.shards_size(); ++i) {
     runs += order_.shards(i).shard() == order_.shards(i - 1).shard() + 1 ? 0 : 1;
   }
-  const size_t running = std::min<size_t>(crew.shards, shards);
+  const size_t running = std::min<size_t>(width.shards, shards);
   const size_t in_order = shards == order_.job_shards() ? std::bit_width(shards - 1)
                                                         : 2 * runs * std::bit_width(shards / runs);
   const size_t waiting = std::min(shards - running, running * in_order);
   // One thread adds up its lanes as it goes.
-  const bool shares_lanes = crew.shares_lanes;
+  const bool shares_lanes = width.shares_lanes;
   const size_t sums = waiting + running * (shares_lanes ? lanes_ : std::min<size_t>(lanes_, 2));
-  const size_t threads = shares_lanes ? std::min<size_t>(crew.shards, running * lanes_) : running;
+  const size_t threads = shares_lanes ? std::min<size_t>(width.shards, running * lanes_) : running;
   const double arriving = inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
                           task_.local_steps().state_size() + task_.score().point_size() +
                           task_.sweep().curvature().factor_size() / 2.0;

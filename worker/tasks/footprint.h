@@ -7,7 +7,7 @@
 namespace talweg {
 
 // How much of an order runs at the same time.
-struct Crew {
+struct OrderWidth {
   int shards;  // And as many threads.
   // Those threads also share the lanes of a shard. Otherwise each shard has one thread.
   bool shares_lanes;
@@ -25,7 +25,7 @@ class OrderFootprint {
   // `rows` are those that the task works on.
   void AddShard(const internal::ShardInput& input, const Shard& rows);
 
-  uint64_t Bytes(const Crew& crew) const;
+  uint64_t Bytes(const OrderWidth& width) const;
 
  private:
   const internal::Order& order_;
