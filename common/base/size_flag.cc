@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -25,8 +26,9 @@ double BytesOfUnit(std::string_view unit) {
 
 absl::StatusOr<uint64_t> ParseSizeFlag(std::string_view flag, std::string_view text) {
   double number = -1;
-  const char* end = text.data() + text.size();
-  const char* after = std::from_chars(text.data(), end, number).ptr;
+  const char* begin = std::to_address(text.begin());
+  const char* end = std::to_address(text.end());
+  const char* after = std::from_chars(begin, end, number).ptr;
   const double unit = BytesOfUnit(
       absl::AsciiStrToLower(absl::StripAsciiWhitespace(absl::string_view(after, end - after))));
   if (unit > 0 && number >= 0 && number * unit <= 1e18) return std::llround(number * unit);

@@ -225,6 +225,7 @@ TEST_F(ShardCacheTest, WorkersShareAFolder) {
     job.LoadAndBind(load);
     return AnswerOf(job.Run(job.SweepTask()));
   };
+  jobs.reserve(4);
   for (int seed = 0; seed < 4; ++seed) jobs.emplace_back(Data(seed), sweep(Data(seed), nullptr));
   std::vector<std::jthread> workers;
   workers.reserve(3);

@@ -173,7 +173,7 @@ std::optional<internal::CacheLabel> ReadLabel(const Descriptor& file) {
 absl::StatusOr<LoadedShard> ReadEntry(const std::shared_ptr<BlockFile>& file,
                                       const std::string& key, MemoryBudget& budget,
                                       const std::stop_token& stop) {
-  const absl::Status damaged = absl::DataLossError("it is damaged, or not what its name says");
+  absl::Status damaged = absl::DataLossError("it is damaged, or not what its name says");
   const std::optional tail = ReadTail(file->descriptor());
   if (!tail || tail->label.key() != key || !IsIntact(file->descriptor(), *tail, stop)) {
     return stop.stop_requested() ? absl::CancelledError() : damaged;

@@ -122,7 +122,7 @@ absl::StatusOr<uint64_t> BlockFile::Write(std::span<const std::string_view> part
       const ssize_t count = pwrite(descriptor_.number(), part.data(), part.size(), at);
       if (count < 0 && errno == EINTR) continue;
       if (count < 0) {
-        const absl::Status failure = SystemError("write in", folder_.native(), kExhausted);
+        absl::Status failure = SystemError("write in", folder_.native(), kExhausted);
         std::ignore = ftruncate(descriptor_.number(), static_cast<off_t>(size_));
         return failure;
       }

@@ -123,8 +123,10 @@ absl::Status MemoryBudget::Take(MemoryUse use, uint64_t bytes, std::string_view 
   }
   used(use) += bytes;
   std::move(leave).Invoke();
+  // Other tasks and loads may not have touched their memory yet.
+  const uint64_t wanted = std::max(bytes, used(MemoryUse::kTask) + used(MemoryUse::kParsing));
   lock.unlock();
-  ReturnIdleMemory(bytes);
+  ReturnIdleMemory(use == MemoryUse::kJob ? bytes : wanted);
   return absl::OkStatus();
 }
 
