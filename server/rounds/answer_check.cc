@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "absl/container/fixed_array.h"
 #include "common/link/binding.h"
 #include "common/link/curvature_shape.h"
 #include "common/link/spans.h"
@@ -146,7 +147,7 @@ const char* AnswerCheck::FaultOfPartials(const Task& task, Inputs inputs,
                                          const internal::Report& report) const {
   constexpr const char* kMiscounted = "its sums do not cover each of its shards once";
   if (IsSetup(task)) return report.partials().empty() ? nullptr : kMiscounted;
-  std::vector<bool> covered(shards.size());
+  absl::FixedArray<bool> covered(shards.size(), false);
   for (const internal::Partial& partial : report.partials()) {
     if (partial.level() > std::bit_width(rows_.size() - 1)) return kMiscounted;
     const uint64_t first = uint64_t{partial.index()} << partial.level();

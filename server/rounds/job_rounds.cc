@@ -231,7 +231,8 @@ absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   Round* round = FindRound(errand->round);
   if (round == nullptr || !round->Needs(*errand)) return absl::OkStatus();
   const double seconds = SecondsBetween(began, letter.arrived);
-  round->timings.push_back(pace_.Measure(hand.id(), errand->shards, seconds));
+  const Timing timing = pace_.Measure(hand.id(), errand->shards, seconds);
+  if (crew_.hands().size() > 1) round->timings.push_back(timing);
   changed_ |= round->contested;
   return Count(*round, hand, *errand, report);
 }
