@@ -124,7 +124,7 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch, Mem
   } catch (const std::exception& error) {
     status = absl::InternalError(fmt::format("a worker failed: {}", error.what()));
   }
-  if (stop_.stop_requested() || (status.ok() && order.round() == 0)) return std::nullopt;
+  if (stop_.stop_requested()) return std::nullopt;
   if (!status.ok()) {
     resources_.options().warn(
         fmt::format("job {} failed: {}", Printable(order.job()), Printable(MessageOf(status))));
@@ -165,7 +165,6 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   std::atomic<uint64_t> unreported = 0;
   const auto on_progress = [&](uint64_t bytes, bool parsed) {
     (parsed ? parsed_bytes : cached_bytes) += bytes;
-    if (order.round() == 0) return;
     unreported += bytes;
     if (unreported < kProgressBytes) return;
     internal::Report progress;

@@ -221,7 +221,9 @@ absl::StatusOr<JobTurn::End> JobTurn::Solve(Training& training) {
 }
 
 absl::Status JobTurn::Conclude(Training& training, bool late) {
-  ASSIGN_OR_RETURN(result_, training.Finish());
+  ASSIGN_OR_RETURN(std::vector<double> result, training.Finish());
+  RETURN_IF_ERROR(CheckFinite(result));
+  result_ = std::move(result);
   MethodProgress progress = training.progress();
   if (progress.needs_exact_values) {  // There is no time left to load them.
     progress.gap = progress.objective;

@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/status.h"
 #include "common/data/layout.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_problem.h"
 
 namespace talweg {
+
+absl::Status CheckFinite(std::span<const double> point) {
+  if (std::ranges::all_of(point, [](double x) { return std::isfinite(x); }))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError("the method has diverged: its weights are not finite");
+}
 
 ModelForm::ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
                      const internal::Bind& bind, const DataSet& data)
@@ -23,9 +30,7 @@ ModelForm::ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout
 }
 
 absl::StatusOr<v1::Model> ModelForm::Fill(std::span<const double> point) const {
-  if (!std::ranges::all_of(point, [](double x) { return std::isfinite(x); })) {
-    return absl::FailedPreconditionError("the method has diverged: its weights are not finite");
-  }
+  RETURN_IF_ERROR(CheckFinite(point));
   v1::Model model = blank_;
   const size_t outputs = point.size() / (columns_.size() + 1);
   Assign(model.mutable_intercept(), point.first(outputs));

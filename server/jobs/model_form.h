@@ -10,6 +10,8 @@
 
 namespace talweg {
 
+absl::Status CheckFinite(std::span<const double> point);
+
 // All of a job's model but the numbers.
 class ModelForm {
  public:
