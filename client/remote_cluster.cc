@@ -55,7 +55,9 @@ class RemoteCluster final : public Cluster {
     if (spec.request_id().empty()) spec.set_request_id(NewRequestId());
     uint64_t total = 0;
     for (const NamedFile& input : files) total += input.file->size();
+    bool is_retry = false;
     return Persist([&]() -> absl::StatusOr<v1::JobStatus> {
+      if (std::exchange(is_retry, true)) progress(0, total);  // Lets the caller give up.
       // So that no file is read for a server that is not there, or that refuses the token.
       RETURN_IF_ERROR(Workers().status());
       uint64_t sent = 0;

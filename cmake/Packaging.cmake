@@ -12,6 +12,10 @@ set(built_in
   libabsl-dev libarchive-dev libcereal-dev libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev
   libgrpc++-dev libgrpc-dev libhwy-dev libjs-chart.js libprotobuf-dev libspdlog-dev
   libsqlitecpp-dev nlohmann-json3-dev)
+if(SKBUILD)  # A wheel also carries copies of shared libraries.
+  list(APPEND built_in libbrotli1 libbz2-dev libc-ares2 libcpp-httplib-dev liblzma-dev libre2-dev
+    libsqlite3-dev libssl-dev libxxhash-dev libzstd-dev prometheus-cpp-dev)
+endif()
 foreach(package IN LISTS built_in)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   install(FILES ${notice} RENAME ${package}.copyright

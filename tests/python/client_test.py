@@ -1,5 +1,7 @@
 """Jobs, both embedded and on a real server."""
 
+import signal
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -64,10 +66,35 @@ def test_a_server_gives_the_embedded_model(remote, matrix, frame):
         assert there.status_.job not in [status.job for status in Client(**remote).jobs()]
 
 
-def test_files_may_stay_on_the_workers(remote, data_root):
-    (data_root / "x.svm").write_text("3 1:1\n5 1:2\n7 1:3\n")
+def test_files_may_stay_on_the_workers(remote, cluster):
+    (cluster.data_root / "x.svm").write_text("3 1:1\n5 1:2\n7 1:3\n")
     job = Client(**remote).submit("x.svm", on_workers=True, loss="squared", l2=0)
     assert_allclose(job.result().coef, [[2]])
+
+
+def test_watching_outlasts_a_restart_of_the_server(own_cluster, matrix):
+    x, z, _ = matrix
+    job = Client(**own_cluster.remote).submit(x, z, method="sgd", steps=10**9, step_size=0.005)
+    statuses = job.watch(0.01)
+    next(statuses)
+    own_cluster.kill_server()
+    assert "waiting for the server" in next(statuses).message
+    own_cluster.start_server()
+    assert any(status.state == "running" and not status.message for status in statuses)
+
+
+def test_a_signal_ends_the_wait_to_submit_to_a_lost_server(own_cluster):
+    client = Client(**own_cluster.remote)
+    client.jobs()
+    own_cluster.kill_server()
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as raised:
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            client.submit([[1], [2]], [0.5, 1])
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert raised.value.__context__ is None  # It did not first run out of patience.
 
 
 def test_the_other_roles_credentials_are_refused(remote):

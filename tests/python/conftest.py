@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sysconfig
+import threading
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -39,35 +41,61 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("TALWEG_SERVER", raising=False)
 
 
-@pytest.fixture(scope="session")
-def data_root(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
+class Cluster:
+    """A real server with one worker."""
+
+    def __init__(self, folder):
+        self.data_root = folder / "data"
+        self.data_root.mkdir()
+        self._state = folder / "server"
+        self._address = "127.0.0.1:0"
+        self.start_server()
+        self.remote = {"server": self._address, "credentials": self._state / "client.credentials"}
+        self._worker = subprocess.Popen(
+            [
+                *(PROGRAMS / "talweg-worker", "--server", self._address, "--threads", "1"),
+                *("--credentials", self._state / "worker.credentials"),
+                *("--state-dir", folder / "worker", "--data-root", self.data_root),
+            ],
+            stderr=subprocess.DEVNULL,
+        )
+
+    def start_server(self):
+        self._server = subprocess.Popen(
+            [PROGRAMS / "talweg-server", "--listen", self._address, "--state-dir", self._state],
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        log = self._server.stderr
+        self._address = next(m[0] for line in log if (m := re.search(r"127\.0\.0\.1:\d+", line)))
+        threading.Thread(target=log.read, daemon=True).start()
+
+    def kill_server(self):
+        self._server.kill()
+        self._server.wait()
+
+    def close(self):
+        self.kill_server()
+        self._worker.kill()
+        self._worker.wait()
 
 
 @pytest.fixture(scope="session")
-def remote(tmp_path_factory, data_root):
-    """The `server` and `credentials` of a real server with one worker."""
-    state = tmp_path_factory.mktemp("cluster")
-    server = subprocess.Popen(
-        [PROGRAMS / "talweg-server", "--listen", "127.0.0.1:0", "--state-dir", state / "server"],
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    address = next(m[0] for line in server.stderr if (m := re.search(r"127\.0\.0\.1:\d+", line)))
-    drain = subprocess.Popen(["cat"], stdin=server.stderr, stdout=subprocess.DEVNULL)
-    worker = subprocess.Popen(
-        [
-            *(PROGRAMS / "talweg-worker", "--server", address, "--threads", "1"),
-            *("--credentials", state / "server" / "worker.credentials"),
-            *("--state-dir", state / "worker", "--data-root", data_root),
-        ],
-        stderr=subprocess.DEVNULL,
-    )
-    yield {"server": address, "credentials": state / "server" / "client.credentials"}
-    for process in (worker, server, drain):
-        process.kill()
-        process.wait()
-    server.stderr.close()
+def cluster(tmp_path_factory):
+    with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as running:
+        yield running
+
+
+@pytest.fixture
+def own_cluster(tmp_path):
+    with closing(Cluster(tmp_path)) as running:
+        yield running
+
+
+@pytest.fixture
+def remote(cluster):
+    """The `server` and `credentials` of the shared cluster."""
+    return cluster.remote
 
 
 @pytest.fixture

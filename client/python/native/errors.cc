@@ -23,6 +23,7 @@ PyObject* TypeFor(absl::StatusCode code) {
     case absl::StatusCode::kNotFound:
       return PyExc_LookupError;
     case absl::StatusCode::kUnavailable:
+    case absl::StatusCode::kCancelled:  // By a server that stops.
       return PyExc_ConnectionError;
     case absl::StatusCode::kUnauthenticated:
     case absl::StatusCode::kPermissionDenied:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from . import _native
@@ -131,10 +132,17 @@ class Job:
         return self._note(self._client._cluster.status(self.id))
 
     def watch(self, interval: float = 0.2) -> Iterator[Status]:
-        """Yields the status now and about every `interval` seconds. The last one has `ended`."""
+        """Yields the status now and about every `interval` seconds. The last one has `ended`.
+
+        While the server is away, it repeats the latest one with a message that says so.
+        """
         yield (status := self.status())
         while not status.ended:
-            yield (status := self.wait(interval))
+            try:
+                status = self.wait(interval)
+            except ConnectionError as error:
+                status = replace(status, message=f"waiting for the server to return: {error}")
+            yield status
 
     def wait(self, timeout: float = math.inf) -> Status:
         """The status once the job has ended, or after about `timeout` seconds."""

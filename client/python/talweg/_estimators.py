@@ -70,8 +70,11 @@ class _Estimator(BaseEstimator):
             job = client.submit(x, labels, sample_weight, **self._options(offset))
             try:
                 model = job.result()
-            except (KeyboardInterrupt, SystemExit):
-                job.cancel()
+            except (KeyboardInterrupt, SystemExit) as interruption:
+                try:
+                    job.cancel()
+                except ConnectionError as error:
+                    interruption.add_note(f"job {job.id} could not be cancelled: {error}")
                 raise
             except ValueError:
                 job.delete()
