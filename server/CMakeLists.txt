@@ -17,9 +17,9 @@ talweg_library(server_core
     jobs/job_inputs.cc
     jobs/job_turn.cc
     jobs/job_weights.cc
-    jobs/memory_budget.cc
     jobs/model_form.cc
     jobs/roster.cc
+    jobs/server_memory.cc
     loading/column_notices.cc
     loading/dictionary.cc
     loading/file_access.cc

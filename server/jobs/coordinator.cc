@@ -10,7 +10,7 @@
 #include "common/job/spec.h"
 #include "common/job/state.h"
 #include "server/jobs/job.h"
-#include "server/jobs/memory_budget.h"
+#include "server/jobs/server_memory.h"
 #include "server/loading/load_data.h"
 
 namespace talweg {
@@ -40,7 +40,7 @@ Coordinator::Coordinator(Scheduler& scheduler, FileStore& files, ThreadPool& poo
                          JobOptions options)
     : options_(std::move(options)),
       store_(options_.store),
-      memory_(std::make_unique<MemoryBudget>(options_.memory)),
+      memory_(std::make_unique<ServerMemory>(options_.memory)),
       tools_{scheduler, files, pool, *memory_, options_},
       roster_(options_) {
   if (store_ != nullptr) ResumeStoredJobs();

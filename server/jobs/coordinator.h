@@ -62,7 +62,7 @@ class Coordinator {
 
   const JobOptions options_;
   JobStore* const store_;
-  const std::unique_ptr<MemoryBudget> memory_;
+  const std::unique_ptr<ServerMemory> memory_;
   const JobTools tools_;
   // Held while a job enters or leaves both the store and the roster.
   std::mutex membership_mutex_;

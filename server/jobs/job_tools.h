@@ -10,7 +10,7 @@ namespace talweg {
 
 class FileStore;
 class JobStore;
-class MemoryBudget;
+class ServerMemory;
 class Scheduler;
 class ThreadPool;
 
@@ -48,7 +48,7 @@ struct JobTools {
   Scheduler& scheduler;
   FileStore& files;
   ThreadPool& pool;
-  MemoryBudget& memory;
+  ServerMemory& memory;
   const JobOptions& options;
 };
 

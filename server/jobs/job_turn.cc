@@ -120,7 +120,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   const Binding binding(bind);
   const uint64_t bytes = ServerBytes(spec_, data, binding.shape);
   RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
-  ASSIGN_OR_RETURN(const MemoryBudget::Share share, TakeMemory(bytes));
+  ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
 
   const auto form = std::make_shared<const ModelForm>(spec_, layout_, bind, data);
   data.names = std::vector<std::string>();
@@ -156,7 +156,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   return end;
 }
 
-absl::StatusOr<MemoryBudget::Share> JobTurn::TakeMemory(uint64_t bytes) {
+absl::StatusOr<ServerMemory::Share> JobTurn::TakeMemory(uint64_t bytes) {
   const absl::Cleanup stop_waiting = [&] { board_.SayWaitingFor(""); };
   return context_.tools.memory.Take(
       {bytes, [this] { return board_.SolveTime(); }, &context_.pause}, stop_,

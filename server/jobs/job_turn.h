@@ -10,7 +10,7 @@
 #include "server/jobs/job_board.h"
 #include "server/jobs/job_inputs.h"
 #include "server/jobs/job_weights.h"
-#include "server/jobs/memory_budget.h"
+#include "server/jobs/server_memory.h"
 #include "server/loading/file_access.h"
 
 namespace talweg {
@@ -42,7 +42,7 @@ class JobTurn {
   absl::Status OpenFiles();
   absl::StatusOr<End> Attempt(bool may_round, const std::optional<Checkpoint>& checkpoint);
   void Rewind(const std::optional<Checkpoint>& checkpoint);
-  absl::StatusOr<MemoryBudget::Share> TakeMemory(uint64_t bytes);
+  absl::StatusOr<ServerMemory::Share> TakeMemory(uint64_t bytes);
   absl::Status Resume(const Checkpoint& checkpoint, Training& training);
   Training::Hooks Hooks(const ModelForm& form);
   absl::StatusOr<End> Solve(Training& training);

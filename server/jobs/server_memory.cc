@@ -1,4 +1,4 @@
-#include "server/jobs/memory_budget.h"
+#include "server/jobs/server_memory.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape sh
          (copies * shape.size() + static_cast<uint64_t>(2 * method.staleness() * in_flight));
 }
 
-absl::Status MemoryBudget::Admit(uint64_t bytes, PointShape shape) const {
+absl::Status ServerMemory::Admit(uint64_t bytes, PointShape shape) const {
   if (bytes <= total_) return absl::OkStatus();
   return BadInput(
       "the job is too large for the server: {} features with {} outputs are {} a copy, it needs "
@@ -33,7 +33,7 @@ absl::Status MemoryBudget::Admit(uint64_t bytes, PointShape shape) const {
       SizeText(total_));
 }
 
-absl::StatusOr<MemoryBudget::Share> MemoryBudget::Take(
+absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
     Claimant claimant, const std::stop_token& stop,
     absl::FunctionRef<void(const std::string&)> on_wait) {
   std::unique_lock lock(mutex_);
@@ -57,7 +57,7 @@ absl::StatusOr<MemoryBudget::Share> MemoryBudget::Take(
 }
 
 // The largest go first, and none goes unless that makes enough room.
-void MemoryBudget::AskForRoom(const Claimant& claimant) const {
+void ServerMemory::AskForRoom(const Claimant& claimant) const {
   std::vector<const Claimant*> elders;
   uint64_t room = free_;
   for (const Claimant& holder : holders_) {

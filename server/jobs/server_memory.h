@@ -22,7 +22,7 @@ uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape sh
 
 // Keeps the running jobs within the server's memory, so that no job can take the others down with
 // it. Thread-safe.
-class MemoryBudget {
+class ServerMemory {
  public:
   // A job, which outlives its share.
   struct Claimant {
@@ -35,7 +35,7 @@ class MemoryBudget {
   // Gives its bytes back when it goes.
   using Share = std::shared_ptr<void>;
 
-  explicit MemoryBudget(uint64_t bytes) : total_(bytes), free_(bytes) {}
+  explicit ServerMemory(uint64_t bytes) : total_(bytes), free_(bytes) {}
 
   // Refuses, with the numbers, what can never fit.
   absl::Status Admit(uint64_t bytes, PointShape shape) const;
