@@ -68,6 +68,7 @@ std::vector<Hand> Crew::Muster() {
     Hand& hand = entry->second;
     hand.member = std::move(member);
     if (!is_new) continue;
+    hand.met = scheduler_.Now();
     hand.stages.resize(shards());
     hand.readable.resize(shards(), true);
     hand.cached = scheduler_.Cached(id, data_, shards());

@@ -44,6 +44,7 @@ struct Hand {
   std::deque<Errand> errands;
   uint64_t last_ticket = 0;
   size_t catching_up = 0;  // Errands without a round.
+  Instant met;
   Instant heard;
 
   // See Pace.

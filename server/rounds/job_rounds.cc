@@ -10,6 +10,8 @@
 namespace talweg {
 namespace {
 
+using Trial = Casualties::Trial;
+
 constexpr double kReviewSeconds = 0.1;
 
 absl::Status Malformed(const std::string& sender, const std::string& fault) {
@@ -99,7 +101,7 @@ absl::StatusOr<RoundResult> JobRounds::Finish() {
   Round& round = in_flight_.front();
   while (round.unanswered > 0 && !stop_.stop_requested()) {
     // With one worker there is nobody else to turn to.
-    const bool watches = crew_.hands().size() > 1 || crew_.is_expectant();
+    const bool watches = crew_.hands().size() > 1 || crew_.is_expectant() || !casualties_.empty();
     const std::optional deadline = watches ? std::optional(next_review_) : std::nullopt;
     // Read before the letters, so that a stall of this thread is not held against the workers.
     const Instant now = watches ? scheduler_.Now() : Instant();
@@ -158,8 +160,9 @@ void JobRounds::Mourn(const Hand& hand) {
   const Round* round = FindRound(errand->round);
   if (round == nullptr || !round->Needs(*errand)) return;
   Log(hand, fmt::format("was lost with {} shards unanswered{}", errand->shards.size(),
-                        in_trial_ ? ", while the job was tried alone" : ""));
-  casualties_.Add({hand.Name(), hand.member.process, errand->round, errand->shards, in_trial_});
+                        trial_ == Trial::kNone ? "" : ", while the job was tried alone"));
+  casualties_.Add({hand.Name(), hand.member.process, errand->round, errand->shards,
+                   SecondsBetween(errand->sent, scheduler_.Now()), trial_});
   LeaveTrial();  // It is the next suspect's turn.
 }
 
@@ -193,12 +196,20 @@ void JobRounds::AskAsSuspect() {
   for (Round& round : in_flight_) {
     Orders orders = Unassigned(round);
     if (orders.empty()) continue;
-    in_trial_ = scheduler_.AwaitTrial(job_);
-    if (!in_trial_) {
+    const std::optional control = casualties_.ControlSeconds();
+    const Hand& hand = crew_.hands().at(orders.begin()->first);
+    if (control && SecondsBetween(hand.met, scheduler_.Now()) < *control) {
+      counters_.SetWaitingFor(fmt::format(
+          "workers keep dying; waiting for one that stays up for {:.1f} s without this job",
+          *control));
+      break;
+    }
+    if (!scheduler_.AwaitTrial(job_)) {
       counters_.SetWaitingFor(
           "workers died while they ran several jobs; waiting to be tried alone");
       return;
     }
+    trial_ = control ? Trial::kControlled : Trial::kAlone;
     orders.erase(std::next(orders.begin()), orders.end());
     return Ask(round, std::move(orders));
   }
@@ -206,7 +217,7 @@ void JobRounds::AskAsSuspect() {
 }
 
 void JobRounds::LeaveTrial() {
-  in_trial_ = false;
+  trial_ = Trial::kNone;
   scheduler_.LeaveTrial(job_);
 }
 
@@ -275,7 +286,7 @@ absl::Status JobRounds::Count(Round& round, const Hand& hand, const Errand& erra
 
 void JobRounds::Review(Instant now) {
   next_review_ = After(now, kReviewSeconds);
-  changed_ |= crew_.is_expectant();
+  changed_ |= crew_.is_expectant() || (trial_ == Trial::kNone && casualties_.ControlSeconds());
   for (auto& [id, hand] : crew_.hands()) {
     if (hand.slow_until && now >= *hand.slow_until) {
       if (hand.stuck) {

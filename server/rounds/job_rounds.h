@@ -93,7 +93,7 @@ class JobRounds final : public Rounds {
   Pace pace_;
   AnswerCheck check_;
   Casualties casualties_;
-  bool in_trial_ = false;
+  Casualties::Trial trial_ = Casualties::Trial::kNone;
   bool changed_ = true;
   Instant next_review_;
 

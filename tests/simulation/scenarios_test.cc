@@ -196,6 +196,19 @@ TEST_F(ScenarioTest, DisconnectsAndAFewKillsDuringOneLongRoundFailNothing) {
   EXPECT_GT(Train(Steps(10)), 250);
 }
 
+TEST_F(ScenarioTest, NorDoAnyNumberOfKillsThatWouldHaveComeWithoutTheJob) {
+  for (int i = 0; i < 2; ++i) cluster_.AddWorker({.parse_time = 10});
+  double seconds = 0;
+  for (int i = 0; i < 100; ++i) {
+    seconds += 2 + 6 * cluster_.random().Uniform();
+    for (SimulatedWorker& worker : cluster_.workers()) {
+      cluster_.In(seconds, [&worker] { worker.Kill(); });
+      cluster_.In(seconds + 1, [&worker] { worker.Connect(); });
+    }
+  }
+  EXPECT_GT(Train(Steps(10)), seconds);
+}
+
 TEST_F(ScenarioTest, AnyNumberOfKillsFailNothingWhileTheJobGetsOn) {
   for (int i = 0; i < 2; ++i) cluster_.AddWorker({.task_time = 0.2, .parse_time = 0.1});
   for (int i = 1; i <= 100; ++i) {
