@@ -1,13 +1,17 @@
 #include "server/store/disk_store.h"
 
+#include <fcntl.h>
+
 #include <istream>
 #include <map>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "common/data/descriptor.h"
 #include "common/job/state.h"
 #include "common/model/model_file.h"
 #include "server/store/folders.h"
@@ -41,6 +45,15 @@ void KeepNewestCheckpoints(const fs::path& folder, size_t count) {
   }
 }
 
+// Sets aside as much as there is of the room that the database may need to delete jobs.
+void FillReserve(const fs::path& path) {
+  constexpr off_t kBytes = 512 << 10;
+  constexpr off_t kPart = 16 << 10;
+  const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  off_t size = 0;
+  while (size < kBytes && posix_fallocate(file.number(), size, kPart) == 0) size += kPart;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(const fs::path& directory,
@@ -50,12 +63,14 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(const fs::path& direc
   RETURN_IF_ERROR(MakePrivateFolder(directory / "uploads"));
   std::unique_ptr<DiskStore> store(new DiskStore(directory, std::move(table), limits));
   RETURN_IF_ERROR(store->Tidy());
+  FillReserve(store->reserve_);
   return store;
 }
 
 DiskStore::DiskStore(const fs::path& directory, std::unique_ptr<JobTable> table,
                      const UploadLimits& limits)
     : jobs_folder_(directory / "jobs"),
+      reserve_(directory / "reserve"),
       table_(std::move(table)),
       uploads_(directory / "uploads", *table_, limits) {}
 
@@ -110,12 +125,16 @@ absl::Status DiskStore::Update(const internal::JobState& state) {
 }
 
 absl::StatusOr<std::vector<std::string>> DiskStore::Remove(const std::string& job) {
+  const absl::Cleanup refill = [&] { FillReserve(reserve_); };
   const auto mark = [&] { return table_->MarkDeleted(job); };
   if (const absl::Status marked = mark(); !marked.ok()) {
-    // Deleting is how a full disk is mended, so here the job's own files make the room.
+    // Deleting is how a full disk is mended, so here the reserve makes the room.
     RETURN_IF_ERROR(absl::IsNotFound(marked) ? marked : table_->State(job).status());
-    RETURN_IF_ERROR(RemoveAll(jobs_folder_ / job));
-    RETURN_IF_ERROR(Insist(mark));
+    RETURN_IF_ERROR(RemoveAll(reserve_));
+    if (!Insist(mark).ok()) {
+      RETURN_IF_ERROR(RemoveAll(jobs_folder_ / job));
+      RETURN_IF_ERROR(mark());
+    }
   }
   return Purge(job);
 }

@@ -69,6 +69,7 @@ class DiskStore final : public JobStore {
   std::filesystem::path ModelPath(const std::string& job, Iterate iterate) const;
 
   const std::filesystem::path jobs_folder_;
+  const std::filesystem::path reserve_;
   const std::unique_ptr<JobTable> table_;
   UploadFolder uploads_;
 };

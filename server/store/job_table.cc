@@ -94,6 +94,10 @@ auto JobTable::Guarded(Work work) const -> decltype(work()) {
     const int cause = code == SQLITE_IOERR && database_ != nullptr
                           ? sqlite3_system_errno(database_->getHandle())
                           : 0;
+    // The next write then reuses the log from its start, and needs no new room.
+    if ((code == SQLITE_FULL || code == SQLITE_IOERR) && database_ != nullptr) {
+      sqlite3_wal_checkpoint(database_->getHandle(), nullptr);
+    }
     return absl::Status(
         code == SQLITE_FULL ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
         fmt::format("cannot use {}: {}", name_,

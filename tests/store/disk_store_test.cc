@@ -2,12 +2,16 @@
 
 #include <SQLiteCpp/Database.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/inotify.h>
+#include <sys/mount.h>
 
+#include <fstream>
 #include <istream>
 #include <iterator>
 #include <ostream>
 
+#include "absl/cleanup/cleanup.h"
 #include "common/data/descriptor.h"
 #include "server/store/folders.h"
 #include "tests/store/file_size_limit.h"
@@ -176,6 +180,38 @@ TEST_F(Store, LosesNothingToAFullDisk) {
   EXPECT_THAT(Must(store->List(true)), SizeIs(1));
   EXPECT_THAT(EntriesOf(folder.Path("uploads")), SizeIs(1));
   EXPECT_THAT(EntriesOf(folder.Path("jobs/a")), SizeIs(1));
+}
+
+TEST_F(Store, ReusesALogThatCannotGrow) {
+  const FileSizeLimit limit(100'000);
+  for (int i = 0; i < 30; ++i) {
+    ASSERT_THAT(store->Add({}, StateOf(std::to_string(i), v1::JobStatus::QUEUED)), IsOk()) << i;
+  }
+}
+
+TEST_F(Store, DeletesOnADiskThatIsTrulyFull) {
+  store.reset();
+  // A namespace of its own keeps the mount from outliving the test.
+  if (unshare(CLONE_NEWNS) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      mount("tmpfs", folder.path().c_str(), "tmpfs", 0, "size=2m") != 0) {
+    GTEST_SKIP() << "mounting a small file system needs CAP_SYS_ADMIN";
+  }
+  const absl::Cleanup unmount = [&] { umount2(folder.path().c_str(), MNT_DETACH); };
+  const auto fill = [&] {
+    std::ofstream(folder.Path("filler"), std::ios::app) << std::string(2 << 20, 'x');
+    EXPECT_EQ(fs::space(folder.path()).available, 0);
+  };
+  Reopen();
+  constexpr int kJobs = 30;
+  for (int i = 0; i < kJobs; ++i) AddJob(std::to_string(i), "rows");
+  for (int i = 0; i < kJobs; ++i) {
+    if (i % 10 == 0) store.reset();
+    fill();
+    if (i % 10 == 0) Reopen();
+    ASSERT_THAT(store->Remove(std::to_string(i)), IsOk()) << i;
+  }
+  EXPECT_THAT(EntriesOf(folder.Path("uploads")), IsEmpty());
 }
 
 TEST_F(Store, FinishesWhatACrashHasInterrupted) {
