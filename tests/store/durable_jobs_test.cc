@@ -78,6 +78,31 @@ TEST_F(DurableJobs, APathOfPenaltiesResumesWithItsValidationFile) {
   EXPECT_TRUE(FileOf(model) == FileOf(server.Model(server.Submit(spec, rows))));
 }
 
+// Its jobs were stored by the first version of each format. Never write it anew: add another.
+TEST_F(DurableJobs, AStateDirectoryOfVersion1Opens) {
+  fs::copy(TALWEG_STORE_TESTS "/version-1", state.path(), fs::copy_options::recursive);
+  DurableServer server(state.path());
+  const std::vector jobs = Must(server->Jobs());
+  ASSERT_THAT(jobs, SizeIs(3));
+
+  // The rows are y = 1 + 2 a - 3 b, exactly.
+  const auto is_the_plane =
+      testing::ElementsAre(testing::DoubleNear(2, 1e-3), testing::DoubleNear(-3, 1e-3));
+  const v1::Model stored = server.Model(jobs[0].job());
+  EXPECT_EQ(jobs[0].state(), v1::JobStatus::SUCCEEDED);
+  EXPECT_EQ(jobs[0].name(), "plane");
+  EXPECT_THAT(stored.weights(), is_the_plane);
+  EXPECT_THAT(stored.intercept(), testing::ElementsAre(testing::DoubleNear(1, 1e-3)));
+  EXPECT_THAT(Must(server->History(jobs[0].job())).points(), testing::Not(IsEmpty()));
+
+  EXPECT_EQ(jobs[1].state(), v1::JobStatus::FAILED);
+  EXPECT_THAT(jobs[1].message(), HasSubstr("bad.svm"));
+
+  const v1::Model resumed = server.Model(jobs[2].job());
+  EXPECT_EQ(resumed.status().steps(), 20'000);
+  EXPECT_THAT(resumed.weights(), is_the_plane);
+}
+
 TEST_F(DurableJobs, FallBackPastDamagedCheckpoints) {
   const std::string undisturbed = FileOf(TrainEmbedded(SgdJob(500), rows));
   for (const int damaged : {1, 2}) {
