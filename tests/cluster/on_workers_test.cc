@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "common/job/state.h"
 #include "tests/cluster/jobs.h"
@@ -247,6 +248,21 @@ TEST_F(OnWorkers, AFileThatChangesFailsItsJobAtAReloadAndIsReadAnewByTheNext) {
   first.reset();
   EXPECT_THAT(AwaitFailure(job), HasSubstr("rows.svm has changed"));
   EXPECT_TRUE(SameBits(Train(ExactJob(), {"rows.svm"}), TrainEmbedded(ExactJob(), other)));
+}
+
+TEST_F(OnWorkers, ARestartedServerRefusesNoPathBeforeItsWorkersAreBack) {
+  home.Write("a/rows.svm", rows);
+  Submit(*cluster, SgdJob(1), rows);  // A server that has had no job expects no worker.
+  server.reset();
+  server = StartServer();
+  const auto plain = StartWorker();
+  plain->AwaitErrorLine("joined the server");
+  const auto train = StartClient({"train", "rows.svm", "--on-workers", "-o", home.Path("model")});
+  // Nothing shows that the submission has arrived. The server waits for two seconds.
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const auto a = Join("a");
+  const ProcessResult result = train->Wait();
+  EXPECT_EQ(result.exit_code, 0) << result;
 }
 
 TEST_F(OnWorkers, RefusesWhatNoWorkerMayRead) {

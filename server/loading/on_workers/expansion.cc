@@ -109,7 +109,7 @@ absl::StatusOr<std::vector<std::string>> ExpandPathsNow(std::span<const std::str
   const Clock::time_point deadline = Clock::now() + kSubmissionPatience;
   // After a restart, the workers that are back may not be all.
   const auto expects_more = [&] {
-    return scheduler.expects_workers() && !inquirer.workers().empty() && !found.HasOnlyFiles();
+    return scheduler.expects_workers() && !scheduler.Workers().empty() && !found.HasOnlyFiles();
   };
   for (inquirer.AskNewcomers(found.question()); !inquirer.pending().empty() || expects_more();) {
     if (Clock::now() >= deadline) return found.Paths();
