@@ -24,6 +24,7 @@ talweg_library(worker_core
     shards/split_shard.cc
     storage/block_file.cc
     storage/kept_block.cc
+    storage/load_gate.cc
     storage/memory_budget.cc
     tasks/batch.cc
     tasks/footprint.cc

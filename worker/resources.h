@@ -8,6 +8,7 @@
 
 #include "talweg/internal/link.pb.h"
 #include "worker/storage/kept_block.h"
+#include "worker/storage/load_gate.h"
 #include "worker/storage/memory_budget.h"
 
 namespace talweg {
@@ -37,6 +38,7 @@ class WorkerResources {
 
   const ResourceOptions& options() const { return options_; }
   MemoryBudget& memory() { return memory_; }
+  LoadGate& load_gate() { return load_gate_; }
   // May be null.
   ShardCache* cache() { return cache_.get(); }
 
@@ -50,6 +52,7 @@ class WorkerResources {
   ResourceOptions options_;
   const uint64_t process_;
   MemoryBudget memory_;
+  LoadGate load_gate_;
   std::unique_ptr<ShardCache> cache_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
 #include "common/job/spec.h"
+#include "common/link/merge_features.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_columns.h"
 
@@ -26,29 +26,6 @@ void AddColumn(const internal::ColumnSummary& from, internal::ColumnSummary& to)
   to.set_fractional(to.fractional() || from.fractional());
   to.set_unordered(to.unordered() || from.unordered());
   to.set_greatest(std::max(to.greatest(), from.greatest()));
-}
-
-// Replaces the features of `to` by the union with those of `from`, which it frees.
-void MergeFeatures(Summary& from, Summary& to) {
-  Summary left;
-  Summary right;
-  left.Swap(&to);
-  right.Swap(&from);
-  const std::span a = View(left.keys());
-  const std::span b = View(right.keys());
-  const std::span keys = Allocate(to.mutable_keys(), a.size() + b.size());
-  const std::span counts = Allocate(to.mutable_counts(), keys.size());
-  int size = 0;
-  for (size_t i = 0, j = 0; i < a.size() || j < b.size(); ++size) {
-    const bool take_a = j == b.size() || (i < a.size() && a[i] <= b[j]);
-    const bool take_b = i == a.size() || (j < b.size() && b[j] <= a[i]);
-    keys[size] = take_a ? a[i] : b[j];
-    const uint64_t count =
-        uint64_t{take_a ? View(left.counts())[i++] : 0} + (take_b ? View(right.counts())[j++] : 0);
-    counts[size] = std::min<uint64_t>(count, std::numeric_limits<uint32_t>::max());
-  }
-  to.mutable_keys()->Truncate(size);
-  to.mutable_counts()->Truncate(size);
 }
 
 // Frequent features come first: their weights then share cache lines, and form the leading block

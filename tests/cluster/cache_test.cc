@@ -120,6 +120,25 @@ TEST_F(Caches, AModelTooLargeForTheMemoryFailsItsJobAlone) {
   Train(v1::Loss::LOGISTIC);
 }
 
+TEST_F(Caches, TheFeaturesOfManyShardsTakeMemoryOnce) {
+  // Each of the 16 shards has most of the features: 80 MB of dictionaries, if all were held at
+  // once.
+  const std::string once = WideRows(1500, 150'000);
+  std::string rows;
+  for (int i = 0; i < 30; ++i) rows += once;
+  v1::JobSpec spec = SgdJob(20);
+  spec.set_shards(16);
+  const v1::Model expected = TrainEmbedded(spec, rows);
+  const auto server = StartServer();
+  const auto worker = StartWorker({"--memory", "64MB"});
+  const auto client = Connect();
+  for (const bool cached : {false, true}) {
+    const v1::Model model = AwaitModel(*client, Submit(*client, spec, rows));
+    EXPECT_TRUE(SameBits(model, expected));
+    EXPECT_EQ(model.status().parsed_bytes() == 0, cached);
+  }
+}
+
 TEST_F(Caches, JobsOnFourTimesTheMemoryStayUnderItAndGiveTheSameModels) {
   constexpr uint64_t kMemory = 64'000'000;
   constexpr int kColumns = 40;

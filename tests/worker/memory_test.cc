@@ -156,6 +156,41 @@ TEST(MemoryLimit, ADictionaryThatCannotFitIsRefusedWithTheNumbers) {
   EXPECT_EQ(resources.memory().Used(), 0);
 }
 
+TEST(MemoryLimit, ATaskOutwaitsTheDictionaryOfAnotherJobsLoad) {
+  MemoryBudget budget(100'000'000);
+  std::optional<MemoryLease> buffers(std::in_place, budget, MemoryUse::kParsing);
+  MemoryLease dictionary(budget, MemoryUse::kJob);
+  ASSERT_THAT(buffers->Resize(1, "buffers", {}), IsOk());
+  ASSERT_THAT(dictionary.Resize(budget.room() - 1, "dictionary", {}), IsOk());
+  std::stop_source ended;
+  ended.request_stop();
+  MemoryLease task(budget, MemoryUse::kTask);
+  EXPECT_THAT(budget.CheckRoomForTask(100, "vectors"), IsOk());
+  EXPECT_TRUE(absl::IsCancelled(task.Resize(100, "vectors", ended.get_token())));
+  buffers.reset();
+  EXPECT_TRUE(absl::IsResourceExhausted(task.Resize(100, "vectors", {})));
+}
+
+TEST(MemoryLimit, OnlyALoadThatRanShortInCompanyIsRepeatedAndThenAlone) {
+  LoadGate gate;
+  std::latch both_in(2);
+  std::atomic<int> inside = 0;
+  std::atomic<int> tries = 0;
+  const auto load = [&] {
+    ++inside;
+    if (++tries <= 2) both_in.arrive_and_wait();
+    const bool short_of_memory = tries <= 2 || inside > 1;
+    --inside;
+    return short_of_memory ? absl::ResourceExhaustedError("") : absl::OkStatus();
+  };
+  std::future other = std::async(std::launch::async, [&] { return gate.Pass({}, load); });
+  EXPECT_THAT(gate.Pass({}, load), IsOk());
+  EXPECT_THAT(other.get(), IsOk());
+  const auto too_large = [&] { return ++tries, absl::ResourceExhaustedError(""); };
+  EXPECT_TRUE(absl::IsResourceExhausted(gate.Pass({}, too_large)));
+  EXPECT_EQ(tries, 5);
+}
+
 TEST(MemoryLimit, VectorsThatCannotFitAreRefusedWithTheNumbers) {
   WorkerResources resources({.memory = 48'000'000});
   CountedFiles files;

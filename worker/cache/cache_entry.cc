@@ -184,15 +184,20 @@ absl::StatusOr<LoadedShard> ReadEntry(const std::shared_ptr<BlockFile>& file,
   RETURN_IF_ERROR(parsed.memory->Resize(3 * tail->trailer.index_bytes, kDictionaryName, stop));
   internal::CacheIndex index;
   if (!ReadPart(file->descriptor(), tail->index_offset, tail->trailer.index_bytes, index) ||
-      index.key_slots_size() != index.summary().keys_size()) {
+      index.key_slots_size() > index.summary().keys_size()) {
     return damaged;
   }
+  const uint64_t features_bytes =
+      kSummaryBytesPerFeature * index.summary().keys_size() + uint64_t{12} * index.key_slots_size();
+  RETURN_IF_ERROR(parsed.memory->Resize(std::max(parsed.memory->bytes(), features_bytes),
+                                        kDictionaryName, stop));
   for (const internal::CacheIndex::Block& block : index.blocks()) {
     if (block.list_bytes_size() != kBlockLists) return damaged;
     parsed.drafts.push_back(Restore(block, file));
   }
   shard.summary = std::move(*index.mutable_summary());
-  parsed.keys = std::vector(shard.summary.keys().begin(), shard.summary.keys().end());
+  const auto keys_end = shard.summary.keys().end();
+  parsed.keys = std::vector(keys_end - index.key_slots_size(), keys_end);
   parsed.key_slots = std::vector(index.key_slots().begin(), index.key_slots().end());
   parsed.slots = {.small = index.small_slots(), .count = index.slots()};
   parsed.table_columns = index.table_columns();

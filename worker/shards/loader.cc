@@ -7,6 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/data/row_reader.h"
+#include "common/link/merge_features.h"
 #include "common/math/loss.h"
 #include "worker/cache/cache_entry.h"
 #include "worker/cache/shard_cache.h"
@@ -46,7 +47,12 @@ class Loader {
  public:
   Loader(const internal::Load& load, uint64_t data, std::span<const uint32_t> numbers,
          const LoadTools& tools)
-      : load_(load), tools_(tools), cache_(tools.resources.cache()) {
+      : load_(load),
+        tools_(tools),
+        cache_(tools.resources.cache()),
+        buffers_(tools.resources.memory(), MemoryUse::kParsing),
+        merged_memory_(tools.resources.memory(), MemoryUse::kJob),
+        row_holder_(tools.resources.memory(), [this] { return Spill(); }) {
     std::vector<internal::CacheLabel> labels(numbers.size());
     if (cache_ != nullptr) labels = LabelShards(load, data, numbers);
     for (size_t i = 0; i < numbers.size(); ++i) {
@@ -64,31 +70,86 @@ class Loader {
     MemoryBudget& memory = tools_.resources.memory();
     const uint64_t each = BytesToParse(load_) + 1;
     threads_ = std::clamp<uint64_t>(memory.room() / 2 / each, 1, tools_.pool.threads());
-    MemoryLease buffers(memory, MemoryUse::kParsing);
-    RETURN_IF_ERROR(buffers.Resize(threads_ * each, "parsing a piece of a file", tools_.stop));
+    RETURN_IF_ERROR(buffers_.Resize(threads_ * each, "parsing a piece of a file", tools_.stop));
 
-    if (cache_ != nullptr) {
-      RETURN_IF_ERROR(ForEach(shards_.size(), [&](size_t i) { return LookUp(shards_[i]); }));
-      RETURN_IF_ERROR(OpenFilesOfCachedShards());
-    }
-    RETURN_IF_ERROR(ParseMissing(load_.may_round()));
-    RETURN_IF_ERROR(ParseMissing(false));  // Those that rounding has blurred.
-
-    std::map<uint32_t, LoadedShard> loaded;
-    std::vector<ShardCache::NewEntry> entries;
-    for (Loading& shard : shards_) {
-      if (shard.builder) shard.loaded->parsed.drafts = shard.builder->TakeDrafts();
-      if (cache_ != nullptr && shard.keeper && !shard.pieces.empty()) {
-        entries.push_back({std::move(shard.label), *shard.loaded, shard.keeper});
+    // A shard's dictionary takes up to some ten times its text. The first shards show how much.
+    uint64_t dictionary = 0;
+    for (const Loading& shard : shards_) dictionary = std::max(dictionary, 10 * shard.bytes);
+    for (std::span<Loading> rest = shards_; !rest.empty();) {
+      const size_t count = std::clamp<size_t>(memory.room() / 2 / (dictionary + 1), 1, rest.size());
+      const std::span group = rest.first(count);
+      rest = rest.subspan(count);
+      RETURN_IF_ERROR(LoadGroup(group));
+      dictionary = 0;
+      // While a dictionary is built, it takes about twice as much.
+      for (const Loading& shard : group) {
+        dictionary = std::max(dictionary, 2 * shard.loaded->parsed.memory->bytes());
       }
-      loaded.emplace(shard.number, *std::move(shard.loaded));
+      if (dictionary * shards_.size() > memory.room() / 4) RETURN_IF_ERROR(MergeGroup(group));
     }
-    if (cache_ != nullptr) cache_->Add(std::move(entries));
+
+    const std::scoped_lock lock(finished_mutex_);
+    finished_ = 0;
+    std::map<uint32_t, LoadedShard> loaded;
+    for (Loading& shard : shards_) loaded.emplace(shard.number, *std::move(shard.loaded));
+    if (!merged_.keys().empty()) {
+      LoadedShard& first = loaded.begin()->second;  // Whichever it is, it reports them.
+      MergeFeatures(merged_, first.summary);
+      first.parsed.memory->Join(std::move(merged_memory_));
+    }
     return loaded;
   }
 
  private:
   using Step = std::function<absl::Status(size_t)>;
+
+  absl::Status LoadGroup(std::span<Loading> group) {
+    if (cache_ != nullptr) {
+      RETURN_IF_ERROR(ForEach(group.size(), [&](size_t i) { return LookUp(group[i]); }));
+      RETURN_IF_ERROR(OpenFilesOfCachedShards(group));
+    }
+    RETURN_IF_ERROR(ParseMissing(group, load_.may_round()));
+    RETURN_IF_ERROR(ParseMissing(group, false));  // Those that rounding has blurred.
+
+    std::vector<ShardCache::NewEntry> entries;
+    for (Loading& shard : group) {
+      if (!shard.builder) continue;
+      shard.loaded->parsed.drafts = shard.builder->TakeDrafts();
+      if (cache_ != nullptr && !shard.pieces.empty()) {
+        entries.push_back({std::move(shard.label), *shard.loaded, shard.keeper});
+      }
+    }
+    if (cache_ != nullptr) cache_->Add(std::move(entries));
+    const std::scoped_lock lock(finished_mutex_);
+    finished_ += group.size();
+    return absl::OkStatus();
+  }
+
+  absl::Status Spill() {
+    const std::scoped_lock lock(finished_mutex_);
+    const std::shared_ptr keeper = tools_.resources.ScratchKeeper();
+    for (size_t i = 0; i < finished_; ++i) {
+      for (DraftBlock& draft : shards_[i].loaded->parsed.drafts) {
+        RETURN_IF_ERROR(keeper->Spill(draft.kept));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Keeps one list of features for all shards, so that the memory does not grow with their number.
+  absl::Status MergeGroup(std::span<Loading> group) {
+    if (cache_ != nullptr) cache_->Flush();  // It has copies of the summaries.
+    for (Loading& shard : group) {
+      internal::ShardSummary& summary = shard.loaded->summary;
+      MemoryLease& lease = *shard.loaded->parsed.memory;
+      const MemoryLease spent = lease.Split(kSummaryBytesPerFeature * summary.keys_size());
+      MergeFeatures(summary, merged_);
+      // The list, and its copy in the next merge or on the way out.
+      RETURN_IF_ERROR(
+          merged_memory_.Resize(uint64_t{24} * merged_.keys_size(), kDictionaryName, tools_.stop));
+    }
+    return absl::OkStatus();
+  }
 
   // Runs the steps [0, count) in order, with a Step for each thread. Returns the earliest failure.
   absl::Status ForEachWith(size_t count, absl::FunctionRef<Step()> make_step) const {
@@ -130,9 +191,9 @@ class Loader {
   }
 
   // A file that has changed or gone fails the job, whether or not its rows are at hand.
-  absl::Status OpenFilesOfCachedShards() const {
+  absl::Status OpenFilesOfCachedShards(std::span<const Loading> group) const {
     std::set<uint32_t> files;
-    for (const Loading& shard : shards_) {
+    for (const Loading& shard : group) {
       if (!shard.loaded) continue;
       for (const int piece : shard.pieces) files.insert(load_.pieces(piece).file());
     }
@@ -151,12 +212,12 @@ class Loader {
   }
 
   // Leaves out the shards that rounding has blurred.
-  absl::Status ParseMissing(bool may_round) {
+  absl::Status ParseMissing(std::span<Loading> group, bool may_round) {
     const LabelRule rule = RuleFor(load_.loss());
     const size_t columns = load_.layout().encoding().columns_size();
     std::vector<Loading*> missing;
     std::vector<std::pair<int, ShardBuilder*>> pieces;
-    for (Loading& shard : shards_) {
+    for (Loading& shard : group) {
       if (shard.loaded) continue;
       missing.push_back(&shard);
       shard.keeper = MakeKeeper();
@@ -187,8 +248,14 @@ class Loader {
   const internal::Load& load_;
   const LoadTools& tools_;
   ShardCache* const cache_;
+  MemoryLease buffers_;  // It goes last: while it is held, others wait for the dictionaries.
   std::vector<Loading> shards_;
   size_t threads_ = 1;
+  internal::ShardSummary merged_;  // Only keys and counts.
+  MemoryLease merged_memory_;
+  std::mutex finished_mutex_;
+  size_t finished_ = 0;  // So many shards have left their builders.
+  RowHolder row_holder_;
 };
 
 }  // namespace
@@ -197,7 +264,12 @@ absl::StatusOr<std::map<uint32_t, LoadedShard>> LoadShards(const internal::Load&
                                                            uint64_t data,
                                                            std::span<const uint32_t> shards,
                                                            const LoadTools& tools) {
-  return Loader(load, data, shards, tools).Run();
+  absl::StatusOr<std::map<uint32_t, LoadedShard>> loaded;
+  RETURN_IF_ERROR(tools.resources.load_gate().Pass(tools.stop, [&] {
+    loaded = Loader(load, data, shards, tools).Run();
+    return loaded.status();
+  }));
+  return loaded;
 }
 
 }  // namespace talweg

@@ -20,8 +20,9 @@ struct LoadTools {
   absl::FunctionRef<void(uint64_t bytes, bool parsed)> on_progress;
 };
 
-// Takes `shards` from the cache, or else parses their pieces in parallel and adds them to it. Of
-// several errors, it returns the first in the files. `data` is as in Order.
+// Takes `shards` from the cache, or else parses their pieces in parallel and adds them to it. When
+// memory is short it takes a few shards at a time, and one summary lists the features of others
+// too. Of those shards' errors, it returns the first in the files. `data` is as in Order.
 absl::StatusOr<std::map<uint32_t, LoadedShard>> LoadShards(const internal::Load& load,
                                                            uint64_t data,
                                                            std::span<const uint32_t> shards,

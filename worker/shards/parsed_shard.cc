@@ -23,18 +23,19 @@ bool LoadedShard::Satisfies(LabelRule rule) const {
 absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, BlockKeeper& keeper,
                                 const std::stop_token& stop) {
   const std::span keys = View(bind.keys());
-  std::vector<uint32_t> column_of_slot(shard.slots.count);
-  bool drops = false;
+  std::vector<uint32_t> column_of_slot(shard.slots.count, kDroppedColumn);
+  for (size_t at = 0; at < keys.size() && keys[at] < shard.slots.small; ++at) {
+    column_of_slot[keys[at]] = View(bind.columns())[at];
+  }
   for (size_t f = 0, at = 0; f < shard.keys.size(); ++f) {
     while (at < keys.size() && keys[at] < shard.keys[f]) ++at;
-    const bool bound = at < keys.size() && keys[at] == shard.keys[f];
-    column_of_slot[shard.key_slots[f]] = bound ? View(bind.columns())[at] : kDroppedColumn;
-    drops |= !bound;
+    if (at == keys.size() || keys[at] != shard.keys[f]) continue;
+    column_of_slot[shard.key_slots[f]] = View(bind.columns())[at];
   }
-  if ((drops && shard.table_columns == 0) ||
-      std::cmp_not_equal(bind.means_size(), shard.table_columns)) {
+  const auto changed = [] {
     return absl::FailedPreconditionError("the data has changed since the job started");
-  }
+  };
+  if (std::cmp_not_equal(bind.means_size(), shard.table_columns)) return changed();
   ClassNumbers classes(bind);
   std::vector<KeptBlock> blocks;
   blocks.reserve(shard.drafts.size());
@@ -55,7 +56,12 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
       block.columns = Block::AllColumns();
     } else {
       std::vector<uint32_t> columns(codes.size());
-      std::ranges::transform(codes, columns.begin(), column_of);
+      bool drops = false;
+      for (size_t e = 0; e < codes.size(); ++e) {
+        columns[e] = column_of(codes[e]);
+        drops |= columns[e] == kDroppedColumn;
+      }
+      if (drops && shard.table_columns == 0) return changed();
       block.columns = std::move(columns);
       if (drops) DropEntries(block);
       CompactColumns(keys.size(), block);

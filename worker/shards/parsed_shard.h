@@ -18,6 +18,9 @@ namespace talweg {
 // What a refusal calls the memory of a ParsedShard.
 inline constexpr std::string_view kDictionaryName = "the dictionary of a shard's features";
 
+// A feature takes 12 bytes in a summary, and as much in the cache's copy and on the way out.
+inline constexpr uint64_t kSummaryBytesPerFeature = 36;
+
 // A block whose columns are still key codes, and whose labels are as they were written.
 struct DraftBlock {
   KeptBlock kept;
@@ -31,7 +34,7 @@ inline const SharedList<uint32_t>& CodesOf(const Block& draft) {
 // A shard before any job has numbered its features and classes. A copy shares the rows.
 struct ParsedShard {
   std::vector<DraftBlock> drafts;
-  // The keys that occur, ascending, and the slot of each.
+  // The large keys that occur, ascending, and the slot of each. A small key is its own slot.
   SharedList<uint64_t> keys;
   SharedList<uint32_t> key_slots;
   KeySlots slots;

@@ -181,25 +181,27 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
   if (RoundingBlurs(counts, summary.rows())) return std::nullopt;
   lock.unlock();
 
-  // A feature takes 12 bytes here, and as much in the report, in the cache and on the way to one.
   const auto features = static_cast<int>(counts.size() - std::ranges::count(counts, 0));
+  const size_t large_keys = slots.count - slots.small;
   RETURN_IF_ERROR(shard.parsed.memory->Resize(
-      uint64_t{48} * features + 3 * codes_->DictionaryBytes(), kDictionaryName, stop_));
+      kSummaryBytesPerFeature * features + 12 * large_keys + 3 * codes_->DictionaryBytes(),
+      kDictionaryName, stop_));
   lock.lock();
   *summary.mutable_dictionary() = codes_->Seal(SlotWeights());
   summary.mutable_keys()->Reserve(features);
   summary.mutable_counts()->Reserve(features);
   std::vector<uint32_t> key_slots;
-  key_slots.reserve(features);
+  key_slots.reserve(large_keys);
   codes_->ForEachKey([&](uint64_t key, size_t slot) {
     if (counts[slot] == 0) return;
     summary.add_keys(key);
     summary.add_counts(counts[slot]);
-    key_slots.push_back(slot);
+    if (slot >= slots.small) key_slots.push_back(slot);
   });
   SummariseTable(summary);
   SummariseLabels(drafts_, summary);
-  shard.parsed.keys = std::vector(summary.keys().begin(), summary.keys().end());
+  shard.parsed.keys =
+      std::vector(summary.keys().end() - std::ssize(key_slots), summary.keys().end());
   shard.parsed.key_slots = std::move(key_slots);
   lock.unlock();
   codes_.reset();

@@ -78,7 +78,8 @@ uint64_t MemoryBudget::RoomForTasks() {
 }
 
 absl::Status MemoryBudget::CheckRoomForTask(uint64_t bytes, std::string_view what) {
-  const uint64_t left = RoomForTasks();
+  const std::scoped_lock lock(mutex_);
+  const uint64_t left = room_ - (used(MemoryUse::kParsing) > 0 ? 0 : used(MemoryUse::kJob));
   return bytes <= left ? absl::OkStatus() : Refusal(what, bytes, room_ - left);
 }
 
@@ -101,8 +102,10 @@ absl::Status MemoryBudget::Take(MemoryUse use, uint64_t bytes, std::string_view 
     const bool crowded = use == MemoryUse::kParsing && parsing > 0 && parsing + bytes > room_ / 2;
     if (!crowded && total() + bytes <= room_) break;
     const uint64_t fixed = used(MemoryUse::kJob) + (waits_for_loads ? 0 : parsing);
-    if (fixed + bytes > room_) return Refusal(what, bytes, fixed);
-    if (const uint64_t taken = fixed + used(MemoryUse::kRows); taken + bytes > room_) {
+    if (fixed + bytes > room_) {
+      // Most of a dictionary goes when its load ends, or fails.
+      if (!waits_for_loads || parsing == 0 || bytes > room_) return Refusal(what, bytes, fixed);
+    } else if (const uint64_t taken = fixed + used(MemoryUse::kRows); taken + bytes > room_) {
       if (evictions == kMostEvictions && !waits_for_loads) return Refusal(what, bytes, taken);
       lock.unlock();
       const absl::Status status = EvictRows(fixed + bytes);
