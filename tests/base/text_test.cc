@@ -11,6 +11,15 @@ TEST(TextTest, KeepsUtf8AndEscapesControls) {
   EXPECT_EQ(Printable("\xC2\x9Bx"), "\\xC2\\x9Bx");
 }
 
+TEST(TextTest, EscapesWhatWouldReorderTheLine) {
+  const auto between_letters = [](char second, char third) {
+    return Printable(std::string{'a', '\xE2', second, third, 'b'});
+  };
+  EXPECT_EQ(between_letters('\x80', '\xAE'), R"(a\xE2\x80\xAEb)");
+  EXPECT_EQ(between_letters('\x81', '\xA7'), R"(a\xE2\x81\xA7b)");
+  EXPECT_EQ(Printable("שלום… 1\u202F000 ⁰"), "שלום… 1\u202F000 ⁰");
+}
+
 TEST(TextTest, EscapesOtherEncodings) { EXPECT_EQ(Printable("Gr\xF6sse"), "Gr\\xF6sse"); }
 
 TEST(TextTest, CutsLongQuotesBetweenCharacters) {
