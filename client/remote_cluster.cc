@@ -47,17 +47,18 @@ bool IsAway(const absl::Status& status) {
 class RemoteCluster final : public Cluster {
  public:
   RemoteCluster(Endpoint endpoint, const std::shared_ptr<grpc::Channel>& channel,
-                Clock::duration patience)
-      : endpoint_(std::move(endpoint)), patience_(patience), server_(channel) {}
+                const ServerOptions& options)
+      : endpoint_(std::move(endpoint)),
+        patience_(options.patience),
+        while_waiting_(options.while_waiting),
+        server_(channel) {}
 
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
                                        UploadProgress progress) override {
     if (spec.request_id().empty()) spec.set_request_id(NewRequestId());
     uint64_t total = 0;
     for (const NamedFile& input : files) total += input.file->size();
-    bool is_retry = false;
     return Persist([&]() -> absl::StatusOr<v1::JobStatus> {
-      if (std::exchange(is_retry, true)) progress(0, total);  // Lets the caller give up.
       // So that no file is read for a server that is not there, or that refuses the token.
       RETURN_IF_ERROR(Workers().status());
       uint64_t sent = 0;
@@ -161,6 +162,7 @@ class RemoteCluster final : public Cluster {
       if (!IsAway(result.status()) || !reached_) return result;
       if (!deadline) deadline = Clock::now() + patience_;
       if (Clock::now() >= *deadline) return result;
+      while_waiting_();
       std::this_thread::sleep_for(kRetryPeriod);
     }
   }
@@ -196,6 +198,7 @@ class RemoteCluster final : public Cluster {
 
   const Endpoint endpoint_;
   const Clock::duration patience_;
+  const std::function<void()> while_waiting_;
   Stub server_;
   std::atomic<bool> reached_ = false;
 };
@@ -214,7 +217,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> ConnectToServer(const ServerOptions& op
                                : std::filesystem::path(options.credentials);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, endpoint.Dial());
-  return std::make_unique<RemoteCluster>(std::move(endpoint), channel, options.patience);
+  return std::make_unique<RemoteCluster>(std::move(endpoint), channel, options);
 }
 
 }  // namespace talweg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -15,6 +16,8 @@ struct ServerOptions {
   bool insecure = false;    // No TLS and no token.
   // How long a submission, or the download of a result, waits for a server that it has lost.
   std::chrono::seconds patience{300};
+  // Called again and again during that wait, on the waiting thread. It may throw.
+  std::function<void()> while_waiting = [] {};
 };
 
 // A cluster behind a talweg-server. Thread-safe.

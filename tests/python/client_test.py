@@ -1,6 +1,7 @@
 """Jobs, both embedded and on a real server."""
 
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -83,15 +84,19 @@ def test_watching_outlasts_a_restart_of_the_server(own_cluster, matrix):
     assert any(status.state == "running" and not status.message for status in statuses)
 
 
-def test_a_signal_ends_the_wait_to_submit_to_a_lost_server(own_cluster):
+@pytest.mark.parametrize("is_download", [False, True])
+def test_a_signal_ends_the_wait_for_a_lost_server(own_cluster, is_download):
     client = Client(**own_cluster.remote)
-    client.jobs()
+    submit = partial(client.submit, [[1], [2]], [0.5, 1])
+    job = submit()
+    ended = job.wait()
+    job.wait = lambda: ended  # So that result() loses the server between the end and the download.
     own_cluster.kill_server()
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt) as raised:
             signal.setitimer(signal.ITIMER_REAL, 0.3)
-            client.submit([[1], [2]], [0.5, 1])
+            (job.result if is_download else submit)()
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert raised.value.__context__ is None  # It did not first run out of patience.

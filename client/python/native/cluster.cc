@@ -147,7 +147,10 @@ void BindCluster(nb::module_& scope) {
       .def_static(
           "connect",
           [](const std::string& address, const std::string& credentials, bool insecure) {
-            return ClusterHandle(Unwrap(ConnectToServer({address, credentials, insecure})));
+            return ClusterHandle(Unwrap(ConnectToServer({.address = address,
+                                                         .credentials = credentials,
+                                                         .insecure = insecure,
+                                                         .while_waiting = CheckSignals})));
           },
           kNoGil)
       .def("submit", &ClusterHandle::Submit, kNoGil)
