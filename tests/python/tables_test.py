@@ -64,7 +64,7 @@ def test_digits_as_text_are_categories_and_ids_are_left_out():
     x = pd.DataFrame({"zip": ["007", "7"] * 100, "id": [f"u{i}" for i in range(200)]})
     with pytest.warns(UserWarning, match="left out.*'id'"):
         fitted = TalwegClassifier().fit(x, [0, 1] * 100)
-    assert list(fitted.feature_names_) == ["zip=007", "zip=7"]
+    assert list(fitted.feature_names_) == ["id", "zip=007", "zip=7"]
 
 
 def test_texts_are_read_a_piece_at_a_time():
@@ -80,3 +80,57 @@ def test_columns_can_be_the_label_and_the_exposure():
     with Client.embedded() as client:
         job = client.submit(x, label="claims", exposure="years", loss="poisson", l2=1e-9)
         assert_allclose(job.result().predict(x), x.claims, rtol=1e-3)
+
+
+def test_a_column_without_values_shifts_no_weight(matrix):
+    x, z, _ = matrix
+    table = pd.DataFrame(x, columns=list("fedcba")).assign(e=np.nan, c=0.0)
+    with pytest.warns(UserWarning, match="left out.*'e'"):
+        fitted = TalwegRegressor(tol=1e-12).fit(table, z)
+    assert list(fitted.feature_names_) == list(table)
+    expected = TalwegRegressor(tol=1e-12).fit(table.fillna(0).to_numpy(), z)
+    assert_allclose(fitted.coef_, expected.coef_, atol=1e-6)
+
+
+def test_the_index_that_pandas_stores_in_parquet_is_no_feature():
+    x = pd.DataFrame({"age": [1.0, 2, 5, 4]}, index=[7, 3, 8, 1])
+    fitted = TalwegRegressor().fit(through_parquet(x), [1, 3, 2, 5])
+    assert list(fitted.feature_names_) == ["age"]
+    assert np.array_equal(fitted.predict(x), fitted.predict(through_parquet(x)))
+
+
+def moments(*texts):
+    return pd.to_datetime(list(texts), format="ISO8601")
+
+
+@pytest.mark.parametrize("train_as", [pd.DataFrame, pa.table])
+@pytest.mark.parametrize("predict_as", [pd.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "values",
+    [
+        moments("2020-01-01", "2020-01-02"),
+        moments("2020-01-01", "2020-01-01 12:00"),
+        moments("2020-01-01 01:00:10", "2020-01-01 01:00:10.050"),
+        moments("2020-01-01", "2020-01-02").tz_localize("Europe/Oslo"),
+        moments("2020-01-01", "2020-01-01 12:00").time,
+        pd.to_timedelta([-24, 36], "h"),
+        pd.period_range("2020-01", periods=2, freq="M"),
+        pd.cut([1, 2], 2),
+        pd.Categorical([0.5, 1e10]),
+        pd.Categorical([False, True]),
+    ],
+)
+def test_a_value_is_the_same_category_in_any_table_and_company(values, train_as, predict_as):
+    x = pd.DataFrame({"when": values})
+    fitted = TalwegRegressor(l2=1e-9).fit(train_as(x), [3, 5])
+    alone = [fitted.predict(predict_as(x[row : row + 1]))[0] for row in range(2)]
+    assert_allclose(alone, [3, 5], atol=1e-3)
+
+
+@pytest.mark.parametrize("train_as", [bool, "boolean", int, float])
+@pytest.mark.parametrize("predict_as", [bool, "boolean", "category", int, float])
+def test_booleans_and_their_numbers_stand_for_each_other(train_as, predict_as):
+    x = pd.DataFrame({"lift": [False, True]})
+    fitted = TalwegRegressor(l2=1e-9).fit(x.astype(train_as), [3, 5])
+    assert_allclose(fitted.predict(x.astype(predict_as)), [3, 5], atol=1e-3)
+    assert_allclose(fitted.model_.predict(x.to_numpy()), [3, 5], atol=1e-3)

@@ -1,12 +1,14 @@
 #include "client/python/native/model.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/cli/json_reports.h"
@@ -33,6 +35,15 @@ nb::ndarray<nb::numpy, const T> ViewOf(const google::protobuf::RepeatedField<T>&
 
 std::vector<std::string> ListOf(const google::protobuf::RepeatedPtrField<std::string>& texts) {
   return {texts.begin(), texts.end()};
+}
+
+// The name and the type of each.
+std::vector<std::pair<std::string, std::string>> ColumnsOf(const IndexedModel& self) {
+  std::vector<std::pair<std::string, std::string>> columns;
+  for (const v1::Encoding::Column& column : self.model.encoding().columns()) {
+    columns.emplace_back(column.name(), v1::Encoding::Column::Type_Name(column.type()));
+  }
+  return columns;
 }
 
 std::string BytesOf(const v1::Model& model) {
@@ -140,14 +151,7 @@ void BindModel(nb::module_& scope) {
       .def_prop_ro("intercept", [](Self self) { return ViewOf(self.model.intercept()); })
       .def_prop_ro("names", [](Self self) { return ListOf(self.model.feature_names()); })
       .def_prop_ro("classes", [](Self self) { return ListOf(self.model.classes()); })
-      .def_prop_ro("columns",
-                   [](Self self) {
-                     std::vector<std::string> names;
-                     for (const auto& column : self.model.encoding().columns()) {
-                       names.push_back(column.name());
-                     }
-                     return names;
-                   })
+      .def_prop_ro("columns", &ColumnsOf)
       .def_prop_ro("offset_column", [](Self self) { return self.model.data().offset_column(); })
       .def_prop_ro("loss", [](Self self) { return cli::FlagValue(self.model.problem().loss()); })
       .def_prop_ro("l2", [](Self self) { return self.model.problem().l2(); })

@@ -1,18 +1,22 @@
 """The columns of pandas and Arrow tables, as the C++ code takes them."""
 
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-BOOLEANS = ("False", "True")
+MIDNIGHT = " 00:00:00"
 
 _NATIVE_TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
 _NUMERIC_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+# Under such a name pandas stores its index in Parquet files and Arrow tables.
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,15 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Booleans:
-    """Categories whose spelling is still open. The codes are 0, 1, and -1 for a missing value."""
+class Values:
+    """Categories that are not strings, so a model may have other words for them."""
 
     codes: Array
+    words: Sequence[str]
+    categorical: bool
 
 
-Column = Array | Words | Booleans
+Column = Array | Words | Values
 
 
 def words_of(codes: Array, words: Iterable[str], categorical: bool = True) -> Words:
@@ -67,7 +73,8 @@ def as_table(value: Any) -> Any | None:
         return None
     import pyarrow
 
-    return value if isinstance(value, pyarrow.Table) else pyarrow.table(value)
+    table = value if isinstance(value, pyarrow.Table) else pyarrow.table(value)
+    return table.drop_columns(list(filter(_STORED_INDEX.fullmatch, table.column_names)))
 
 
 def names_of(table: Any) -> list[str]:
@@ -105,12 +112,13 @@ def _from_pandas(column: Any) -> Column:
 
 
 def _from_codes(codes: Array, values: Any, categorical: bool) -> Column:
-    if values.inferred_type == "boolean":
-        return Booleans(np.append(values.to_numpy(np.int32), -1)[codes])
     if len(values) > len(codes):  # A few rows need not pay for all categories.
         used, places = np.unique(codes.clip(0), return_inverse=True)
         codes, values = np.where(codes < 0, -1, places), values[used]
-    return words_of(codes, values.astype(str).tolist(), categorical)
+    words = values.astype(str).tolist()
+    if values.inferred_type == "string":
+        return words_of(codes, words, categorical)
+    return Values(codes, words, categorical)
 
 
 def _from_arrow(column: Any) -> Column:
@@ -122,12 +130,16 @@ def _from_arrow(column: Any) -> Column:
         return numbers_of(column.to_numpy())
     if types.is_decimal(kind) or types.is_null(kind):
         return numbers_of(column.cast(pyarrow.float64()).to_numpy())
-    if types.is_boolean(kind):
-        return Booleans(column.cast(pyarrow.int32()).fill_null(-1).to_numpy())
+    held = kind.value_type if types.is_dictionary(kind) else kind
+    if getattr(held, "extension_name", "").startswith("pandas."):
+        plain = column if held == kind else column.combine_chunks().dictionary_decode()
+        return _from_pandas(plain.to_pandas())
+    if types.is_primitive(held):
+        whole = column.combine_chunks().dictionary_encode()
+        return Values(_codes_of(whole), _spell(whole.dictionary), types.is_dictionary(kind))
     if types.is_dictionary(kind):
         whole = column.combine_chunks()
-        words = whole.dictionary.cast(pyarrow.large_string())
-        codes = whole.indices.cast(pyarrow.int32()).fill_null(-1).to_numpy()
+        words, codes = whole.dictionary.cast(pyarrow.large_string()), _codes_of(whole)
     else:
         words = column.cast(pyarrow.large_string()).combine_chunks()
         codes = np.arange(len(words), dtype=np.int32)
@@ -137,3 +149,22 @@ def _from_arrow(column: Any) -> Column:
     starts = np.frombuffer(offsets, np.int64, len(words) + 1, 8 * words.offset)
     used = np.frombuffer(text or b"", np.uint8)[starts[0] : starts[-1]]
     return Words(codes, starts - starts[0], used, categorical=types.is_dictionary(kind))
+
+
+def _codes_of(dictionary_array: Any) -> Array:
+    return np.asarray(dictionary_array.indices.cast("int32").fill_null(-1))
+
+
+def _spell(arrow_values: Any) -> list[str]:
+    """As pandas does, so that a model serves both kinds of table."""
+
+    def word(value: Any) -> str:
+        if not isinstance(value, timedelta):
+            return "" if value is None else str(value)
+        clock = datetime.min + timedelta(0, value.seconds, value.microseconds)
+        return f"{value.days} days {'+' * (value.days < 0)}{clock.time()}"
+
+    words = [word(value) for value in arrow_values.to_pylist()]
+    if all(word.endswith(MIDNIGHT) for word in words):
+        return [word.removesuffix(MIDNIGHT) for word in words]
+    return words

@@ -1,7 +1,7 @@
 """Files, matrices and tables as data for the C++ code. Arrays are borrowed, not copied."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,9 @@ import scipy.sparse
 from sklearn.utils import check_array
 
 from . import _native
-from ._columns import BOOLEANS, Array, Booleans, Column, Words, numbers_of, words_of
+from ._columns import Array, Column, Values, Words, numbers_of, words_of
 
 Path = str | os.PathLike[str]
-# How a column, given by its name, spells false and true.
-Spelling = Callable[[str], Sequence[str]]
 
 
 def as_paths(value: Any) -> list[str]:
@@ -31,12 +29,20 @@ def as_files(value: Any) -> _native.Data | None:
 
 def as_matrix(x: Any) -> Any:
     """An array or a CSR matrix of floats. The reader checks the values, as it reads them anyway."""
+    if isinstance(x, np.ma.MaskedArray):
+        x = np.where(np.ma.getmaskarray(x), np.nan, x.data)
     dtype = getattr(x, "dtype", None)
     is_short = isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 2
     dtypes = [np.float32] if is_short else [np.float64, np.float32]
     if type(x) is np.ndarray and x.ndim == 2 and x.size > 0 and dtype in dtypes:
         return x
     return check_array(x, accept_sparse="csr", dtype=dtypes, ensure_all_finite=False)
+
+
+def check_width(x: Any, width: int) -> None:
+    """`width` is that of the training matrix, or 0 if it is not known."""
+    if width not in (0, x.shape[1]):
+        raise ValueError(f"the matrix has {x.shape[1]} columns, but that of training has {width}")
 
 
 def row_numbers(name: str, values: Any, rows: int) -> Array:
@@ -58,18 +64,18 @@ def matrix_data(x: Any, beside: Mapping[str, Column], zero_based: bool) -> _nati
     return builder.build("the data")
 
 
-def table_data(
-    rows: int, columns: Iterable[tuple[str, Column]], spelling: Spelling = lambda _: BOOLEANS
-) -> _native.Data:
-    return _builder(rows, columns, spelling).build("the data")
+def table_data(rows: int, columns: Iterable[tuple[str, Column]]) -> _native.Data:
+    return _builder(rows, columns).build("the data")
 
 
-def _builder(
-    rows: int, columns: Iterable[tuple[str, Column]], spelling: Spelling = lambda _: BOOLEANS
-) -> _native.ArraysBuilder:
+def _builder(rows: int, columns: Iterable[tuple[str, Column]]) -> _native.ArraysBuilder:
     builder = _native.ArraysBuilder(rows)
     for name, given in columns:
-        column = words_of(given.codes, spelling(name)) if isinstance(given, Booleans) else given
+        column = (
+            words_of(given.codes, given.words, given.categorical)
+            if isinstance(given, Values)
+            else given
+        )
         if isinstance(column, Words):
             builder.add_words(name, column.codes, column.starts, column.text, column.categorical)
         else:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from ._columns import BOOLEANS, Array, Words, is_pandas, numbers_of, words_of
+from ._columns import Array, Words, is_pandas, numbers_of, words_of
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _factorize(values: Array) -> tuple[Array, list[Any]]:
 
 def guess_classes(names: list[str]) -> Array:
     """The classes of a model from elsewhere, in the type that pandas would read them as."""
-    if tuple(name.capitalize() for name in names) == BOOLEANS:
+    if tuple(name.capitalize() for name in names) == ("False", "True"):
         return np.array([False, True])
     for kind in (int, float):
         try:

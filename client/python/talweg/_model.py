@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -10,10 +9,11 @@ import numpy as np
 import scipy.sparse
 
 from . import _native
-from ._columns import BOOLEANS, Array, Column, as_table, columns_of, numbers_of
-from ._data import Path, as_files, as_matrix, matrix_data, row_numbers, table_data
+from ._columns import Array, Column, Words, as_table, columns_of, numbers_of
+from ._data import Path, as_files, as_matrix, check_width, matrix_data, row_numbers, table_data
 from ._labels import LabelType, guess_classes
 from ._options import thread_count
+from ._spelling import Spelling
 from ._status import Status
 
 ZeroBased = bool | Literal["auto"]
@@ -39,7 +39,7 @@ class Model:
         self._native = native
         self._width = width
         self._labels = labels
-        self._columns = native.columns
+        self._columns = dict(native.columns)  # The type of each.
         has_zero = not self._columns and bool((native.keys[:1] == 0).any())
         if has_zero and not zero_based:
             raise ValueError("the model has the LIBSVM index 0, so it needs zero_based=True")
@@ -97,7 +97,7 @@ class Model:
         keys = self._native.keys
         weights = self._native.weights.reshape(len(keys), len(self.intercept))
         if self._columns:
-            coef = weights[self._order].T
+            coef = np.vstack([weights, np.zeros(len(self.intercept))])[self._order].T
         else:
             places = keys - np.uint64(not self.zero_based)
             width = max(self._width, int(places[-1]) + 1 if len(keys) else 0)
@@ -110,7 +110,9 @@ class Model:
     def feature_names(self) -> Array:
         """Of the columns of `coef`: "age", "age=?" and "city=Oslo", or LIBSVM indices."""
         if self._columns:
-            return np.array(self._native.names, object)[self._order]
+            names = np.array([*self._native.names, ""], object)[self._order]
+            names[self._order < 0] = self._columns_of_type("LEFT_OUT")
+            return names
         indices = np.arange(self.coef.shape[1]) + (not self.zero_based)
         return indices.astype(str).astype(object)
 
@@ -134,23 +136,29 @@ class Model:
 
     @cached_property
     def _order(self) -> Array:
-        """Puts a table's hashed features in the order of their names. Numbers come first."""
-        names = self._native.names
-        plain = int(np.searchsorted(self._native.keys, np.uint64(_FIRST_HASHED_KEY)))
+        """The place in the model of each of a table's `feature_names`, or -1 for none.
+
+        A column that was left out stays among the numbers, so that it shifts none of them.
+        """
+        names, keys = self._native.names, self._native.keys
+        plain = int(np.searchsorted(keys, np.uint64(_FIRST_HASHED_KEY)))
+        places = {key: place for place, key in enumerate(keys[:plain].tolist())}
+        places |= {key: -1 for key, kind in enumerate(self._columns.values()) if kind == "LEFT_OUT"}
         hashed = sorted(range(plain, len(names)), key=names.__getitem__)
-        return np.array([*range(plain), *hashed], np.intp)
+        return np.array([*(places[key] for key in sorted(places)), *hashed], np.intp)
 
     @cached_property
-    def _boolean_names(self) -> frozenset[str]:
-        endings = ("=true", "=TRUE", "=false", "=FALSE")
-        return frozenset(name for name in self._native.names if name.endswith(endings))
+    def _spelling(self) -> Spelling:
+        return Spelling(self._native.names, self._columns_of_type("NUMBER"))
 
-    def _spelling(self, column: str) -> Sequence[str]:
-        """A model from a CSV file has that file's way to write false and true."""
-        for words in (("false", "true"), ("FALSE", "TRUE")):
-            if any(f"{column}={word}" in self._boolean_names for word in words):
-                return words
-        return BOOLEANS
+    def _columns_of_type(self, wanted: str) -> list[str]:
+        return [name for name, kind in self._columns.items() if kind == wanted]
+
+    def _adapt(self, name: str, column: Column) -> Column:
+        is_number = isinstance(column, np.ndarray) and self._columns.get(name) != "CATEGORY"
+        if is_number or isinstance(column, Words):  # These need not pay for the spelling.
+            return column
+        return self._spelling.adapt(name, column)
 
     def _score(self, x: Any, output: _native.Output, offset: Any, threads: int | None) -> Array:
         data = as_files(x)
@@ -166,6 +174,7 @@ class Model:
 
     def _matrix(self, x: Any, offset: Any) -> _native.Data:
         x = as_matrix(x)
+        check_width(x, self._width)
         beside = {} if offset is None else {"offset": row_numbers("offset", offset, x.shape[0])}
         return matrix_data(x, beside, self.zero_based)
 
@@ -184,7 +193,7 @@ class Model:
             if not self._native.offset_column:
                 raise ValueError("the model was trained without an offset")
             columns.append((self._native.offset_column, row_numbers("offset", offset, rows)))
-        return table_data(rows, columns, self._spelling)
+        return table_data(rows, [(name, self._adapt(name, column)) for name, column in columns])
 
 
 def _unpickle(content: bytes, zero_based: bool, width: int, labels: LabelType | None) -> Model:
