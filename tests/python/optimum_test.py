@@ -120,3 +120,14 @@ def test_a_penalty_is_chosen_on_held_out_rows(matrix):
     errors = chosen.predict(x[300:]) - z[300:]
     assert chosen.l2_ == 0
     assert chosen.status_.validation["mae"] == pytest.approx(abs(errors).mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("classes", [[4, 2, 9], ["b", "c", "a"]])
+@pytest.mark.parametrize("is_balanced", [False, True])
+def test_class_weights_are_those_of_scikit_learn(matrix, classes, is_balanced):
+    x, z, weights = matrix
+    y = np.array(classes)[np.digitize(z, [1, 2])]
+    class_weight = "balanced" if is_balanced else {classes[1]: 5, classes[2]: 0.5}
+    ours = TalwegClassifier(class_weight=class_weight, tol=1e-12).fit(x, y, weights)
+    theirs = lm.LogisticRegression(class_weight=class_weight, solver="newton-cholesky", **TIGHT)
+    assert_allclose(ours.predict_proba(x), theirs.fit(x, y, weights).predict_proba(x), atol=1e-5)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._client import Client
 from ._columns import Array, as_table
-from ._data import Path, as_matrix
+from ._data import Path, as_matrix, row_numbers
 from ._labels import Labels, labels_of
 from ._model import Model, ZeroBased
 from ._options import reword
@@ -66,8 +66,9 @@ class _Estimator(BaseEstimator):
         x = _as_rows(X)
         validate_data(self, x, y, skip_check_array=True)
         labels = self._labels(y)
+        weights = self._weights(labels, sample_weight)
         with self._client() as client:
-            job = client.submit(x, labels, sample_weight, **self._options(offset))
+            job = client.submit(x, labels, weights, **self._options(offset))
             try:
                 model = job.result()
             except (KeyboardInterrupt, SystemExit) as interruption:
@@ -113,6 +114,9 @@ class _Estimator(BaseEstimator):
 
     def _labels(self, y: Any) -> Labels:
         raise NotImplementedError
+
+    def _weights(self, labels: Labels, sample_weight: Any) -> Any:
+        return sample_weight
 
     @classmethod
     def _check_loss(cls, loss: object) -> None:
@@ -191,6 +195,7 @@ class TalwegClassifier(ClassifierMixin, _Estimator):
     """
 
     loss: str = "logistic"
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     _losses = ("logistic", "hinge", "squared-hinge")
 
@@ -226,6 +231,12 @@ class TalwegClassifier(ClassifierMixin, _Estimator):
         if labels.are_fractional:
             raise ValueError("Unknown label type: y is continuous, so it needs TalwegRegressor")
         return labels
+
+    def _weights(self, labels: Labels, sample_weight: Any) -> Any:
+        if self.class_weight is None:
+            return sample_weight
+        given = 1.0 if sample_weight is None else sample_weight
+        return labels.weigh(self.class_weight, row_numbers("sample_weight", given, labels.rows))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -1,5 +1,6 @@
 """Labels on their way to the C++ code, and classes on their way back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,36 @@ class Labels:
             return False
         return bool((np.floor(numbers) < numbers).any())
 
+    def weigh(self, class_weight: Any, weights: Array) -> Array:
+        """The rows' `weights` times those of their classes."""
+        codes: Array
+        if isinstance(self.column, Words):
+            classes, codes = list((self.type.by_name or {}).values()), self.column.codes
+        else:
+            numbers, codes = np.unique(self.column, return_inverse=True)
+            classes = numbers.tolist()
+        if isinstance(class_weight, Mapping):
+            factors = _factors_of(classes, class_weight)
+        elif isinstance(class_weight, str) and class_weight == "balanced":
+            sums = np.bincount(codes.clip(0), abs(weights), len(classes))
+            factors = np.divide(
+                sums.sum(), sums * np.count_nonzero(sums), np.ones_like(sums), where=sums > 0
+            )
+        else:
+            raise ValueError(f"class_weight takes 'balanced' or a dict, not {class_weight!r}")
+        return np.asarray(weights * np.append(factors, 1)[codes])  # A missing label has code -1.
+
+
+def _factors_of(classes: list[Any], class_weight: Mapping[Any, float]) -> Array:
+    # A fold may lack a class. But a stray key beside a class without a weight is a slip.
+    strays = [key for key in class_weight if key not in classes]
+    if strays and not all(label in class_weight for label in classes):
+        raise ValueError(f"class_weight has {strays[0]!r}, which is not among the labels")
+    factors = np.array([class_weight.get(label, 1) for label in classes], np.float64)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError(f"class_weight takes finite numbers from 0 up, not {class_weight!r}")
+    return factors
+
 
 def labels_of(y: Any, amounts: bool = False) -> Labels:
     """With `amounts`, anything that can be a number is taken as one."""
@@ -58,6 +89,9 @@ def labels_of(y: Any, amounts: bool = False) -> Labels:
     by_name = {str(value): value for value in classes}
     if len(by_name) < len(classes):
         raise ValueError("y has labels that differ only in their type, such as 1 and '1'")
+    # A model sorts these classes as text, but scikit-learn's metrics expect the order of values.
+    if dtype.kind in "iumM" and sorted(classes) != sorted(classes, key=str):
+        raise ValueError("y has numbers beyond 2**53, or times; give these labels as strings")
     return Labels(words_of(codes, by_name), LabelType(dtype, by_name), name)
 
 
