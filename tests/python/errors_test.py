@@ -65,3 +65,36 @@ def test_a_column_of_a_table(column, message):
 def test_a_parameter(parameters, message):
     with pytest.raises(ValueError, match=message):
         TalwegRegressor(**parameters).fit(pd.DataFrame({"a": [1, 2], "b": [3, 1]}), [1, 2])
+
+
+def test_a_column_without_a_name():
+    with pytest.raises(ValueError, match="column 1 has no name"):
+        TalwegRegressor().fit(pd.DataFrame({"a": [1, 2], "": [3, 1]}), [1, 2])
+
+
+def test_a_masked_value():
+    with pytest.raises(ValueError, match="row 1: the value in column 0 is NaN"):
+        TalwegRegressor().fit(np.ma.masked_equal([[1], [-99], [2]], -99), [1, 2, 3])
+
+
+def test_a_matrix_of_another_width(matrix):
+    x, z, _ = matrix
+    message = "has 5 columns, but that of training has 6"
+    with pytest.raises(ValueError, match=message):
+        TalwegRegressor(validate=(x[:, 1:], z)).fit(x, z)
+    with pytest.raises(ValueError, match=message):
+        TalwegRegressor().fit(x, z).model_.predict(x[:, 1:])
+
+
+def test_classes_that_a_model_would_sort_otherwise():
+    with pytest.raises(ValueError, match="give these labels as strings"):
+        TalwegClassifier().fit([[1], [2]], [5, 2**62])
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "message"),
+    [({"1": 2}, "'1', which is not among"), ({1: -2}, "from 0 up"), ("auto", "'balanced' or")],
+)
+def test_a_class_weight(class_weight, message):
+    with pytest.raises(ValueError, match=message):
+        TalwegClassifier(class_weight=class_weight).fit([[1], [2]], [0, 1])

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _native
 from ._columns import Column, as_table, columns_of, names_of
-from ._data import as_files, as_matrix, as_paths, matrix_data, row_numbers, table_data
+from ._data import as_files, as_matrix, as_paths, check_width, matrix_data, row_numbers, table_data
 from ._labels import Labels, LabelType, labels_of
 from ._model import Model, ZeroBased
 from ._options import Bound, bounds_of, flags_of
@@ -73,6 +73,10 @@ class Submission:
         if table is not None:
             self.origin = Origin(labels=label_type)
             self._columns = names_of(table)
+            if "" in self._columns:
+                raise ValueError(
+                    f"column {self._columns.index('')} has no name; name it or drop it"
+                )
             self._name_columns(beside, self._columns)
             return self._table(table, beside)
         if self._labels is None:
@@ -116,6 +120,7 @@ class Submission:
             x = as_matrix(given[0]) if table is None else table
             beside = self._beside(labels_of(given[1]), x.shape[0])
             if table is None:
+                check_width(x, self.origin.width)
                 data = matrix_data(x, beside, bool(self._zero_based))
             else:
                 data = self._table(table, beside)
