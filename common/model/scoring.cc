@@ -66,16 +66,19 @@ Oddities Score(const v1::Model& model, const FeatureIndex& index, const ParsedRo
   const double* const weights = model.weights().data();
   Oddities unseen;
   index.FindAll(rows.keys, positions);
+  // In a pass of its own, since a call in the loop below would keep the sums out of the registers.
+  if (std::ranges::count(positions, FeatureIndex::kAbsent) > 0) {
+    for (size_t entry = 0; entry < positions.size(); ++entry) {
+      if (positions[entry] == FeatureIndex::kAbsent)
+        NoteUnseen(model.encoding(), rows, entry, unseen);
+    }
+  }
   scores.resize(rows.size() * outputs);
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto for_each_known = [&](auto use) {
       for (size_t entry = rows.starts[i]; entry < rows.starts[i + 1]; ++entry) {
         const size_t j = positions[entry];
-        if (j == FeatureIndex::kAbsent) {
-          NoteUnseen(model.encoding(), rows, entry, unseen);
-        } else {
-          use(j, rows.values[entry]);
-        }
+        if (j != FeatureIndex::kAbsent) use(j, rows.values[entry]);
       }
     };
     double* const row = &scores[i * outputs];
