@@ -116,7 +116,7 @@ class PageTest(unittest.TestCase):
         with (self.cluster.folder / "table.csv").open("w", newline="") as file:
             rows = ([MARKUP + chance.choice("abc"), chance.choice("uv")] for _ in range(99))
             csv.writer(file).writerows([["y", MARKUP], *rows])
-        name = f"../../{MARKUP}\u202e.exe"
+        name = f"../../{MARKUP}\u200f.exe"
         job = self.finished("table.csv", "--label", "y", "--name", name)["job"]
         page = self.browser
         page.get(self.link)
