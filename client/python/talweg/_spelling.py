@@ -27,9 +27,12 @@ class Spelling:
     """That of a model, whose features are named "column=value"."""
 
     def __init__(self, features: Iterable[str], number_columns: Iterable[str]) -> None:
-        values = [feature.rpartition("=")[::2] for feature in features]
-        values += [(column, digit) for column in number_columns for digit in "01"]
-        self._words = {(column, _meaning(word)): word for column, word in values}
+        self._words = {(name, _meaning(digit)): digit for name in number_columns for digit in "01"}
+        for feature in features:
+            name, _, word = feature.rpartition("=")
+            meaning = _meaning(word)
+            if meaning != word or word in ("False", "True"):  # Few of what may be millions.
+                self._words[name, meaning] = word
 
     def adapt(self, name: str, column: Column) -> Column:
         """The column with the model's words for its values."""
@@ -38,8 +41,12 @@ class Spelling:
             column = Values(codes, [str(number) for number in numbers], categorical=True)
         if not isinstance(column, Values):
             return column
-        words = [self._words.get((name, _meaning(word)), word) for word in column.words]
+        words = [self._word(name, word) for word in column.words]
         return Values(column.codes, words, column.categorical)
+
+    def _word(self, name: str, word: str) -> str:
+        meaning = _meaning(word)
+        return self._words.get((name, meaning), word if word in _TRUTHS else meaning)
 
     def _has_truths(self, name: str) -> bool:
         return any(self._words.get((name, truth), "").isalpha() for truth in ("False", "True"))
