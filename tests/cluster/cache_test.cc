@@ -120,6 +120,19 @@ TEST_F(Caches, AModelTooLargeForTheMemoryFailsItsJobAlone) {
   Train(v1::Loss::LOGISTIC);
 }
 
+TEST_F(Caches, ThreeMillionFeaturesOfAHundredClassesAreRefusedWithTheSize) {
+  std::string rows = WideRows(3000, 3'000'000);
+  for (int label = 2; label < 100; ++label) rows += fmt::format("{} 1:1\n", label);
+  v1::JobSpec spec;
+  spec.mutable_problem()->mutable_loss()->set_kind(v1::Loss::LOGISTIC);
+  const auto server = StartServer();
+  const auto worker = StartWorker();
+  const auto client = Connect();
+  const v1::JobStatus status = AwaitSteps(*client, Submit(*client, spec, rows), UINT64_MAX);
+  EXPECT_TRUE(status.bad_input());
+  EXPECT_THAT(status.message(), AllOf(HasSubstr("3000000 features"), HasSubstr("2400 MB")));
+}
+
 TEST_F(Caches, TheFeaturesOfManyShardsTakeMemoryOnce) {
   // Each of the 16 shards has most of the features: 80 MB of dictionaries, if all were held at
   // once.
