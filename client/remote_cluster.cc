@@ -77,10 +77,12 @@ class RemoteCluster final : public Cluster {
     return Call(&Stub::GetJob, RequestFor(job));
   }
 
-  // Once it has seen the job, it waits for a lost server for ever.
+  // It waits for ever for a server that has answered before.
   absl::StatusOr<v1::JobStatus> Watch(const std::string& job, Watcher watcher) override {
     const Clock::time_point first_deadline = Clock::now() + kFirstContactPatience;
     v1::JobStatus status;
+    status.set_job(Printable(job));
+    status.set_state(v1::JobStatus::QUEUED);
     while (true) {
       grpc::ClientContext call;
       const auto replies = server_.WatchJob(&call, RequestFor(job));
@@ -92,10 +94,9 @@ class RemoteCluster final : public Cluster {
       }
       absl::Status end = Outcome(replies->Finish());
       if (end.ok()) return absl::InternalError("the server stopped reporting on the job");
-      const bool seen = !status.job().empty();
-      if (!IsAway(end) || (!seen && Clock::now() > first_deadline)) return end;
+      if (!IsAway(end) || (!reached_ && Clock::now() > first_deadline)) return end;
       status.set_message(fmt::format("waiting for the server to return: {}", MessageOf(end)));
-      if (seen && !watcher(status)) return status;
+      if (reached_ && !watcher(status)) return status;
       std::this_thread::sleep_for(kRetryPeriod);
     }
   }

@@ -70,6 +70,21 @@ TEST_F(Restarts, AnAcceptedJobSurvivesAnImmediateKill) {
   EXPECT_EQ(waiting->Wait().exit_code, 0);
 }
 
+TEST_F(Restarts, AClientWaitsThoughItsServerDiedBeforeTheFirstStatus) {
+  auto server = StartServer();
+  const auto client = Connect();
+  const std::string job = Submit(*client, SgdJob(10), NoisyRows(100));
+  server.reset();
+  const auto worker = StartWorker();
+  const absl::StatusOr end = client->Watch(job, [&](const v1::JobStatus& status) {
+    if (server != nullptr) return true;
+    EXPECT_THAT(status.message(), HasSubstr("waiting for the server to return"));
+    server = StartServer();
+    return true;
+  });
+  EXPECT_EQ(Must(end).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST_F(Restarts, ASubmissionThatLosesItsServerMakesOneJob) {
   auto server = StartServer();
   const auto client = Connect();
