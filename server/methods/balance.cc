@@ -1,43 +1,66 @@
 #include "server/methods/balance.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace talweg {
 namespace {
 
-// Solves s'A = 0. A is the generator of a Markov chain over the classes and s its stationary
-// distribution, which the elimination of Grassmann, Taksar and Heyman finds without subtracting.
-std::vector<double> Stationary(std::span<const double> rates, size_t classes) {
-  std::vector<double> a(rates.begin(), rates.end());
-  // A rate that has underflowed would split the chain.
-  for (double& rate : a) rate = std::max(rate, 1e-150);
-  for (size_t n = classes - 1; n > 0; --n) {
-    double leaving = 0;
-    for (size_t j = 0; j < n; ++j) leaving += a[n * classes + j];
-    for (size_t i = 0; i < n; ++i) {
-      const double through = a[i * classes + n] /= leaving;
-      for (size_t j = 0; j < n; ++j) a[i * classes + j] += through * a[n * classes + j];
+// Cell (y, k) of `flows` is the probability that the rows of class y give to class k. The slopes
+// sum to 0 if as much flows into each class as out of it.
+//
+// Factors for the classes' rows get there as the distribution of a Markov chain does, which may
+// take any time. So after a limited search, a share of each row's flow goes where it is missing.
+std::vector<double> BalanceClasses(std::span<const double> flows, size_t classes) {
+  const auto for_each_flow = [&](auto visit) {
+    for (size_t y = 0; y < classes; ++y) {
+      for (size_t k = 0; k < y; ++k) visit(y, k, flows[y * classes + k]);
+      for (size_t k = y + 1; k < classes; ++k) visit(y, k, flows[y * classes + k]);
     }
+  };
+  std::vector<double> out(classes);
+  for_each_flow([&](size_t y, size_t /*k*/, double flow) { out[y] += flow; });
+  const double total = std::accumulate(out.begin(), out.end(), 0.0);
+
+  std::vector<double> scales(2 * classes);
+  if (!(total > 0)) return scales;
+  const std::span factors = std::span(scales).first(classes);
+  std::ranges::fill(factors, 1);
+  std::vector<double> in(classes);
+  const auto excess = [&](size_t k) { return in[k] - factors[k] * out[k]; };
+  double share = 0;
+  for (size_t passes = std::clamp<size_t>(1'000'000 / flows.size(), 20, 1000);; --passes) {
+    std::ranges::fill(in, 0);
+    for_each_flow([&](size_t y, size_t k, double flow) { in[k] += factors[y] * flow; });
+    share = 0;
+    for (size_t k = 0; k < classes; ++k) {
+      if (excess(k) > 0) share = std::max(share, excess(k) / (excess(k) + out[k]));
+    }
+    if (share < 1e-15 || passes == 0) break;
+    // Whole steps would swing between two classes that are mistaken for each other.
+    for (size_t k = 0; k < classes; ++k)
+      factors[k] += 0.7 * excess(k) / std::max(out[k], 1e-150 * total + 1e-300);
+    const double largest = std::ranges::max(factors);
+    for (double& factor : factors) factor /= largest;
   }
-  std::vector<double> s(classes);
-  s[0] = 1;
-  for (size_t n = 1; n < classes; ++n) {
-    for (size_t i = 0; i < n; ++i) s[n] += s[i] * a[i * classes + n];
+  for (size_t k = 0; k < classes; ++k) {
+    scales[classes + k] = std::max(share * out[k] - (1 - share) * excess(k), 0.0) / total;
+    factors[k] *= 1 - share;
   }
-  const double largest = std::ranges::max(s);
-  for (double& share : s) share /= largest;
-  return s;
+  return scales;
 }
 
 }  // namespace
 
 std::vector<double> BalancingScales(const Binding& binding, std::span<const double> balance) {
   const size_t outputs = binding.shape.outputs;
-  const bool by_class = binding.loss->couples_outputs();
-  std::vector<double> scales(by_class ? outputs : 2 * outputs, 1);
-  if (!binding.shape.intercept) return scales;
-  if (by_class) return Stationary(balance, outputs);
-  for (size_t group = 0; group < scales.size(); ++group) {
+  std::vector<double> scales(2 * outputs, 1);
+  if (binding.loss->couples_outputs()) {
+    if (binding.shape.intercept) return BalanceClasses(balance, outputs);
+    std::fill(scales.begin() + outputs, scales.end(), 0);
+    return scales;
+  }
+  for (size_t group = 0; group < scales.size() && binding.shape.intercept; ++group) {
     const double opposite = balance[group ^ 1];
     if (balance[group] > opposite) scales[group] = opposite / balance[group];
   }

@@ -7,8 +7,8 @@
 
 namespace talweg {
 
-// A factor in [0, 1] for each group of Sum.balance, as large as may be, after which each output's
-// slopes sum to 0. Without an intercept they need not, and all factors are 1.
+// Sweep.scales that change the slopes behind a Sum.balance little, and after which each output's
+// slopes sum to 0. Without an intercept they need not, and stay as they are.
 std::vector<double> BalancingScales(const Binding& binding, std::span<const double> balance);
 
 }  // namespace talweg

@@ -1,3 +1,4 @@
+#include <numeric>
 #include <optional>
 
 #include "worker/tasks/column_sums.h"
@@ -10,8 +11,6 @@ namespace {
 // A message holds at most 2 GiB.
 constexpr size_t kLongestList = size_t{1} << 28;
 constexpr size_t kGreatestOrder = size_t{1} << 14;
-
-size_t Groups(const Loss& loss) { return loss.outputs() * (loss.couples_outputs() ? 1 : 2); }
 
 // Multiplies each row's numbers by its weight, if there are weights.
 void Weigh(std::span<const double> weights, std::span<double> list) {
@@ -115,12 +114,24 @@ class Sweeper {
 
   void ScaleSlopes(std::span<const double> labels) {
     const std::span scales = View(sweep_.scales());
-    const bool by_class = loss_.couples_outputs();
+    if (loss_.couples_outputs()) return ScaleClasses(labels, scales);
     for (size_t k = 0; k < outputs_; ++k) {
       for (size_t i = 0; i < labels.size(); ++i) {
         double& slope = slopes_[i * outputs_ + k];
-        slope *= scales[by_class ? static_cast<size_t>(labels[i]) : 2 * k + (slope > 0 ? 1 : 0)];
+        slope *= scales[2 * k + (slope > 0 ? 1 : 0)];
       }
+    }
+  }
+
+  void ScaleClasses(std::span<const double> labels, std::span<const double> scales) {
+    const std::span shares = scales.subspan(outputs_);
+    const double all_shares = std::accumulate(shares.begin(), shares.end(), 0.0);
+    for (size_t i = 0; i < labels.size(); ++i) {
+      const auto label = static_cast<size_t>(labels[i]);
+      const std::span row = std::span(slopes_).subspan(i * outputs_, outputs_);
+      const double mistaken = -row[label];
+      for (size_t k = 0; k < outputs_; ++k) row[k] = scales[label] * row[k] + mistaken * shares[k];
+      row[label] -= mistaken * all_shares;
     }
   }
 
@@ -150,6 +161,7 @@ class Sweeper {
   }
 
   void AddBalance(std::span<const double> labels) {
+    if (loss_.couples_outputs()) return AddClassBalance(labels);
     for (size_t k = 0; k < outputs_; ++k) {
       std::span<const double> slopes = slopes_;
       if (outputs_ > 1) {
@@ -158,15 +170,22 @@ class Sweeper {
       }
       const ListTotals totals = Totals(slopes);
       if (gradient_) gradient_->intercepts()[k] += totals.sum;
-      if (loss_.couples_outputs()) {
-        for (size_t i = 0; i < labels.size(); ++i) {
-          balance_[static_cast<size_t>(labels[i]) * outputs_ + k] += slopes[i];
-        }
-      } else {
-        balance_[2 * k] += (totals.magnitudes - totals.sum) / 2;
-        balance_[2 * k + 1] += (totals.magnitudes + totals.sum) / 2;
+      balance_[2 * k] += (totals.magnitudes - totals.sum) / 2;
+      balance_[2 * k + 1] += (totals.magnitudes + totals.sum) / 2;
+    }
+  }
+
+  void AddClassBalance(std::span<const double> labels) {
+    spare_.assign(outputs_, 0);  // Summing the tile apart loses fewer digits.
+    for (size_t i = 0; i < labels.size(); ++i) {
+      const double* row = &slopes_[i * outputs_];
+      double* group = &balance_[static_cast<size_t>(labels[i]) * outputs_];
+      for (size_t k = 0; k < outputs_; ++k) {
+        group[k] += row[k];
+        spare_[k] += row[k];
       }
     }
+    for (size_t k = 0; k < outputs_ && gradient_; ++k) gradient_->intercepts()[k] += spare_[k];
   }
 
   const internal::Sweep& sweep_;
@@ -198,7 +217,7 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
       (sweep.has_curvature() && BlockOrder(sweep.curvature(), shape.outputs) > kGreatestOrder) ||
       (!sweep.curvature().factor().empty() &&
        View(sweep.curvature().factor()).size() != shape.features) ||
-      (!sweep.scales().empty() && View(sweep.scales()).size() != Groups(*context.binding.loss))) {
+      (!sweep.scales().empty() && View(sweep.scales()).size() != 2 * shape.outputs)) {
     return MalformedTask();
   }
   const KernelWeights weights(shape, View(sweep.point()));
