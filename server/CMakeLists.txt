@@ -2,6 +2,7 @@ set(hot_sources
   methods/auto/dense_block.cc
   methods/auto/history.cc
   methods/auto/metric.cc
+  methods/auto/primal_dual.cc
   methods/auto/step_finder.cc
   methods/certificate.cc
   methods/objective.cc
@@ -37,6 +38,7 @@ talweg_library(server_core
     methods/auto/diagnosis.cc
     methods/auto/kinks.cc
     methods/auto/line_search.cc
+    methods/auto/lower_bound.cc
     methods/auto/metric_keeper.cc
     methods/auto/stall_rules.cc
     methods/auto/standing.cc

@@ -10,9 +10,23 @@
 // until it sums to 0, and as a whole until g*(u) is finite.
 namespace talweg {
 
+// At any intercept b, F is at least  height + slope (b - intercept),  whatever the weights.
+struct Support {
+  double intercept = 0;
+  double height = 0;
+  double slope = 0;
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(intercept, height, slope);
+  }
+};
+
 struct GapEstimate {
   double gap;
   bool proven;
+  // What the slopes prove as they are. With several intercepts, only that F is not negative.
+  Support support;
 };
 
 // What the gap would about be. It takes no round, and often is a proof already.

@@ -52,12 +52,15 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
 double Objective::FinishGradient(std::span<const double> point, internal::Sum& sum) const {
   const PointShape shape = context_.binding.shape;
   const std::span gradient = Edit(sum.mutable_vector());
-  for (size_t j = 0; j < frame_.shifts.size(); ++j) {
+  ForChunks(context_.pool, 0, frame_.shifts.size(), [&](Chunk chunk) {
     for (size_t k = 0; k < shape.outputs; ++k) {
-      double& slope = gradient[(j + 1) * shape.outputs + k];
-      slope = frame_.spreads[j] == 0 ? 0 : slope - frame_.shifts[j] * gradient[k];
+      const double of_intercept = gradient[k];
+      for (size_t j = chunk.begin; j < chunk.end; ++j) {
+        double& slope = gradient[(j + 1) * shape.outputs + k];
+        slope = frame_.spreads[j] == 0 ? 0 : slope - frame_.shifts[j] * of_intercept;
+      }
     }
-  }
+  });
   const double share = 1 / sum.weight();
   const Penalties penalties = context_.binding.regularizer.penalties();
   for (size_t k = 0; k < shape.outputs; ++k) gradient[k] *= shape.intercept ? share : 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/link/spans.h"
+#include "server/methods/chunks.h"
 #include "server/methods/method.h"
 
 namespace talweg {
@@ -26,8 +27,10 @@ struct Frame {
   // Adds sign times shifts.weights of the point `from` to the intercepts of `to`.
   void MoveIntercepts(double sign, size_t outputs, std::span<const double> from,
                       std::span<double> to) const {
-    for (size_t i = 0; i < shifts.size() * outputs; ++i)
-      to[i % outputs] += sign * shifts[i / outputs] * from[outputs + i];
+    for (size_t k = 0; k < outputs; ++k) {
+      to[k] += sign * SumOver({0, shifts.size()},
+                              [&](size_t j) { return shifts[j] * from[(j + 1) * outputs + k]; });
+    }
   }
   double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
 
@@ -36,6 +39,12 @@ struct Frame {
     archive(shifts, spreads, needs_tolerance, factor, loadings);
   }
 };
+
+using SharedPoint = std::shared_ptr<const std::vector<double>>;
+
+inline SharedPoint Share(std::vector<double> point) {
+  return std::make_shared<const std::vector<double>>(std::move(point));
+}
 
 // The slopes of all scores, by shard.
 using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;

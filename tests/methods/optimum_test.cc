@@ -216,6 +216,56 @@ TEST(RobustnessTest, MoreFeaturesThanRowsAndNoPenalty) {
   EXPECT_NEAR(status.gap(), status.objective(), 1e-15);
 }
 
+// With kinks and no L2 penalty the problem is a linear programme. A model trained with a slight L2
+// penalty comes from other steps, and cannot lie under the bound that is proven without one.
+TEST(RobustnessTest, WideLinearProgrammes) {
+  const std::string hinge = "loss { kind: HINGE } ";
+  const std::string quantile = "loss { kind: QUANTILE parameter: 0.8 } ";
+  const std::vector<std::pair<std::string, TableShape>> cases = {
+      {hinge + "l1: 1e-3", {}},
+      {hinge + "l1: 3e-3 no_intercept: true", {.classes = 3}},
+      {hinge + "constraint { kind: L1_BALL size: 20 }", {.weights = true}},
+      {hinge + "constraint { kind: BOX lower: -0.01 upper: 0.02 }", {}},
+      {quantile + "l1: 1e-3", {.weights = true, .offsets = true}},
+      {quantile + "constraint { kind: SIMPLEX size: 30 }", {}}};
+  TestCluster cluster;
+  for (auto [text, shape] : cases) {
+    SCOPED_TRACE(text);
+    shape.rows = 200;
+    shape.features = 1600;
+    shape.density = 0.04;
+    const v1::Problem problem = ProblemFrom(text);
+    const Table table = RandomTable(problem.loss(), shape, 1);
+    const v1::Model model = Must(cluster.Train(JobFor(table, problem)));
+    const v1::JobStatus& status = model.status();
+    EXPECT_TRUE(status.stop_reason() == v1::JobStatus::TOLERANCE &&
+                status.gap() <= 1e-4 * status.objective())
+        << status.ShortDebugString();
+    const Vector point = PointOf(model, table);
+    const Space space(problem, table.features(), table.outputs);
+    EXPECT_TRUE(space.Contains(std::span(point).subspan(table.outputs)));
+    EXPECT_NEAR(status.objective(), Objective(table, problem, point), 1e-9 * status.objective());
+    if (problem.l1() > 0) {
+      EXPECT_GT(std::ranges::count(point, 0.0), 1200 * table.outputs);
+    }
+    const v1::Model ridged = Must(cluster.Train(
+        JobFor(table, ProblemFrom(text + " l2: 1e-4"), MethodFrom("tolerance: 1e-2"))));
+    EXPECT_LE(status.objective() - status.gap(), Objective(table, problem, PointOf(ridged, table)));
+  }
+}
+
+// Long rows make the default penalty a very weak one.
+TEST(RobustnessTest, KinksOnWideDataWithLongRows) {
+  ExpectOptimum(
+      [](Table& table) {
+        for (Row& row : table.rows) {
+          for (double& x : row.x) x = 30 * std::abs(x);
+        }
+      },
+      {.rows = 200, .features = 1600, .density = 0.04},
+      {"loss { kind: HINGE }", "loss { kind: QUANTILE }"});
+}
+
 TEST(RobustnessTest, RowsSortedByLabel) {
   ExpectOptimum([](Table& table) { std::ranges::sort(table.rows, {}, &Row::label); });
 }

@@ -5,12 +5,8 @@
 #include <set>
 #include <sstream>
 
-#include "server/in_memory_worker.h"
-#include "server/jobs/job_inputs.h"
-#include "server/loading/load_data.h"
-#include "server/loading/settle_problem.h"
-#include "server/rounds/job_rounds.h"
 #include "server/selection/training.h"
+#include "tests/methods/bound_rows.h"
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
@@ -57,22 +53,8 @@ std::string Exact(std::span<const double> numbers) {
 // A new training on a new worker, which has loaded and bound its rows.
 class Life {
  public:
-  Life(const Case& job, Log& notices) : spec_(job.spec) {
-    v1::DataFile& file = *spec_.mutable_files(0);
-    file.set_upload_id(files_.Add(MemoryFile(file.content())));
-    internal::Load load;
-    *load.mutable_layout() = Must(InspectTrainingFiles(spec_, files_));
-    load.set_shards(rounds_.shards());
-    load.set_loss(spec_.problem().loss().kind());
-    data_ = Must(LoadData(load, files_, rounds_, pool_));
-    v1::Problem problem = spec_.problem();
-    if (spec_.selection().has_l1()) problem.set_l1(0);
-    Log ignored;
-    internal::Task task;
-    *task.mutable_bind() = Must(SettleProblem(problem, load.layout(), data_, ignored));
-    Must(rounds_.Run(task));
-    binding_.emplace(task.bind());
-    if (job.has_start) start_.assign(binding_->shape.size(), 0.01);
+  Life(const Case& job, Log& notices) : rows_(job.spec) {
+    if (job.has_start) start_.assign(rows_.Context().binding.shape.size(), 0.01);
 
     Training::Hooks hooks{.report = [this](const v1::Validation& table) { table_ = table; },
                           .notify = [&](const std::string& text) { notices.push_back(text); }};
@@ -82,8 +64,7 @@ class Life {
         return Scorecard{.rows = 7, .metrics = {{"loss", std::abs(norm - 1)}}};
       };
     }
-    training_.emplace(spec_, task.bind(),
-                      MethodContext{data_, *binding_, rounds_, pool_, 5, start_}, hooks);
+    training_.emplace(rows_.spec(), rows_.bind(), rows_.Context(start_), hooks);
   }
 
   Training& training() { return *training_; }
@@ -105,14 +86,14 @@ class Life {
 
   // These return how many rounds they took, and what can be seen afterwards.
   std::string Step() {
-    const uint64_t before = counters_.rounds;
+    const uint64_t before = rows_.rounds();
     Check(training_->Step());
-    return fmt::format("{} rounds, {}", counters_.rounds - before, View());
+    return fmt::format("{} rounds, {}", rows_.rounds() - before, View());
   }
   std::string Finish() {
-    const uint64_t before = counters_.rounds;
+    const uint64_t before = rows_.rounds();
     const Vector point = Must(training_->Finish());
-    return fmt::format("{} rounds, {} {} {}", counters_.rounds - before, training_->cut_short(),
+    return fmt::format("{} rounds, {} {} {}", rows_.rounds() - before, training_->cut_short(),
                        View(), Exact(point));
   }
 
@@ -126,15 +107,7 @@ class Life {
   }
 
  private:
-  v1::JobSpec spec_;
-  ThreadPool pool_{1};
-  FileStore files_;
-  Scheduler scheduler_;
-  InMemoryWorker worker_{scheduler_, files_, pool_};
-  RoundCounters counters_;
-  JobRounds rounds_{scheduler_, "job", 3, counters_, {}};
-  DataSet data_;
-  std::optional<Binding> binding_;
+  BoundRows rows_;
   Vector start_;
   v1::Validation table_;
   std::optional<Training> training_;
@@ -202,6 +175,7 @@ TEST(CheckpointTest, AutoResumesOnWideData) {
                               "constraint { kind: L2_BALL size: 3 }"})
     ExpectResumes(Case(Logistic("", problem), kWide), 30);
   ExpectResumes(Case("problem { loss { kind: HINGE } }", kWide), 30);
+  ExpectResumes(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 150);
   ExpectResumes(Case("problem { loss { kind: POISSON } }", kWide), 30);
   ExpectResumes(Case(Logistic(""), {.rows = 600, .features = 2000, .classes = 3, .density = 0.01}));
 }
@@ -344,11 +318,13 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
   };
   ForEachSimdTarget([&] {
     const std::vector<size_t> found = {
-        kCheckpointLayout, size(Case(Logistic("selection { folds: 2 }"), kWide), 4),
+        kCheckpointLayout,
+        size(Case(Logistic("selection { folds: 2 }"), kWide), 4),
         size(Case("problem { loss { kind: HINGE } }"), 3),
+        size(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 4),
         size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
-    EXPECT_THAT(found, testing::ElementsAre(1, 388756, 6299, 6448, 560))
+    EXPECT_THAT(found, testing::ElementsAre(1, 388844, 6387, 173873, 6448, 560))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

@@ -6,6 +6,7 @@
 #include "server/methods/auto/kinks.h"
 #include "server/methods/auto/line_search.h"
 #include "server/methods/auto/metric_keeper.h"
+#include "server/methods/auto/primal_dual.h"
 #include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/auto/start.h"
@@ -15,10 +16,6 @@ namespace talweg {
 namespace {
 
 using Status = v1::JobStatus;
-
-SharedPoint Share(std::vector<double> point) {
-  return std::make_shared<const std::vector<double>>(std::move(point));
-}
 
 v1::Method WithDefaults(v1::Method options) {
   if (!options.has_tolerance()) options.set_tolerance(1e-4);
@@ -37,7 +34,10 @@ class AutoMethod final : public Method {
         standing_(context, options_.tolerance()) {}
 
   absl::Status Step() override {
-    RETURN_IF_ERROR(!objective_ ? Begin() : !at_ ? BeginStage() : Iterate());
+    RETURN_IF_ERROR(!objective_    ? Begin()
+                    : !at_         ? BeginStage()
+                    : primal_dual_ ? StepPrimalDual()
+                                   : Iterate());
     Report();
     return absl::OkStatus();
   }
@@ -66,18 +66,43 @@ class AutoMethod final : public Method {
     if (!objective_) return;
     finder_.Serialize(archive, *objective_);
     standing_.Serialize(archive, *objective_);
+    SerializeOptional(archive, primal_dual_, [this] { primal_dual_.emplace(*objective_); });
     archive(kinks_, keeper_, progress_, point_, at_, stride_, fallback_, first_value_,
             first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_, stalls_);
   }
 
+  // Without a penalty or a bounded set, primal-dual steps would never come to a proof.
+  bool AllowsPrimalDual() const {
+    const Regularizer& regularizer = context_.binding.regularizer;
+    return kinks_.may_anchor() &&
+           (regularizer.l1() + regularizer.l2() > 0 || std::isfinite(regularizer.MaxNorm()));
+  }
+
+  // A linear programme has only the curvature of the few rows at their kinks. Newton steps pay if
+  // they can afford all of it, and if the rows are enough to pin the weights down.
+  bool PrefersPrimalDual() const {
+    const Regularizer& regularizer = context_.binding.regularizer;
+    const bool linear = regularizer.l2() == 0 && std::isinf(regularizer.l2_radius());
+    const bool wide = context_.binding.shape.features >= context_.data.totals.rows();
+    return AllowsPrimalDual() && linear &&
+           (!keeper_.plan().is_complete() || (wide && !standing_.polishes()));
+  }
+
   absl::Status Begin() {
-    ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, keeper_.plan().columns()));
+    const bool newton = !PrefersPrimalDual();
+    const size_t shiftable = newton ? keeper_.plan().columns() : context_.binding.shape.features;
+    ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, shiftable, newton));
     RETURN_IF_ERROR(CheckTinyColumns(context_, frame));
+    kinks_.SuitWideData(context_, frame);
     objective_.emplace(context_, std::move(frame));
     point_ = Share(StartingPoint(context_, objective_->frame()));
     ASSIGN_OR_RETURN(Evaluation glance, Glance(*point_));
     standing_.SetScale(glance.value);
-    stride_ = FirstStride(context_);
+    if (newton) {
+      stride_ = FirstStride(context_);
+    } else {
+      UsePrimalDual();
+    }
     if (!context_.start.empty()) {
       SharedPoint given = Share(StartingPoint(context_, objective_->frame(), context_.start));
       ASSIGN_OR_RETURN(Evaluation at_given, Glance(*given));
@@ -106,7 +131,7 @@ class AutoMethod final : public Method {
   internal::Sweep Request(bool with_curvature) const {
     internal::Sweep request;
     request.set_stride(stride_);
-    request.set_return_slopes(kinks_.is_anchored() && stride_ == 1);
+    request.set_return_slopes(primal_dual_ || (kinks_.is_anchored() && stride_ == 1));
     if (with_curvature) {
       *request.mutable_curvature() = keeper_.Request(objective_->frame(), stride_, progress_.steps);
     }
@@ -114,7 +139,7 @@ class AutoMethod final : public Method {
   }
 
   absl::Status BeginStage() {
-    const internal::Sweep request = Request(std::exchange(needs_metric_, true));
+    const internal::Sweep request = Request(std::exchange(needs_metric_, true) && !primal_dual_);
     ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, kinks_.smoothing(), request));
     if (fallback_ && point_ != fallback_ && !(at.value <= 2 * first_value_)) {
       point_ = std::exchange(fallback_, nullptr);  // The sample has misled.
@@ -128,6 +153,7 @@ class AutoMethod final : public Method {
     if (stride_ == 1) fallback_.reset();
     stage_steps_ = 0;
     stalls_.BeginStage();
+    if (primal_dual_) primal_dual_->Start(point_, at);
     return MoveTo(point_, request, std::move(at));
   }
 
@@ -145,10 +171,18 @@ class AutoMethod final : public Method {
     if (separable) {
       progress_.stop_reason = Status::NO_MINIMUM;
       progress_.message = kSeparableMessage;
-    } else if (standing_.IsCertified() && !standing_.polishes()) {
+    } else if (standing_.IsCertified() && (!standing_.polishes() || primal_dual_)) {
       progress_.stop_reason = Status::TOLERANCE;
     }
     return absl::OkStatus();
+  }
+
+  absl::Status StepPrimalDual() {
+    ++progress_.steps;
+    ASSIGN_OR_RETURN(std::optional candidate, primal_dual_->Step());
+    if (!candidate) return absl::OkStatus();
+    RETURN_IF_ERROR(MoveTo(std::move(candidate->point), {}, std::move(candidate->at)));
+    return stalls_.AreCandidatesSpent(standing_) ? Conclude() : absl::OkStatus();
   }
 
   absl::Status Iterate() {
@@ -250,7 +284,7 @@ class AutoMethod final : public Method {
     } else {
       if (standing_.polishes())
         RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
-      if (stalls_.AreStagesSpent(standing_, *at_)) return Conclude();
+      if (stalls_.AreStagesSpent(standing_, *at_)) return GiveUpNewton();
       const double width = kinks_.smoothing().width;
       needs_metric_ = keeper_.WantsNew(*at_, 0);
       kinks_.Advance(*at_, stage_steps_, Aim());
@@ -264,11 +298,24 @@ class AutoMethod final : public Method {
   absl::Status Recover() {
     if (stride_ > 1 || Kinks::NeedsMoreStages(*at_, Aim())) return EndStage();
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
-    if (standing_.IsCertified() || stalls_.AreRetriesSpent(standing_)) return Conclude();
+    if (standing_.IsCertified() || stalls_.AreRetriesSpent(standing_)) return GiveUpNewton();
     boost_ = 1;
     finder_.Forget();
     at_.reset();
     return absl::OkStatus();
+  }
+
+  absl::Status GiveUpNewton() {
+    if (standing_.IsCertified() || !AllowsPrimalDual()) return Conclude();
+    UsePrimalDual();
+    return absl::OkStatus();
+  }
+
+  void UsePrimalDual() {
+    primal_dual_.emplace(*objective_);
+    at_.reset();
+    // Without a dense block, nothing would tell whether the dropped digits matter.
+    progress_.needs_exact_values = context_.data.totals.rounded();
   }
 
   absl::Status Conclude() {
@@ -292,7 +339,7 @@ class AutoMethod final : public Method {
     if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
     const bool ended =
         progress_.stop_reason == Status::TOLERANCE || progress_.stop_reason == Status::STALLED;
-    if (ended && !std::exchange(rounding_checked_, true)) {
+    if (ended && !primal_dual_ && !std::exchange(rounding_checked_, true)) {
       const double required = standing_.Required(value);
       progress_.needs_exact_values =
           RoundingError(*objective_, *point_, *at_) > 0.02 * required ||
@@ -306,6 +353,7 @@ class AutoMethod final : public Method {
   Kinks kinks_;
   MetricKeeper keeper_;
   StepFinder finder_;
+  std::optional<PrimalDual> primal_dual_;  // If there is one, it takes the steps.
   Standing standing_;
   StallRules stalls_;
   MethodProgress progress_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/methods/chunks.h"
+
 namespace talweg {
 
 Kinks::Kinks(const MethodContext& context) {
@@ -18,6 +20,26 @@ Kinks::Kinks(const MethodContext& context) {
       may_anchor_ && context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
 }
 
+// There each row can move its score alone, at a price that the penalty sets. At a width to match,
+// a stage is well conditioned and still takes the slopes a good part of the way.
+void Kinks::SuitWideData(const MethodContext& context, const Frame& frame) {
+  const Regularizer& regularizer = context.binding.regularizer;
+  const double rows = context.data.totals.rows();
+  if (!anchored_ || !regularizer.is_smooth() || regularizer.l2() == 0 ||
+      context.binding.shape.features < rows) {
+    return;
+  }
+  // A column that many rows share frees each of them less. The leading ones are left out if there
+  // are others, since a few of them may dwarf the rest.
+  const size_t first = frame.shifts.size() < frame.spreads.size() ? frame.shifts.size() : 0;
+  const double freedom = SumTerms(context.pool, first, frame.spreads.size(), [&](size_t j) {
+    const double l2 = regularizer.penalties().l2(j * context.binding.shape.outputs);
+    const double sharing = std::sqrt(std::max<double>(context.data.column_rows[j], 1));
+    return frame.spreads[j] / (l2 * rows * sharing);
+  });
+  if (freedom < 1e9 * first_width_) smoothing_.width = std::max(first_width_, 2 * freedom);
+}
+
 bool Kinks::IsStageDone(const Evaluation& at, double decrease, double aim) const {
   if (!NeedsMoreStages(at, aim)) return false;
   if (!anchored_) return decrease <= 0.03 * at.slack;
@@ -29,7 +51,7 @@ void Kinks::Advance(const Evaluation& at, int steps, double aim) {
   double factor = 1;
   if (!anchored_) {
     factor = std::clamp(std::sqrt(0.2 * aim / at.slack), 0.25, 0.7);
-  } else if (stages_ <= 2 || (at.slack > 0.5 * last_slack_ && steps <= 4)) {
+  } else if (stages_ <= 2 || (at.slack > std::max(0.5 * last_slack_, aim) && steps <= 2)) {
     factor = 0.5;  // The stages are easy but gain little.
   }
   last_slack_ = at.slack;

@@ -13,9 +13,15 @@ class Kinks {
  public:
   explicit Kinks(const MethodContext& context);
 
+  // Widens the first stage if there are more features than rows, and their L2 penalty is weak.
+  void SuitWideData(const MethodContext& context, const Frame& frame);
+
   const Smoothing& smoothing() const { return smoothing_; }
   // Whether evaluations have to return their slopes.
   bool is_anchored() const { return anchored_; }
+
+  // False without kinks, or if the slopes are too many for a message.
+  bool may_anchor() const { return may_anchor_; }
 
   // True while the smoothing takes too much of `aim`, the gap to be reached.
   static bool NeedsMoreStages(const Evaluation& at, double aim) { return at.slack > 0.3 * aim; }

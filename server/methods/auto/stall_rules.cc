@@ -28,7 +28,11 @@ bool StallRules::AreStagesSpent(const Standing& standing, const Evaluation& at) 
 }
 
 bool StallRules::AreRetriesSpent(const Standing& standing) {
-  return retries_.Note(*standing.gap()) > 1;
+  return retries_.Note(standing.gap()) > 1;
+}
+
+bool StallRules::AreCandidatesSpent(const Standing& standing) {
+  return candidates_.Note(standing.gap()) > 300 + 0.75 * ++candidate_count_;
 }
 
 }  // namespace talweg

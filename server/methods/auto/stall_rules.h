@@ -18,12 +18,13 @@ class StallRules {
                      bool metric_is_accurate);
   // A stage has ended at `at`.
   bool AreStagesSpent(const Standing& standing, const Evaluation& at);
-  // `standing` has a gap.
   bool AreRetriesSpent(const Standing& standing);
+  // A primal-dual step has offered a point. Their progress slows down, so patience grows.
+  bool AreCandidatesSpent(const Standing& standing);
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(milestone_, steps_, stages_, retries_);
+    archive(milestone_, steps_, stages_, retries_, candidates_, candidate_count_);
   }
 
  private:
@@ -46,6 +47,8 @@ class StallRules {
   Patience steps_;
   Patience stages_;
   Patience retries_;
+  Patience candidates_;
+  int candidate_count_ = 0;
 };
 
 }  // namespace talweg

@@ -25,24 +25,18 @@ absl::Status Standing::Consider(const Objective& objective, const SharedPoint& p
     value_ = at.value;
     Show(objective, point);
   }
-  const auto [estimate, proven] = EstimateGap(objective, *point, at);
+  const auto [estimate, proven, support] = EstimateGap(objective, *point, at);
   estimate_ = std::min(estimate, at.value);
-  double gap = estimate_;
+  lower_bound_.Raise(support);
   ++considered_;
-  if (!proven) {
-    const bool promising = estimate_ * optimism_ <= Required(at.value) && !IsCertified();
-    if (!promising && !must_prove && considered_ < next_proof_) return absl::OkStatus();
-    ASSIGN_OR_RETURN(gap, ProveGap(objective, *point, at));
-    optimism_ = std::clamp(gap / (estimate_ + 1e-300) / 2, 1.0, 100.0);
-    next_proof_ = considered_ + 16;
-  }
-  lower_bound_ = std::max(lower_bound_.value_or(0), at.value - gap);
+  if (proven) return absl::OkStatus();
+  const bool promising = estimate_ * optimism_ <= Required(at.value) && !IsCertified();
+  if (!promising && !must_prove && considered_ < next_proof_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const double gap, ProveGap(objective, *point, at));
+  optimism_ = std::clamp(gap / (estimate_ + 1e-300) / 2, 1.0, 100.0);
+  next_proof_ = considered_ + 16;
+  lower_bound_.Raise(at.value - gap);
   return absl::OkStatus();
-}
-
-std::optional<double> Standing::gap() const {
-  if (!lower_bound_) return std::nullopt;
-  return std::max(value_ - *lower_bound_, 0.0);
 }
 
 double Standing::Required(double value) const {

@@ -3,11 +3,10 @@
 #include <memory>
 #include <mutex>
 
+#include "server/methods/auto/lower_bound.h"
 #include "server/methods/objective.h"
 
 namespace talweg {
-
-using SharedPoint = std::shared_ptr<const std::vector<double>>;
 
 // The best point so far, the best lower bound so far, and whether they are close enough.
 class Standing {
@@ -26,7 +25,7 @@ class Standing {
 
   bool has_value() const { return std::isfinite(value_); }
   double value() const { return value_; }
-  std::optional<double> gap() const;
+  double gap() const { return std::max(value_ - lower_bound_.value(), 0.0); }
   // The latest estimate of the gap, proven or not.
   double estimate() const { return estimate_; }
 
@@ -34,7 +33,7 @@ class Standing {
   double Required(double value) const;
   double Aim(double value) const;
   bool polishes() const { return polishes_; }
-  bool IsCertified() const { return gap() && *gap() <= Required(value_); }
+  bool IsCertified() const { return has_value() && gap() <= Required(value_); }
 
   // For the data as it is. Thread-safe.
   std::vector<double> Point() const;
@@ -51,7 +50,7 @@ class Standing {
   bool polishes_;
   double scale_ = 0;
   double value_ = INFINITY;
-  std::optional<double> lower_bound_;
+  LowerBound lower_bound_;
   double estimate_ = INFINITY;
   double optimism_ = 1;  // How far the last proof came out above its estimate.
   uint64_t considered_ = 0;

@@ -59,16 +59,15 @@ absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<con
   return std::move(result.sum);
 }
 
-absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable) {
+absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable, bool fills_in) {
   ASSIGN_OR_RETURN(internal::Sum moments, Survey(context, {}));
   Frame frame{.shifts = std::vector<double>(shiftable),
               .spreads = {moments.diagonal().begin(), moments.diagonal().end()}};
   FindFactor(context, View(moments.vector()), frame);
   size_t imprecise = 0;
   for (size_t j = 0; j < shiftable && context.binding.shape.intercept; ++j) {
-    // A sparse column stays as it is, since a shift would fill it in.
     const double mean = View(moments.vector())[j];
-    if (mean * mean <= 0.75 * frame.spreads[j]) continue;
+    if (mean * mean <= (fills_in ? 0.75 * frame.spreads[j] : 0)) continue;
     frame.shifts[j] = mean;
     frame.spreads[j] -= mean * mean;
     if (frame.spreads[j] < 1e-8 * mean * mean) imprecise = j + 1;

@@ -8,8 +8,8 @@ namespace talweg {
 absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts);
 
 // Measures the columns in one round, or two if some lie very far from 0. Only the first
-// `shiftable` columns may be shifted.
-absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable);
+// `shiftable` columns may be shifted. Sparse ones are not if a dense block `fills_in` their zeros.
+absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable, bool fills_in);
 
 // A point in the frame: the weights of X that move the scores least, and an intercept that suits
 // the labels. Given a point to start from, the nearest one in that sense.
