@@ -1,8 +1,14 @@
 #include "server/rounds/placement.h"
 
 #include <algorithm>
+#include <bit>
+#include <iterator>
 #include <map>
+#include <span>
 #include <tuple>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
 
 namespace talweg {
 namespace {
@@ -40,6 +46,27 @@ std::vector<Share> Shares(std::span<const WorkerId> before, std::span<const Appl
   return shares;
 }
 
+// Up to `count` free ones of `shards`, which ascend. A worker sends one sum for each whole subtree
+// of the SumTree that it holds, so the largest come first.
+std::vector<uint32_t> PickSubtrees(std::span<const uint32_t> shards, size_t count,
+                                   absl::FunctionRef<bool(uint32_t)> is_free) {
+  std::vector<uint32_t> free;
+  std::ranges::copy_if(shards, std::back_inserter(free), is_free);
+  std::vector<uint32_t> picked;
+  for (size_t size = std::bit_floor(count); size > 0; size /= 2) {
+    for (auto first = free.begin();
+         picked.size() + size <= count && std::cmp_less_equal(size, free.end() - first);) {
+      if (*first % size != 0 || first[size - 1] != *first + size - 1) {
+        ++first;
+        continue;
+      }
+      picked.insert(picked.end(), first, first + size);
+      first = free.erase(first, first + size);
+    }
+  }
+  return picked;
+}
+
 }  // namespace
 
 std::vector<WorkerId> PlaceShards(std::span<const WorkerId> before,
@@ -61,11 +88,13 @@ std::vector<WorkerId> PlaceShards(std::span<const WorkerId> before,
     const std::vector<uint32_t>& shards = group.second;
     const auto fill_quotas = [&](auto suits) {
       for (Share& share : shares) {
-        for (const uint32_t shard : shards) {
-          if (share.given >= share.quota) break;
-          const Applicant& worker = *share.worker;
-          if (after[shard] == kNobody && worker.readable[shard] && suits(worker, shard))
-            give(shard, share);
+        if (share.given >= share.quota) continue;
+        const auto is_free = [&](uint32_t shard) {
+          return after[shard] == kNobody && share.worker->readable[shard] &&
+                 suits(*share.worker, shard);
+        };
+        for (const uint32_t shard : PickSubtrees(shards, share.quota - share.given, is_free)) {
+          give(shard, share);
         }
       }
     };

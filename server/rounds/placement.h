@@ -24,8 +24,8 @@ struct Applicant {
 
 // New places for a job's shards, in proportion to the workers' threads as far as their memory
 // allows. A slow worker gets only what no other can read, and kNobody what none can. Shards stay
-// where they are if they can, or else go where they are cached, or else go in runs, which a worker
-// can add up itself.
+// where they are if they can, or else go where they are cached, and by choice in whole subtrees of
+// the SumTree, which a worker can add up itself.
 std::vector<WorkerId> PlaceShards(std::span<const WorkerId> before,
                                   std::span<const Applicant> applicants);
 

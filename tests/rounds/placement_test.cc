@@ -39,7 +39,20 @@ TEST_F(PlacementTest, GivesRunsInProportionToThreads) {
   EXPECT_THAT(Place(), ElementsAre(1, 2, 2, 2));
 }
 
-TEST_F(PlacementTest, MovesFewShards) { EXPECT_THAT(Place({2, 7, 2, 2}), ElementsAre(2, 1, 2, 1)); }
+// In one run, the second worker's five shards would need three sums.
+TEST_F(PlacementTest, GivesWholeSubtreesOfTheSumTree) {
+  workers_.clear();
+  for (const WorkerId id : {1, 2, 3}) {
+    workers_.push_back({.id = id,
+                        .threads = id == 3 ? 6U : 5U,
+                        .readable = std::vector(16, true),
+                        .cached = std::vector(16, false)});
+  }
+  EXPECT_THAT(Place(std::vector<WorkerId>(16)),
+              ElementsAre(1, 1, 1, 1, 1, 2, 3, 3, 2, 2, 2, 2, 3, 3, 3, 3));
+}
+
+TEST_F(PlacementTest, MovesFewShards) { EXPECT_THAT(Place({2, 7, 2, 2}), ElementsAre(1, 1, 2, 2)); }
 
 TEST_F(PlacementTest, PrefersWhereShardsAreCached) {
   workers_[0].cached = Shards("1111");
