@@ -57,6 +57,7 @@ talweg_library(server_core
     rounds/pace.cc
     rounds/placement.cc
     rounds/scheduler.cc
+    rounds/shard_columns.cc
     selection/column_moments.cc
     selection/held_out.cc
     selection/initial_point.cc

@@ -147,7 +147,7 @@ absl::Status JobShards::Run(const Dispatch& dispatch, MemoryLease& lease,
     report.add_outputs()->set_shard(input.shard());
   }
   if (dispatch.task->has_load()) return Load(dispatch.order, dispatch.task->load(), report);
-  if (dispatch.task->has_bind()) return Bind(dispatch.order, dispatch.task->bind());
+  if (dispatch.task->has_bind()) return Bind(dispatch.order, dispatch.task->bind(), report);
   if (!Holds(dispatch.order)) return MalformedTask();
   if (dispatch.task->has_split()) return Split(dispatch.order, dispatch.task->split());
   if (dispatch.task->has_focus()) return Focus(dispatch.order, dispatch.task->focus());
@@ -190,7 +190,8 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   return absl::OkStatus();
 }
 
-absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind& bind) {
+absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind& bind,
+                             internal::Report& report) {
   std::vector<BoundShard> bound;
   std::vector<uint64_t> index_bytes;
   uint64_t each = 0;
@@ -227,10 +228,14 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
   std::vector<ParsedShard> parsed;
   for (const internal::ShardInput& input : order.shards()) {
     parsed.push_back(std::move(unbound_.extract(input.shard()).mapped()));
+    if (order.name_columns()) report.add_columns();
   }
   RETURN_IF_ERROR(ForEachShard(order, pool_, width.shards, [&](int i) -> absl::Status {
-    ASSIGN_OR_RETURN(Shard shard,
-                     BindShard(std::move(parsed[i]), bind, *resources_.ScratchKeeper(), stop_));
+    std::optional<Bitmap> used;
+    if (order.name_columns()) used.emplace(bind.keys_size());
+    ASSIGN_OR_RETURN(Shard shard, BindShard(std::move(parsed[i]), bind, *resources_.ScratchKeeper(),
+                                            stop_, used ? &*used : nullptr));
+    if (used) report.set_columns(i, used->Gaps());
     bound[i].rows = SplitShard(std::move(shard));
     return absl::OkStatus();
   }));

@@ -45,7 +45,8 @@ class JobShards {
   absl::Status Run(const Dispatch& dispatch, MemoryLease& lease, internal::Report& report);
   absl::Status Load(const internal::Order& order, const internal::Load& load,
                     internal::Report& report);
-  absl::Status Bind(const internal::Order& order, const internal::Bind& bind);
+  absl::Status Bind(const internal::Order& order, const internal::Bind& bind,
+                    internal::Report& report);
   absl::Status Split(const internal::Order& order, const internal::Split& split);
   absl::Status Focus(const internal::Order& order, const internal::Focus& focus);
   absl::Status Compute(const Dispatch& dispatch, MemoryLease& lease, internal::Report& report);

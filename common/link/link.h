@@ -8,13 +8,17 @@
 namespace talweg {
 
 // Both ends of a link must have the same one.
-inline constexpr uint32_t kProtocolVersion = 2;
+inline constexpr uint32_t kProtocolVersion = 3;
+
+class Bitmap;
 
 // An order, and the task that it refers to if any. A task holds the weights, so all the workers
 // of a round share one.
 struct Dispatch {
   internal::Order order;
   std::shared_ptr<const internal::Task> task;
+  // If given, the order's shards have no other columns, and a link may zero the others' weights.
+  std::shared_ptr<const Bitmap> columns = nullptr;
 };
 
 // One direction of the link between the server and a worker. Messages arrive in order until the

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
 #include "common/base/status.h"
 
 namespace talweg {
@@ -96,57 +97,108 @@ class FrameInput final : public io::ZeroCopyInputStream {
   bool ended_ = false;
 };
 
-}  // namespace
+absl::Status CheckSize(size_t bytes) {
+  if (bytes <= INT_MAX) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("a message of {} bytes is over the limit of 2 GiB", bytes));
+}
 
-absl::Status WriteMessage(FrameStream& stream, const google::protobuf::MessageLite& message) {
-  const size_t bytes = message.ByteSizeLong();
-  if (bytes > INT_MAX) {
-    return absl::ResourceExhaustedError(
-        fmt::format("a message of {} bytes is over the limit of 2 GiB", bytes));
-  }
+absl::Status WriteFrames(FrameStream& stream, size_t bytes,
+                         absl::FunctionRef<void(io::CodedOutputStream&)> write) {
+  RETURN_IF_ERROR(CheckSize(bytes));
   // With less room past the end than this, the serialiser would ask for a second frame.
   constexpr size_t kSlack = 32;
   FrameOutput frames(stream, std::min(bytes + kSlack, kFrameBytes));
   {
     io::CodedOutputStream output(&frames);
-    message.SerializeWithCachedSizes(&output);
+    write(output);
     if (output.HadError()) return Ended();
   }
   return frames.Flush(/*more=*/false) ? absl::OkStatus() : Ended();
 }
 
-absl::Status ReadMessage(FrameStream& stream, google::protobuf::MessageLite& message) {
+// Returns how many bytes the frames held.
+absl::StatusOr<size_t> ReadFrames(FrameStream& stream, absl::FunctionRef<bool(FrameInput&)> read) {
   FrameInput frames(stream);
-  const bool parsed = message.ParseFromZeroCopyStream(&frames);
+  const bool parsed = read(frames);
   if (frames.ended()) return Ended();
-  return parsed ? absl::OkStatus() : absl::DataLossError("a message is malformed");
+  if (!parsed) return absl::DataLossError("a message is malformed");
+  return frames.ByteCount();
+}
+
+absl::Status WriteWithLists(FrameStream& stream, const google::protobuf::MessageLite& head,
+                            const LongLists& lists) {
+  RETURN_IF_ERROR(CheckSize(lists.unpacked_bytes()));
+  RETURN_IF_ERROR(WriteMessage(stream, head));
+  if (lists.empty()) return absl::OkStatus();
+  return WriteFrames(stream, lists.packed_bytes(), [&](auto& output) { lists.Write(output); });
+}
+
+template <class Message>
+absl::StatusOr<size_t> ReadWithLists(FrameStream& stream, Message& message) {
+  const auto read_head = [&](FrameInput& frames) {
+    return message.ParseFromZeroCopyStream(&frames);
+  };
+  const auto read_lists = [&](FrameInput& frames) {
+    io::CodedInputStream input(&frames);
+    char surplus = 0;
+    return ReadLongLists(input, message) && !input.ReadRaw(&surplus, 1);
+  };
+  ASSIGN_OR_RETURN(const size_t head_bytes, ReadFrames(stream, read_head));
+  if (message.long_lists().empty()) return head_bytes;
+  ASSIGN_OR_RETURN(const size_t list_bytes, ReadFrames(stream, read_lists));
+  return head_bytes + list_bytes;
+}
+
+}  // namespace
+
+absl::Status WriteMessage(FrameStream& stream, const google::protobuf::MessageLite& message) {
+  return WriteFrames(stream, message.ByteSizeLong(),
+                     [&](auto& output) { message.SerializeWithCachedSizes(&output); });
+}
+
+absl::Status ReadMessage(FrameStream& stream, google::protobuf::MessageLite& message) {
+  const auto read = [&](FrameInput& frames) { return message.ParseFromZeroCopyStream(&frames); };
+  return ReadFrames(stream, read).status();
 }
 
 absl::Status WriteMessage(FrameStream& stream, const Dispatch& dispatch) {
-  // The envelope borrows its parts: a copy of the weights for each worker would cost as much as
-  // sending them.
+  // The envelope borrows its parts: a copy of them for each worker would cost as much as sending
+  // them.
+  const LongLists lists(dispatch);
   internal::WireOrder wire;
   wire.unsafe_arena_set_allocated_order(const_cast<internal::Order*>(&dispatch.order));
-  wire.unsafe_arena_set_allocated_task(const_cast<internal::Task*>(dispatch.task.get()));
   const absl::Cleanup give_back = [&] {
     wire.unsafe_arena_release_order();
-    wire.unsafe_arena_release_task();
+    if (lists.empty()) wire.unsafe_arena_release_task();
   };
-  return WriteMessage(stream, wire);
+  if (lists.empty()) {
+    wire.unsafe_arena_set_allocated_task(const_cast<internal::Task*>(dispatch.task.get()));
+  } else {
+    lists.Abridge(*dispatch.task, wire);
+  }
+  return WriteWithLists(stream, wire, lists);
 }
 
 absl::Status ReadMessage(FrameStream& stream, Dispatch& dispatch) {
   internal::WireOrder wire;
-  RETURN_IF_ERROR(ReadMessage(stream, wire));
+  RETURN_IF_ERROR(ReadWithLists(stream, wire).status());
   dispatch.order = std::move(*wire.mutable_order());
   dispatch.task = std::unique_ptr<internal::Task>(wire.release_task());
   return absl::OkStatus();
 }
 
-size_t WireBytes(const google::protobuf::MessageLite& message) { return message.ByteSizeLong(); }
-
-size_t WireBytes(const Dispatch& dispatch) {
-  return WireBytes(dispatch.order) + (dispatch.task ? WireBytes(*dispatch.task) : 0);
+absl::Status WriteMessage(FrameStream& stream, internal::Report report) {
+  const LongLists lists(report);
+  return WriteWithLists(stream, report, lists);
 }
+
+absl::Status ReadMessage(FrameStream& stream, internal::Report& report) {
+  ASSIGN_OR_RETURN(const size_t bytes, ReadWithLists(stream, report));
+  report.set_wire_bytes(bytes);
+  return absl::OkStatus();
+}
+
+size_t WireBytes(const google::protobuf::MessageLite& message) { return message.ByteSizeLong(); }
 
 }  // namespace talweg

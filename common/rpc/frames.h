@@ -4,6 +4,7 @@
 
 #include "absl/status/status.h"
 #include "common/link/link.h"
+#include "common/link/long_lists.h"
 #include "talweg/internal/worker_service.pb.h"
 
 namespace talweg {
@@ -46,11 +47,13 @@ class GrpcFrameStream final : public FrameStream {
 absl::Status WriteMessage(FrameStream& stream, const google::protobuf::MessageLite& message);
 absl::Status ReadMessage(FrameStream& stream, google::protobuf::MessageLite& message);
 
-// A Dispatch crosses as a WireOrder.
+// A Dispatch crosses as a WireOrder. Its long lists, and a report's, follow as one more message.
 absl::Status WriteMessage(FrameStream& stream, const Dispatch& dispatch);
 absl::Status ReadMessage(FrameStream& stream, Dispatch& dispatch);
+absl::Status WriteMessage(FrameStream& stream, internal::Report report);
+absl::Status ReadMessage(FrameStream& stream, internal::Report& report);
 
+// For a report, before its long lists are packed.
 size_t WireBytes(const google::protobuf::MessageLite& message);
-size_t WireBytes(const Dispatch& dispatch);
 
 }  // namespace talweg

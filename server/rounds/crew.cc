@@ -6,6 +6,7 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/link/long_lists.h"
 #include "server/rounds/placement.h"
 
 namespace talweg {
@@ -146,6 +147,7 @@ void Crew::SetOwners(std::vector<WorkerId> owners) {
   for (const WorkerId owner : owners_) --changes[owner];
   for (const WorkerId owner : owners) ++changes[owner];
   for (const auto& [worker, change] : changes) scheduler_.CountShards(worker, change);
+  if (owners != owners_) columns_.NoteNewOwners();
   owners_ = std::move(owners);
 }
 
@@ -163,7 +165,7 @@ void Crew::ReleaseSpares() {
       order.add_shards()->set_shard(shard);
       hand.stages[shard] = 0;
     }
-    if (!order.shards().empty()) Send(hand, std::move(order), nullptr);
+    if (!order.shards().empty()) Send(hand, {std::move(order), nullptr});
   }
 }
 
@@ -190,6 +192,7 @@ void Crew::WarmUp() {
 size_t Crew::Prepare(const std::shared_ptr<const internal::Task>& task) {
   if (!IsSetup(*task)) return setup_.size();
   if (task->has_load()) ForgetShards(task->load());
+  if (task->has_load() || task->has_bind()) ResetColumns(*task);
   if (task->has_focus() && setup_.back()->has_focus()) {
     setup_.pop_back();
     for (auto& [id, hand] : hands_) {
@@ -213,8 +216,15 @@ void Crew::ForgetShards(const internal::Load& load) {
     for (uint32_t shard = 0; shard < shards(); ++shard) {
       if (std::exchange(hand.stages[shard], 0) > 0) order.add_shards()->set_shard(shard);
     }
-    if (!order.shards().empty()) Send(hand, std::move(order), nullptr);
+    if (!order.shards().empty()) Send(hand, {std::move(order), nullptr});
     hand.cached = scheduler_.Cached(id, data_, shards());
+  }
+}
+
+void Crew::ResetColumns(const internal::Task& task) {
+  columns_ = task.has_bind() ? ShardColumns(task.bind(), shards()) : ShardColumns();
+  for (auto& [id, hand] : hands_) {
+    for (Errand& errand : hand.errands) errand.names_columns = false;
   }
 }
 
@@ -265,6 +275,10 @@ std::optional<Errand> Crew::Discharge(Hand& hand, uint64_t ticket) {
   return errand;
 }
 
+bool Crew::NoteColumns(const Errand& errand, internal::Report& report) {
+  return !errand.names_columns || columns_.Note(errand.shards, report);
+}
+
 void Crew::Dismiss(Hand& hand, absl::Status refusal) {
   hand.refusal = std::move(refusal);
   hand.stuck = false;
@@ -277,22 +291,28 @@ void Crew::SendErrand(Hand& hand, Errand errand, internal::Order order,
                       std::shared_ptr<const internal::Task> task) {
   order.set_round(errand.ticket = ++hand.last_ticket);
   if (task->has_load()) order.set_data(errand.loads.emplace(data_));
+  errand.names_columns = hand.member.remote && task->has_bind() && columns_.Lacks(errand.shards);
+  order.set_name_columns(errand.names_columns);
+  Dispatch dispatch{std::move(order), std::move(task)};
+  if (hand.member.remote && !IsSetup(*dispatch.task)) {
+    dispatch.columns = columns_.For(hand.id(), errand.shards, owners_);
+  }
   errand.sent = scheduler_.Now();
   hand.errands.push_back(std::move(errand));
-  Send(hand, std::move(order), std::move(task));
+  Send(hand, std::move(dispatch));
 }
 
 void Crew::SendEnd(Hand& hand) {
   internal::Order end;
   end.set_kind(internal::Order::END);
-  Send(hand, std::move(end), nullptr);
+  Send(hand, {std::move(end), nullptr});
 }
 
-void Crew::Send(Hand& hand, internal::Order order, std::shared_ptr<const internal::Task> task) {
-  order.set_job(job_);
-  order.set_job_shards(shards());
-  counters_.bytes += order.ByteSizeLong() + (task ? task->ByteSizeLong() : 0);
-  hand.member.link->Send({std::move(order), std::move(task)});
+void Crew::Send(Hand& hand, Dispatch dispatch) {
+  dispatch.order.set_job(job_);
+  dispatch.order.set_job_shards(shards());
+  counters_.bytes += WireBytes(dispatch);
+  hand.member.link->Send(std::move(dispatch));
 }
 
 }  // namespace talweg

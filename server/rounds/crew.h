@@ -11,6 +11,7 @@
 #include "server/rounds/reach.h"
 #include "server/rounds/round_counters.h"
 #include "server/rounds/scheduler.h"
+#include "server/rounds/shard_columns.h"
 
 namespace talweg {
 
@@ -24,6 +25,7 @@ struct Errand {
   std::optional<uint64_t> loads;  // Order.data
   std::vector<uint32_t> shards;
   Instant sent;
+  bool names_columns = false;  // Under the latest Bind.
 };
 
 // A worker, as one job sees it.
@@ -94,10 +96,13 @@ class Crew {
            std::shared_ptr<const internal::Task> task);
   // Takes the errand that has been answered. Nothing if it had been answered before.
   std::optional<Errand> Discharge(Hand& hand, uint64_t ticket);
+  // Takes the columns that the answer to a Bind names. False if they are malformed.
+  [[nodiscard]] bool NoteColumns(const Errand& errand, internal::Report& report);
   void Dismiss(Hand& hand, absl::Status refusal);
 
  private:
   void ForgetShards(const internal::Load& load);
+  void ResetColumns(const internal::Task& task);
   bool ShouldExpectHolders() const;
   WorkerId ChooseOwner(uint32_t shard) const;
   void SetOwners(std::vector<WorkerId> owners);
@@ -107,7 +112,7 @@ class Crew {
   void CatchUp(Hand& hand, std::span<const uint32_t> shards, size_t stages);
   void SendErrand(Hand& hand, Errand errand, internal::Order order,
                   std::shared_ptr<const internal::Task> task);
-  void Send(Hand& hand, internal::Order order, std::shared_ptr<const internal::Task> task);
+  void Send(Hand& hand, Dispatch dispatch);
   void SendEnd(Hand& hand);
 
   Scheduler& scheduler_;
@@ -124,6 +129,7 @@ class Crew {
   std::vector<std::shared_ptr<const internal::Task>> setup_;
   uint64_t data_ = 0;
   double shard_bytes_ = 0;
+  ShardColumns columns_;
 };
 
 }  // namespace talweg

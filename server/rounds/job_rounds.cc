@@ -223,7 +223,7 @@ void JobRounds::LeaveTrial() {
 
 absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   internal::Report& report = letter.report;
-  counters_.bytes += report.ByteSizeLong();
+  counters_.bytes += report.wire_bytes() > 0 ? report.wire_bytes() : report.ByteSizeLong();
   const auto found = crew_.hands().find(letter.worker);
   if (found == crew_.hands().end() || !found->second.refusal.ok()) return absl::OkStatus();
   Hand& hand = found->second;
@@ -237,6 +237,7 @@ absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   hand.heard = letter.arrived;
   changed_ |= std::exchange(hand.stuck, false);
   if (!errand) return absl::OkStatus();  // It only told of its progress.
+  if (!crew_.NoteColumns(*errand, report)) return Malformed(hand.Name(), "its columns are unsound");
 
   changed_ |= !casualties_.empty() || (errand->round == 0 && hand.catching_up == 0);
   Round* round = FindRound(errand->round);

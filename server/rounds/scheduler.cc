@@ -32,6 +32,7 @@ absl::StatusOr<WorkerId> Scheduler::AddWorker(const internal::Hello& hello, std:
   record.holdings.assign(hello.holdings().begin(), hello.holdings().begin() + holdings);
   Member& member = record.member;
   member.process = hello.process();
+  member.remote = hello.remote();
   member.link = std::move(link);
   member.status.set_worker(last_id_);
   member.status.set_name(Printable(hello.name()));

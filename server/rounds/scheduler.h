@@ -56,7 +56,9 @@ class Scheduler {
   struct Member {
     v1::WorkerStatus status;
     std::shared_ptr<OrderSender> link;
-    uint64_t process = 0;  // As in Hello.
+    // As in Hello.
+    uint64_t process = 0;
+    bool remote = false;
     Instant slow_until;
   };
   using Members = std::map<WorkerId, Member>;

@@ -40,14 +40,15 @@ template <class Message>
 void RequireSameAsInOnePiece(std::string_view cuts, std::string_view bytes) {
   Message whole;
   const bool valid = whole.ParseFromString(std::string(bytes));
-  Message framed;
+  Message message;
+  google::protobuf::MessageLite& framed = message;  // Without the lists that may follow it.
   CutMessage frames(cuts, bytes, /*breaks_off=*/false);
   const absl::Status read = ReadMessage(frames, framed);
   Require(valid ? read.ok() : absl::IsDataLoss(read), "framing does not change what is valid");
   if (valid) {
     Require(frames.finished(), "a message is read to its last frame");
     Require(framed.ByteSizeLong() == whole.ByteSizeLong() &&
-                framed.ShortDebugString() == whole.ShortDebugString(),
+                message.ShortDebugString() == whole.ShortDebugString(),
             "framing does not change a message");
   }
   CutMessage broken(cuts, bytes, /*breaks_off=*/true);

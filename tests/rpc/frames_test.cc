@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/random.h"
+#include "common/link/spans.h"
 #include "common/rpc/outbox.h"
 #include "talweg/v1/model.pb.h"
 #include "tests/support/status_matchers.h"
@@ -111,6 +112,95 @@ TEST(Frames, CarryAnOrderWithOrWithoutItsTask) {
     ASSERT_THAT(ReadMessage(loop, received), IsOk());
     EXPECT_EQ(received.order.job(), "seven");
     EXPECT_EQ(received.task != nullptr, with_task);
+  }
+}
+
+TEST(Frames, CarryOnlyTheWeightsOfAnOrdersColumns) {
+  constexpr size_t kFeatures = 50'001;
+  for (const size_t outputs : {1, 3}) {
+    const auto columns = std::make_shared<Bitmap>(kFeatures);
+    const auto task = std::make_shared<internal::Task>();
+    internal::Sweep& sweep = *task->mutable_sweep();
+    sweep.set_stride(7);
+    sweep.mutable_curvature()->add_shifts(2);
+    for (size_t k = 0; k < outputs; ++k) sweep.add_point(-1);
+    internal::Task expected = *task;
+    Random random(outputs);
+    for (size_t j = 0; j < kFeatures; ++j) {
+      const bool held = random.Below(4) == 0;
+      if (held) columns->Add(j);
+      for (size_t k = 0; k < outputs; ++k) {
+        const double weight = random.Uniform();
+        sweep.add_point(weight);
+        expected.mutable_sweep()->add_point(held ? weight : 0);
+      }
+      sweep.mutable_curvature()->add_factor(0.5F);
+      expected.mutable_sweep()->mutable_curvature()->add_factor(held ? 0.5F : 0);
+    }
+    const Dispatch sent{{}, task, columns};
+    Loop loop;
+    ASSERT_THAT(WriteMessage(loop, sent), IsOk());
+    double bytes = 0;
+    for (const Frame& frame : loop.frames) bytes += frame.data().size();
+    EXPECT_LT(bytes, 0.28 * task->ByteSizeLong());
+    EXPECT_NEAR(bytes, WireBytes(sent), 32);
+    Dispatch received;
+    ASSERT_THAT(ReadMessage(loop, received), IsOk());
+    EXPECT_TRUE(received.task->SerializeAsString() == expected.SerializeAsString());
+  }
+}
+
+internal::Report ReportWith(size_t size, double density) {
+  internal::Report report;
+  Random random(size);
+  for (int i = 0; i < 2; ++i) {
+    internal::Sum& sum = *report.add_partials()->mutable_sum();
+    for (auto* list : {sum.mutable_vector(), sum.mutable_diagonal()}) {
+      for (double& x : Allocate(list, size)) x = random.Uniform() < density ? random.Uniform() : 0;
+      list->Set(1, -0.0);
+    }
+  }
+  return report;
+}
+
+TEST(Frames, CarryEveryBitOfAReportButNotItsZeros) {
+  for (const size_t size : {kLongList, kLongList + 1, kFrameBytes / 8, size_t{70'003}}) {
+    for (const double density : {0.0, 0.25, 1.0}) {
+      const internal::Report sent = ReportWith(size, density);
+      Loop loop;
+      ASSERT_THAT(WriteMessage(loop, sent), IsOk());
+      internal::Report received;
+      ASSERT_THAT(ReadMessage(loop, received), IsOk());
+      EXPECT_TRUE(loop.frames.empty());
+      EXPECT_NEAR(1.0 * received.wire_bytes() / sent.ByteSizeLong(), density, 0.03);
+      received.clear_wire_bytes();
+      EXPECT_TRUE(received.SerializeAsString() == sent.SerializeAsString());
+    }
+  }
+}
+
+TEST(Frames, RefuseListsThatAreNotAsDeclared) {
+  using Damage = void (*)(internal::Report&, std::string&);
+  const std::vector<Damage> damages = {
+      [](auto&, auto& lists) { lists.pop_back(); },
+      [](auto&, auto& lists) { lists.push_back(0); },
+      [](auto&, auto& lists) { lists[kLongList / 8 + 1] = 1; },  // A bit past the end.
+      [](auto& head, auto&) { head.mutable_long_lists(0)->set_place(6); },
+      [](auto& head, auto&) { head.mutable_long_lists(1)->set_place(0); },
+      [](auto& head, auto&) { head.mutable_long_lists(0)->set_size(UINT32_MAX); },
+      [](auto& head, auto&) { head.mutable_long_lists(0)->set_lead(UINT32_MAX); },
+      [](auto& head, auto&) { head.mutable_long_lists(0)->set_width(kLongList + 1); },
+      [](auto& head, auto&) { head.mutable_long_lists(0)->set_width(0); },
+  };
+  for (const Damage damage : damages) {
+    Loop loop;
+    ASSERT_THAT(WriteMessage(loop, ReportWith(kLongList + 1, 0.1)), IsOk());
+    ASSERT_EQ(loop.frames.size(), 2);
+    internal::Report report;
+    ASSERT_TRUE(report.ParseFromString(loop.frames[0].data()));
+    damage(report, *loop.frames[1].mutable_data());
+    loop.frames[0].set_data(report.SerializeAsString());
+    EXPECT_THAT(ReadMessage(loop, report), IsError(absl::StatusCode::kDataLoss, _));
   }
 }
 

@@ -17,11 +17,14 @@ struct SampleJob {
   const char* selection = "";
   size_t classes = 2;
   bool is_table = false;
+  size_t features = 30;
+  double density = 0.15;
 
   v1::JobSpec Spec(uint32_t shards) const {
     const v1::Problem parsed = reference::ProblemFrom(problem);
     const reference::Table table = reference::RandomTable(
-        parsed.loss(), {.rows = 120, .features = 30, .classes = classes, .density = 0.15}, 1);
+        parsed.loss(), {.rows = 120, .features = features, .classes = classes, .density = density},
+        1);
     const v1::Method options = reference::MethodFrom(method);
     v1::JobSpec spec = is_table ? reference::JobFor(table, parsed, options)
                                 : LibsvmJob(table.Libsvm(), parsed, options);
@@ -54,6 +57,15 @@ inline constexpr SampleJob kSampleJobs[] = {
     {"ValidatedSgd", "loss { kind: LOGISTIC }",
      "kind: SGD batch_rows: 2 steps: 30 local_steps: 10 step_size: 0.1",
      "fraction: 0.6 l2 { values: [0.1, 0.01] }"},
+};
+
+// Their points are long enough to be packed, and most features are in only one row.
+inline constexpr SampleJob kWideJobs[] = {
+    {"WideAuto", kLogistic, "", "", 2, false, 4200, 0.0002},
+    {"WideAdam", kLogistic, "kind: ADAM batch_rows: 20 steps: 20 step_size: 0.02 staleness: 1", "",
+     5, false, 900, 0.001},
+    {"WideValidated", "loss { kind: SQUARED } standardize: true", "tolerance: 1e-2",
+     "fraction: 0.3 l2 { values: [1] }", 2, false, 4200, 0.0002},
 };
 
 }  // namespace talweg

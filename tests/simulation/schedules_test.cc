@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -129,14 +130,14 @@ class SchedulesTest : public testing::Test {
     std::string undisturbed;
   };
 
-  const Case& CaseOf(uint64_t seed) {
-    const SampleJob& job = kSampleJobs[seed % std::size(kSampleJobs)];
-    const uint32_t shards = std::array{1, 4, 7}[seed / std::size(kSampleJobs) % 3];
+  const Case& CaseOf(uint64_t seed, std::span<const SampleJob> jobs) {
+    const SampleJob& job = jobs[seed % jobs.size()];
+    const uint32_t shards = std::array{1, 4, 7}[seed / jobs.size() % 3];
     const std::string name = fmt::format("{} on {} shards", job.name, shards);
     if (!cases_.contains(name)) {
       SimulatedCluster cluster;
       cluster.checkpoint_chance = 0;
-      cluster.AddWorker();
+      cluster.AddWorker({.remote = false});
       const v1::JobSpec spec = job.Spec(shards);
       cases_[name] = {name, spec, Essence(Must(cluster.Train(spec)))};
     }
@@ -144,8 +145,8 @@ class SchedulesTest : public testing::Test {
   }
 
   // Returns the trace.
-  std::string Run(uint64_t seed) {
-    const Case& job = CaseOf(seed);
+  std::string Run(uint64_t seed, std::span<const SampleJob> jobs = kSampleJobs) {
+    const Case& job = CaseOf(seed, jobs);
     Schedule schedule(seed, tally_);
     const absl::StatusOr<v1::Model> model = schedule.cluster().Train(job.spec);
     EXPECT_EQ(model.ok() ? Essence(*model) : model.status().ToString(), job.undisturbed)
@@ -177,6 +178,7 @@ TEST_F(SchedulesTest, EveryOneEndsInTheUndisturbedModel) {
   }
   for (uint64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
     Run(seed);
+    if (seed % 10 == 0) Run(seed, kWideJobs);
     ++tally_["schedules"];
   }
   for (const auto& [event, times] : tally_) std::cout << times << " " << event << "\n";

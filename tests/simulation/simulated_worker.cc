@@ -3,12 +3,51 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <stdexcept>
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/rpc/frames.h"
 #include "worker/job_shards.h"
 
 namespace talweg {
+namespace {
+
+class FrameQueue final : public FrameStream {
+ public:
+  explicit FrameQueue(size_t& bytes) : bytes_(bytes) {}
+
+  bool Write(const internal::Frame& frame) override {
+    bytes_ += frames_.emplace_back(frame).data().size();
+    return true;
+  }
+
+  bool Read(internal::Frame& frame) override {
+    if (frames_.empty()) return false;
+    frame = std::move(frames_.front());
+    frames_.pop_front();
+    return true;
+  }
+
+  void Cancel() override {}
+
+ private:
+  size_t& bytes_;
+  std::deque<internal::Frame> frames_;
+};
+
+// The message as the other end of a network gets it.
+template <class Message>
+Message Carry(Message sent, size_t& bytes) {
+  FrameQueue frames(bytes);
+  Message received;
+  absl::Status status = WriteMessage(frames, std::move(sent));
+  if (status.ok()) status = ReadMessage(frames, received);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return received;
+}
+
+}  // namespace
 
 void SimulatedWorld::Note(const std::string& event) {
   trace.Add(fmt::format("{} {}\n", time->seconds(), event));
@@ -39,6 +78,7 @@ class SimulatedWorker::Link final : public OrderSender,
     world_.Note(fmt::format("{} is sent order {} of kind {} for {} shards", worker_.name_,
                             dispatch.order.round(), static_cast<int>(dispatch.order.kind()),
                             dispatch.order.shards_size()));
+    if (worker_.traits.remote) dispatch = Carry(std::move(dispatch), worker_.bytes_received);
     OnWorker(Delay(last_order_), [this, dispatch = std::move(dispatch)] {
       orders_.push_back(dispatch);
       worker_.longest_queue = std::max(worker_.longest_queue, orders_.size());
@@ -47,6 +87,7 @@ class SimulatedWorker::Link final : public OrderSender,
   }
 
   void Send(internal::Report report) override {
+    if (worker_.traits.remote) report = Carry(std::move(report), worker_.bytes_sent);
     const auto deliver = [&world = world_, id = id_, report](Scheduler& scheduler) {
       world.Note(fmt::format("worker {} answers order {}", id, report.round()));
       scheduler.Receive(id, report);
@@ -135,6 +176,7 @@ void SimulatedWorker::Connect() {
   hello.set_name(name_);
   hello.set_threads(traits.threads);
   hello.set_memory(traits.memory);
+  hello.set_remote(traits.remote);
   hello.set_process(process_);
   for (const auto& [data, shards] : cache) {
     internal::Holding& holding = *hello.add_holdings();

@@ -45,6 +45,8 @@ struct WorkerTraits {
   double jitter = 0;
   // The chance that a report arrives again, up to some seconds later.
   double repeats = 0;
+  // Whether its messages are serialised, as on a network.
+  bool remote = true;
   // It sees each answer before it is sent, and may change it or kill the worker.
   std::function<void(const Dispatch&, internal::Report&)> tamper;
 };
@@ -74,6 +76,9 @@ class SimulatedWorker {
   size_t loads = 0;
   size_t parses = 0;
   size_t longest_queue = 0;
+  // Of the serialised messages.
+  size_t bytes_received = 0;
+  size_t bytes_sent = 0;
 
  private:
   class Link;

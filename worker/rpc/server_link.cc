@@ -93,6 +93,7 @@ absl::Status Link(const WorkerConfig& config, ThreadPool& pool, WorkerResources&
   internal::Hello hello;
   resources.Introduce(hello);
   hello.set_name(Printable(config.name));
+  hello.set_remote(true);
   hello.set_threads(config.threads);
   hello.set_has_data_root(config.own_files != nullptr);
   // If this fails, Finish says why.

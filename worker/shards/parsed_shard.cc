@@ -12,6 +12,13 @@
 #include "worker/shards/number_columns.h"
 
 namespace talweg {
+namespace {
+
+void MarkSlots(std::span<const uint32_t> codes, KeySlots slots, std::span<uint8_t> seen) {
+  for (const uint32_t code : codes) seen[slots.Of(code)] = 1;
+}
+
+}  // namespace
 
 bool LoadedShard::Satisfies(LabelRule rule) const {
   if (rule == parsed.label_rule) return true;
@@ -21,7 +28,7 @@ bool LoadedShard::Satisfies(LabelRule rule) const {
 }
 
 absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, BlockKeeper& keeper,
-                                const std::stop_token& stop) {
+                                const std::stop_token& stop, Bitmap* used) {
   const std::span keys = View(bind.keys());
   std::vector<uint32_t> column_of_slot(shard.slots.count, kDroppedColumn);
   for (size_t at = 0; at < keys.size() && keys[at] < shard.slots.small; ++at) {
@@ -36,6 +43,8 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
     return absl::FailedPreconditionError("the data has changed since the job started");
   };
   if (std::cmp_not_equal(bind.means_size(), shard.table_columns)) return changed();
+  // A byte for each, because bits of one word would wait for each other.
+  std::vector<uint8_t> seen(used != nullptr ? shard.slots.count : 0);
   ClassNumbers classes(bind);
   std::vector<KeptBlock> blocks;
   blocks.reserve(shard.drafts.size());
@@ -47,6 +56,7 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
     const bool wide = std::holds_alternative<SharedList<double>>(block.values);
     FillMissingNumbers(View(bind.means()), shard.may_round && !wide, block);
     const std::span<const uint32_t> codes = CodesOf(block);
+    if (used != nullptr) MarkSlots(codes, shard.slots, seen);
     const auto column_of = [&, slots = shard.slots](uint32_t code) {
       return column_of_slot[slots.Of(code)];
     };
@@ -67,6 +77,9 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
       CompactColumns(keys.size(), block);
     }
     ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(std::move(block)));
+  }
+  for (size_t slot = 0; used != nullptr && slot < seen.size(); ++slot) {
+    if (seen[slot] != 0 && column_of_slot[slot] != kDroppedColumn) used->Add(column_of_slot[slot]);
   }
   return Shard(std::move(blocks));
 }

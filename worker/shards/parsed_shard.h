@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "common/data/descriptor.h"
 #include "common/data/row_reader.h"
+#include "common/link/bitmap.h"
 #include "talweg/internal/task.pb.h"
 #include "worker/shards/key_codes.h"
 #include "worker/shards/shard.h"
@@ -57,8 +58,9 @@ struct LoadedShard {
   internal::ShardSummary summary;
 };
 
-// Gives the rows the job's numbering, block by block, and frees the drafts as it goes.
+// Gives the rows the job's numbering, block by block, and frees the drafts as it goes. Adds the
+// columns that occur to `used`, if given.
 absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, BlockKeeper& keeper,
-                                const std::stop_token& stop);
+                                const std::stop_token& stop, Bitmap* used = nullptr);
 
 }  // namespace talweg
