@@ -8,21 +8,15 @@ memory       The server's resident memory over many short jobs.
 """
 
 import argparse
-import json
 import random
 import signal
-import socket
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Process = subprocess.Popen[bytes]
+from harness.cluster import Cluster, end, new_cluster, wait_for
 
 SHARDS = 8
 ENDLESS = ["--method", "sgd", "--steps", "1000000000", "--shards", str(SHARDS)]
@@ -49,78 +43,8 @@ class Shape:
         return path
 
 
-def wait_for(what: str, happened: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 300
-    while not happened():
-        if time.monotonic() > deadline:
-            raise SystemExit(f"gave up waiting for {what}")
-        time.sleep(0.02)
-
-
-class Cluster:
-    """A server and two workers of one thread each, with TLS."""
-
-    def __init__(self, programs: Path, folder: Path, cleanup: ExitStack) -> None:
-        self.programs, self.folder, self.cleanup = programs, folder, cleanup
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = f"127.0.0.1:{free.getsockname()[1]}"
-        self.started_workers = 0
-        self.server = self.start_server()
-        self.workers = [self.start_worker(), self.start_worker()]
-        wait_for("the workers", lambda: len(self.ask("workers") or []) == 2)
-
-    def start(self, program: str, *flags: str | Path) -> Process:
-        with (self.folder / "log").open("ab") as log:
-            process = subprocess.Popen([self.programs / program, *flags], stderr=log)
-        self.cleanup.callback(end, process)
-        return process
-
-    def start_server(self) -> Process:
-        return self.start("talweg-server", "--listen", self.address, "--state-dir", self.folder)
-
-    def start_worker(self) -> Process:
-        """It has an empty cache, as on a new machine."""
-        self.started_workers += 1
-        return self.start(
-            "talweg-worker",
-            *("--server", self.address, "--threads", "1"),
-            *("--credentials", self.folder / "worker.credentials"),
-            *("--state-dir", self.folder / f"worker-{self.started_workers}"),
-        )
-
-    def run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
-        access = ["--server", self.address, "--credentials", f"{self.folder}/client.credentials"]
-        words = [self.programs / "talweg", *command, "--json", *access]
-        return subprocess.run(words, capture_output=True, text=True, check=False)
-
-    def ask(self, *command: str | Path) -> Any:
-        """None if the command fails, as it does while the server is down."""
-        result = self.run(*command)
-        return json.loads(result.stdout) if result.returncode == 0 else None
-
-    def must(self, *command: str | Path) -> Any:
-        result = self.run(*command)
-        if result.returncode != 0:
-            raise SystemExit(result.stderr)
-        return json.loads(result.stdout)
-
-    def await_steps(self, job: str, past: int) -> None:
-        wait_for("more steps", lambda: (self.ask("status", job) or {"steps": 0})["steps"] > past)
-
-    def resident_megabytes(self) -> float:
-        status = Path(f"/proc/{self.server.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
-
-
-def end(process: Process) -> None:
-    process.kill()
-    process.wait()
-
-
-@contextmanager
-def new_cluster(programs: Path, parent: Path) -> Iterator[Cluster]:
-    with tempfile.TemporaryDirectory(dir=parent) as folder, ExitStack() as cleanup:
-        yield Cluster(programs, Path(folder), cleanup)
+def await_steps(cluster: Cluster, job: str, past: int) -> None:
+    wait_for("more steps", lambda: (cluster.ask("status", job) or {"steps": 0})["steps"] > past)
 
 
 def lose_worker(cluster: Cluster, job: str, how: signal.Signals) -> float:
@@ -135,7 +59,7 @@ def lose_worker(cluster: Cluster, job: str, how: signal.Signals) -> float:
     victim.send_signal(how)
     survivor.send_signal(signal.SIGCONT)
     # The victim may already have answered the next round.
-    cluster.await_steps(job, past=steps + 1)
+    await_steps(cluster, job, past=steps + 1)
     seconds = time.monotonic() - start
     end(victim)
     cluster.workers = [survivor, cluster.start_worker()]
@@ -157,7 +81,7 @@ def restart_server(cluster: Cluster, job: str) -> tuple[float, float]:
 
     wait_for("the job to resume", steps_again)
     stepping = time.monotonic() - start
-    cluster.await_steps(job, past=before["steps"])
+    await_steps(cluster, job, past=before["steps"])
     return stepping, time.monotonic() - start
 
 
@@ -171,7 +95,7 @@ def measure_recovery(cluster: Cluster, data: Path, repeats: int) -> None:
 
     def settle() -> None:
         wait_for("both workers to hold shards", both_work)
-        cluster.await_steps(job, past=cluster.must("status", job)["steps"])
+        await_steps(cluster, job, past=cluster.must("status", job)["steps"])
         # So that faults do not keep step with checkpoints or keepalive pings.
         time.sleep(pauses.uniform(1, 4))
 
@@ -242,6 +166,7 @@ def main() -> None:
         folder = Path(name)
         for part in [arguments.only] if arguments.only else parts:
             with new_cluster(programs, folder) as cluster:
+                cluster.add_workers(2)
                 if part == "recovery":
                     print(f"{small.rows:,} rows, {small.features:,} features, {SHARDS} shards\n")
                     measure_recovery(cluster, small.write(folder / "small.svm"), 1 if quick else 5)

@@ -15,8 +15,10 @@ from . import (
     path,
     plots,
     report,
+    scaling,
     sgd,
     sgd_report,
+    spark,
     steps,
     tables,
 )
@@ -53,6 +55,9 @@ class Benchmark:
             "curves": self._curves,
             "bound": self._bound,
             "python": self._python,
+            "cluster": self._cluster,
+            "network": self._network,
+            "crowd": self._crowd,
         }
         for name in self._settings.suites:
             suites[name]()
@@ -175,6 +180,24 @@ class Benchmark:
             print(estimators.large_table(fits), flush=True)
         for calls in self._measure("python/calls", estimators.measure_calls):
             print(estimators.call_table(calls), flush=True)
+
+    def _cluster(self) -> None:
+        if costs := self._each_set("cluster", scaling.measure_cost):
+            print(scaling.cost_table(costs), flush=True)
+        if races := self._each_set("spark", spark.measure):
+            print(spark.table(races, costs), flush=True)
+
+    def _network(self) -> None:
+        name = self._settings.sets[0]
+        work = partial(scaling.measure_network, self._settings, name)
+        for trips in self._measure(f"network/{name}", work):
+            print(scaling.network_table(trips), flush=True)
+
+    def _crowd(self) -> None:
+        name = self._settings.sets[0]
+        work = partial(scaling.measure_crowd, self._settings, name)
+        for crowd in self._measure(f"crowd/{name}", work):
+            print(scaling.crowd_table(crowd), flush=True)
 
 
 if __name__ == "__main__":

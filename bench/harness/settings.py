@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-SUITES = ("logistic", "losses", "sgd", "path", "tables", "curves", "bound", "python")
+SUITES = (
+    *("logistic", "losses", "sgd", "path", "tables", "curves", "bound", "python"),
+    *("cluster", "network", "crowd"),
+)
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
 
@@ -22,6 +25,9 @@ Races talweg against other solvers on the cores that this process may use, and p
   curves    a plot of error against time beside the leading peers, on the first of the sets
   bound     a plot of SGD's measured error under the theorem's bound
   python    fit in memory against scikit-learn, on the large sets and on tiny ones; and predict
+  cluster   a server with one and two workers, beside the embedded run and Spark MLlib
+  network   rounds, bytes and seconds with 2, 8 and 32 workers behind a delay, on the first set
+  crowd     200 workers on one job, on the first set
 """
 
 
@@ -76,7 +82,8 @@ def parse() -> Settings:
         default=["*"],
         metavar="PATTERNS",
         help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps; "
-        "in tables: table/NAME; in python: python/SET, python/calls",
+        "in tables: table/NAME; in python: python/SET, python/calls; "
+        "in cluster: cluster/SET, spark/SET",
     )
     add("--seed", type=int, default=1, help="of the generated data")
     add("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -107,7 +114,7 @@ def parse() -> Settings:
         metavar="SECONDS",
         help="the longest that one solve may take (default: 90 in logistic, 20 in losses); "
         "in tables, all the fits of one peer (default: 300) and likewise in curves (20); "
-        "in python, 2.5 times talweg's time or 3 s by default",
+        "in python, 2.5 times talweg's time or 3 s by default; in cluster, each fit of Spark (40)",
     )
     add(
         "--budget",
