@@ -38,10 +38,10 @@ class FrameQueue final : public FrameStream {
 
 // The message as the other end of a network gets it.
 template <class Message>
-Message Carry(Message sent, size_t& bytes) {
+Message Carry(const Message& sent, size_t& bytes) {
   FrameQueue frames(bytes);
   Message received;
-  absl::Status status = WriteMessage(frames, std::move(sent));
+  absl::Status status = WriteMessage(frames, sent);
   if (status.ok()) status = ReadMessage(frames, received);
   if (!status.ok()) throw std::runtime_error(status.ToString());
   return received;
@@ -78,7 +78,7 @@ class SimulatedWorker::Link final : public OrderSender,
     world_.Note(fmt::format("{} is sent order {} of kind {} for {} shards", worker_.name_,
                             dispatch.order.round(), static_cast<int>(dispatch.order.kind()),
                             dispatch.order.shards_size()));
-    if (worker_.traits.remote) dispatch = Carry(std::move(dispatch), worker_.bytes_received);
+    if (worker_.traits.remote) dispatch = Carry(dispatch, worker_.bytes_received);
     OnWorker(Delay(last_order_), [this, dispatch = std::move(dispatch)] {
       orders_.push_back(dispatch);
       worker_.longest_queue = std::max(worker_.longest_queue, orders_.size());
@@ -87,7 +87,7 @@ class SimulatedWorker::Link final : public OrderSender,
   }
 
   void Send(internal::Report report) override {
-    if (worker_.traits.remote) report = Carry(std::move(report), worker_.bytes_sent);
+    if (worker_.traits.remote) report = Carry(report, worker_.bytes_sent);
     const auto deliver = [&world = world_, id = id_, report](Scheduler& scheduler) {
       world.Note(fmt::format("worker {} answers order {}", id, report.round()));
       scheduler.Receive(id, report);
