@@ -3,13 +3,14 @@
 import json
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from . import (
     bound,
     catalog,
+    corners,
     curves,
     estimators,
     path,
@@ -49,6 +50,7 @@ class Benchmark:
         suites = {
             "logistic": self._logistic,
             "losses": self._losses,
+            "corners": self._corners,
             "sgd": self._sgd,
             "path": self._path,
             "tables": self._tables,
@@ -126,6 +128,23 @@ class Benchmark:
     def _losses(self) -> None:
         self._races("Other losses", catalog.LOSSES, cap=20, from_file=False)
         self._races("Constraints", catalog.CONSTRAINED, cap=20, from_file=False)
+
+    def _corners(self) -> None:
+        settings = self._settings
+        settings = replace(settings, budget=min(settings.budget, corners.BUDGET_SECONDS))
+        peers = Field(settings.threads, corners.PEER_MODULES)
+
+        def race(entry: Entry) -> Result:
+            cap = settings.cap or corners.CAP_SECONDS
+            return Race(settings, entry, peers, cap).run(from_file=False)
+
+        results = []
+        for entry in corners.entries():
+            results += self._measure(f"corner/{entry.name}", partial(race, entry))
+        if results:
+            self._failed |= any(result.talweg.solve_seconds is None for result in results)
+            print(corners.table(results), flush=True)
+            self._details.append(report.peer_table("Corners: every peer", results))
 
     def _each_set(self, kind: str, measure: Callable[[Settings, str, Problem], T]) -> list[T]:
         def work(entry: Entry) -> T:

@@ -1,6 +1,6 @@
 """The problems of the races. Penalties and sets follow from the data by fixed rules:
 
-- l2 is 1/n.
+- l2 is 1/n, or a stated multiple of that.
 - l1 is a hundredth of the smallest value that makes every weight zero.
 - A set's size is half the matching norm of the ridge regression (l2 = 1/n) of the labels.
   The L1 ball gets a tenth, since on wide data a half hardly binds.
@@ -36,6 +36,7 @@ class Entry:
     l1: bool = False
     constraint: Constraint | None = None
     share: float = 0.25  # Of the set's rows.
+    l2_times_rows: float = 1
 
     @property
     def name(self) -> str:
@@ -51,7 +52,7 @@ class Entry:
             slope_at_zero = rows.y / 2 if self.loss == "logistic" else rows.y
             zeroing = abs(rows.x.T @ slope_at_zero).max() / rows.rows
             return Problem(rows, self.loss, l1=three_digits(zeroing / 100))
-        return Problem(rows, self.loss, l2=1 / rows.rows)
+        return Problem(rows, self.loss, l2=self.l2_times_rows / rows.rows)
 
 
 def three_digits(value: float) -> float:

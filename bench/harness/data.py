@@ -125,7 +125,15 @@ def source(
     """The stem of a set's files, and how to make its rows."""
     scale = settings.scale * share
     rng = np.random.default_rng(settings.seed)
+
+    def scattered(rows: int, width: int, length: int, classes: int = generators.CLASSES) -> Sample:
+        return generators.scattered(rng, labels, int(rows * scale), width, length, classes)
+
     make = {
+        "classes": lambda: scattered(20_000, 5_000, 40, classes=100),
+        "long": lambda: scattered(1_000, 30_000, 6_000),
+        "short": lambda: scattered(400_000, 100_000, 3),
+        "vast": lambda: scattered(2_000, 5_000_000, 1_500),
         "text": lambda: generators.text(rng, scale, labels),
         "clicks": lambda: generators.clicks(rng, scale, labels),
         "dense": lambda: generators.dense(rng, scale, labels),

@@ -118,6 +118,16 @@ def even(rng: Generator, width: int) -> Sample:
     return x, draw_labels(rng, "binary", x @ rng.standard_normal(width), 2.0)
 
 
+def scattered(
+    rng: Generator, kind: Labels, rows: int, width: int, length: int, classes: int = CLASSES
+) -> Sample:
+    """Rows of unit norm, with `length` draws each of features that follow a power law."""
+    counts = indicators(zipf(rng, rows * length, width).reshape(rows, length), width)
+    x = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    model = rng.standard_normal((width, classes) if kind == "classes" else width)
+    return x, draw_labels(rng, kind, x @ model, 3.0)
+
+
 def indicators(columns: Array, width: int) -> Any:
     """The matrix whose row i counts the features named in columns[i]."""
     n, length = columns.shape

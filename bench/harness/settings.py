@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 SUITES = (
-    *("logistic", "losses", "sgd", "path", "tables", "curves", "bound", "python"),
+    *("logistic", "losses", "corners", "sgd", "path", "tables", "curves", "bound", "python"),
     *("cluster", "network", "crowd"),
 )
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
@@ -19,6 +19,7 @@ Races talweg against other solvers on the cores that this process may use, and p
 
   logistic  logistic loss, l2 = 1/n, on five large sets: file to model, and solve alone
   losses    six more losses and penalties, and four constraints, on a quarter of the rows
+  corners   odd shapes and penalties against LIBLINEAR and scikit-learn, sorted by lead
   sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
   path      choosing among ten values of l2, beside one fit, on a quarter of the rows
   tables    CSV file to model against pandas with scikit-learn or glum: time, memory, objective
@@ -82,7 +83,7 @@ def parse() -> Settings:
         default=["*"],
         metavar="PATTERNS",
         help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps; "
-        "in tables: table/NAME; in python: python/SET, python/calls; "
+        "in corners: corner/KIND/SET; in tables: table/NAME; in python: python/SET, python/calls; "
         "in cluster: cluster/SET, spark/SET",
     )
     add("--seed", type=int, default=1, help="of the generated data")
@@ -112,7 +113,8 @@ def parse() -> Settings:
         "--cap",
         type=float,
         metavar="SECONDS",
-        help="the longest that one solve may take (default: 90 in logistic, 20 in losses); "
+        help="the longest that one solve may take (default: 90 in logistic, 20 in losses, "
+        "3 in corners); "
         "in tables, all the fits of one peer (default: 300) and likewise in curves (20); "
         "in python, 2.5 times talweg's time or 3 s by default; in cluster, each fit of Spark (40)",
     )

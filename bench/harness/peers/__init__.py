@@ -1,7 +1,7 @@
 """The solvers that talweg races. Each module's `peers` yields those that fit a problem."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 from ..problem import Problem
@@ -22,11 +22,11 @@ MODULES = (
 class Field:
     """The peers that are installed."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, modules: Iterable[str] = MODULES) -> None:
         self._threads = threads
         self._modules: list[ModuleType] = []
         self.left_out: dict[str, str] = {}
-        for name in MODULES:
+        for name in modules:
             try:
                 self._modules.append(importlib.import_module(f"{__name__}.{name}"))
             except (ImportError, OSError) as error:
