@@ -6,8 +6,8 @@
 //
 //   F(w) - min F  <=  mean(l(z) + l*(a) - a z)  +  g(w) + g*(u) - u.w,     u = -mean(a x),
 //
-// where g is the penalties with the set. a starts as the loss's slopes. It is then shrunk by groups
-// until it sums to 0, and as a whole until g*(u) is finite.
+// where g is the penalties with the set. a starts as the loss's slopes. It is then balanced
+// until it sums to 0, and shrunk as a whole until g*(u) is finite.
 namespace talweg {
 
 // At any intercept b, F is at least  height + slope (b - intercept),  whatever the weights.

@@ -254,6 +254,16 @@ TEST(RobustnessTest, WideLinearProgrammes) {
   }
 }
 
+// The problem is all but linear, so Newton steps stall and others have to finish it.
+TEST(RobustnessTest, KinksOnWideDataWithATraceOfL2) {
+  const v1::Problem problem = ProblemFrom("loss { kind: HINGE } l1: 1e-3 l2: 1e-9");
+  const Table table =
+      RandomTable(problem.loss(), {.rows = 200, .features = 3000, .density = 0.02}, 1);
+  const v1::Model model = Must(TestCluster().Train(JobFor(table, problem)));
+  EXPECT_EQ(model.status().stop_reason(), v1::JobStatus::TOLERANCE);
+  EXPECT_NEAR(model.status().objective(), Objective(table, problem, PointOf(model, table)), 1e-10);
+}
+
 // Long rows make the default penalty a very weak one.
 TEST(RobustnessTest, KinksOnWideDataWithLongRows) {
   ExpectOptimum(

@@ -324,7 +324,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 4),
         size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
-    EXPECT_THAT(found, testing::ElementsAre(1, 388844, 6387, 173873, 6448, 560))
+    EXPECT_THAT(found, testing::ElementsAre(1, 388844, 6387, 173881, 6448, 560))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "server/methods/certificate.h"
 #include "server/methods/chunks.h"
 
 namespace talweg {
@@ -85,6 +86,7 @@ absl::StatusOr<std::optional<PrimalDual::Candidate>> PrimalDual::Step() {
     if (run_ > 0) {
       ASSIGN_OR_RETURN(candidate->at, Sweep(*next.point, next.slopes));
     }
+    NoteGap(*candidate);
   }
 
   // The step's squared length, in the norm in which it never grows.
@@ -99,7 +101,7 @@ absl::StatusOr<std::optional<PrimalDual::Candidate>> PrimalDual::Step() {
     return candidate;
   }
   if (run_ > (too_long ? 30 : 5)) Rebalance(next);
-  if (!too_long) coupling_ = std::max({kCouplingMargin * seen_coupling_, 0.9 * coupling_, 0.1});
+  if (!too_long) coupling_ = std::max({kCouplingMargin * seen_coupling_, 0.8 * coupling_, 0.1});
   Restart(std::move(next));
   return candidate;
 }
@@ -142,7 +144,16 @@ void PrimalDual::Restart(Iterate from) {
   run_ = 0;
 }
 
+// The rows' part of the gap grows with the width, and the penalties' part falls with it.
+void PrimalDual::NoteGap(const Candidate& candidate) {
+  const double rows = candidate.at.slack;
+  const double rest = EstimateGap(objective_, *candidate.point, candidate.at).gap - rows;
+  if (!(rows > 0 && rest > 0)) return;
+  lean_ += 0.3 * (std::clamp(std::log(rest / rows), -4.0, 4.0) - lean_);
+}
+
 // Steps are best where the weights and the slopes have equally far to go. The last run tells.
+// They lean towards the side that keeps the gap open.
 void PrimalDual::Rebalance(const Iterate& next) {
   const MethodContext& context = objective_.context();
   const double weights = SumTerms(context.pool, 0, metric_.size(), [&](size_t i) {
@@ -151,7 +162,7 @@ void PrimalDual::Rebalance(const Iterate& next) {
   const double slopes =
       context.binding.shape.outputs * MeanSquaredDistance(origin_.slopes, next.slopes);
   if (!(weights > 0 && slopes > 0)) return;
-  const double balanced = std::sqrt(coupling_ * weights / slopes);
+  const double balanced = std::sqrt(coupling_ * weights / slopes) * std::exp(lean_ / 4);
   width_ *= std::clamp(std::sqrt(balanced / width_), 0.1, 10.0);
   width_ = std::clamp(width_, 1e-9 * first_width_, 1e9 * first_width_);
 }

@@ -30,8 +30,8 @@ class PrimalDual {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(origin_, current_, width_, first_width_, coupling_, seen_coupling_, first_residual_,
-            last_residual_, steps_, run_, unseen_);
+    archive(origin_, current_, width_, first_width_, lean_, coupling_, seen_coupling_,
+            first_residual_, last_residual_, steps_, run_, unseen_);
   }
 
  private:
@@ -61,6 +61,7 @@ class PrimalDual {
   std::vector<double> LossGradient(std::span<const double> point, const Evaluation& at) const;
   // The proximal step from the current point, given the gradient of the next slopes.
   Motion MoveWeights(std::span<const double> gradient, std::span<double> point) const;
+  void NoteGap(const Candidate& candidate);
   void Restart(Iterate from);
   void Rebalance(const Iterate& next);
   void Reflect(const Iterate& next);
@@ -73,6 +74,7 @@ class PrimalDual {
   // The slopes' step is 1 / width_, and that of the weights width_ / (coupling_ metric_).
   double width_ = 0;
   double first_width_ = 0;
+  double lean_ = 0;  // The recent log of the gap's part from the penalties over that from the rows.
   // An estimate of the scaled columns' squared norm, over the rows and weights that move.
   double coupling_ = 1;
   double seen_coupling_ = 0;

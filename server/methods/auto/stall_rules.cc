@@ -32,7 +32,7 @@ bool StallRules::AreRetriesSpent(const Standing& standing) {
 }
 
 bool StallRules::AreCandidatesSpent(const Standing& standing) {
-  return candidates_.Note(standing.gap()) > 300 + 0.75 * ++candidate_count_;
+  return candidates_.Note(standing.gap()) > 100 + 0.6 * ++candidate_count_;
 }
 
 }  // namespace talweg
