@@ -10,14 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<Identity> MakeIdentity() {
-  Identity identity;
-  ASSIGN_OR_RETURN(identity.key, MakeCertifiedKey());
-  ASSIGN_OR_RETURN(identity.client_token, MakeToken());
-  ASSIGN_OR_RETURN(identity.worker_token, MakeToken());
-  return identity;
-}
-
 absl::StatusOr<Identity> ReadIdentity(const fs::path& path) {
   ASSIGN_OR_RETURN(Secrets stored, ReadSecrets(path, {"PRIVATE KEY", "CERTIFICATE", "server-name",
                                                       "client-token", "worker-token"}));
@@ -71,6 +63,14 @@ absl::StatusOr<Identity> BorrowIdentity(const IdentityOptions& options) {
 }
 
 }  // namespace
+
+absl::StatusOr<Identity> MakeIdentity() {
+  Identity identity;
+  ASSIGN_OR_RETURN(identity.key, MakeCertifiedKey());
+  ASSIGN_OR_RETURN(identity.client_token, MakeToken());
+  ASSIGN_OR_RETURN(identity.worker_token, MakeToken());
+  return identity;
+}
 
 absl::StatusOr<Identity> EstablishIdentity(const fs::path& state_directory,
                                            const IdentityOptions& options) {

@@ -34,6 +34,9 @@ struct IdentityOptions {
   std::vector<Role> new_tokens;
 };
 
+// A new key and new tokens, which are stored nowhere.
+absl::StatusOr<Identity> MakeIdentity();
+
 // Reads server.credentials, which is made if it is not there, applies `options`, and brings
 // client.credentials and worker.credentials into line with it. A refusal changes no file. Safe
 // beside a running server, which keeps the identity that it started with.
