@@ -20,8 +20,11 @@ from .settings import SETS, Settings
 LABELS: dict[Loss, Labels] = {
     "logistic": "binary",
     "hinge": "binary",
+    "squared-hinge": "binary",
     "softmax": "classes",
     "squared": "real",
+    "huber": "real",
+    "median": "real",
     "poisson": "count",
 }
 
@@ -82,6 +85,8 @@ LOGISTIC = tuple(
 LOSSES = (
     Entry("hinge", "text", "hinge", DUAL),
     Entry("hinge", "dense", "hinge", DUAL),
+    Entry("squared-hinge", "text", "squared-hinge", DUAL),
+    Entry("squared-hinge", "dense", "squared-hinge", ("multi-core primal", "Cyanure")),
     Entry("l1-logistic", "text", "logistic", COORDINATES, l1=True),
     Entry("l1-logistic", "dense", "logistic", ("glum", *COORDINATES), l1=True),
     Entry("softmax", "text", "softmax", PRIMAL),
@@ -90,6 +95,10 @@ LOSSES = (
     Entry("least-squares", "dense", "squared", ("cholesky",)),
     Entry("lasso", "text", "squared", COORDINATES, l1=True),
     Entry("lasso", "dense", "squared", COORDINATES, l1=True),
+    Entry("huber", "text", "huber", ()),
+    Entry("huber", "dense", "huber", ()),
+    Entry("median", "text", "median", DUAL),
+    Entry("median", "dense", "median", DUAL),
     Entry("poisson", "text", "poisson", PRIMAL),
     Entry("poisson", "dense", "poisson", ("glum", "cholesky float64")),
 )

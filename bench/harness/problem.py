@@ -4,13 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import logsumexp, xlogy
+from scipy.special import huber, logsumexp, xlogy
 
 from .data import Data
 from .generators import Array
 
-Loss = Literal["logistic", "softmax", "hinge", "squared", "poisson"]
+Loss = Literal[
+    "logistic", "softmax", "hinge", "squared-hinge", "squared", "huber", "median", "poisson"
+]
 Constraint = Literal["l2-ball", "l1-ball", "simplex", "box"]
+
+HUBER_DELTA = 0.5  # The standard deviation of the generated labels' noise.
+# The median is the only quantile that a peer fits with an L2 penalty.
+LOSS_FLAGS = {"softmax": "logistic", "huber": f"huber:{HUBER_DELTA}", "median": "quantile:0.5"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Problem:
 
     def flags(self) -> list[str]:
         """The problem in talweg's terms. Nothing here says how to solve it."""
-        flags = ["--loss", "logistic" if self.loss == "softmax" else self.loss, "--no-intercept"]
+        flags = ["--loss", LOSS_FLAGS.get(self.loss, self.loss), "--no-intercept"]
         if self.l2:
             flags += ["--l2", repr(self.l2)]
         if self.l1:
@@ -65,6 +71,12 @@ class Problem:
                 losses = logsumexp(z, axis=1) - z[np.arange(len(y)), y.astype(int)]
             case "hinge":
                 losses = np.maximum(0, 1 - y * z)
+            case "squared-hinge":
+                losses = np.maximum(0, 1 - y * z) ** 2
+            case "huber":
+                losses = huber(HUBER_DELTA, z - y)
+            case "median":
+                losses = abs(z - y) / 2
             case "squared":
                 losses = (z - y) ** 2 / 2
             case "poisson":

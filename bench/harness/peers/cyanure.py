@@ -12,12 +12,20 @@ from cyanure.estimators import Classifier, Regression
 from ..problem import Problem
 from .peer import PRECISIONS, Matrix, Peer
 
+ESTIMATORS = {
+    "logistic": partial(Classifier, loss="logistic"),
+    "softmax": partial(Classifier, loss="logistic"),
+    "squared-hinge": partial(Classifier, loss="sqhinge"),
+    "squared": Regression,
+}
+
 
 def fit(solver: str, threads: int, problem: Problem, x: Any, tolerance: float) -> Any:
-    estimator = Regression if problem.loss == "squared" else partial(Classifier, loss="logistic")
-    model = estimator(
+    # Its squared hinge has a factor 1/2.
+    l2 = problem.l2 / 2 if problem.loss == "squared-hinge" else problem.l2
+    model = ESTIMATORS[problem.loss](
         penalty=problem.constraint or ("l1" if problem.l1 else "l2"),
-        lambda_1=problem.size or problem.l1 or problem.l2,
+        lambda_1=problem.size or problem.l1 or l2,
         solver=solver,
         tol=tolerance,
         duality_gap_interval=2,  # Its default would run up to ten passes past the tolerance.
@@ -31,7 +39,7 @@ def fit(solver: str, threads: int, problem: Problem, x: Any, tolerance: float) -
 
 
 def peers(problem: Problem, threads: int) -> Iterator[Peer]:
-    if problem.loss in ("hinge", "poisson") or problem.constraint not in (None, "l1-ball"):
+    if problem.loss not in ESTIMATORS or problem.constraint not in (None, "l1-ball"):
         return
     for solver in ("auto", "qning-ista", "fista") if problem.constraint else ("auto",):
         for precision in PRECISIONS:

@@ -21,9 +21,11 @@ SOLVERS = {
     ("logistic", False): {"primal": (0, 0.1), "dual": (7, 10.0)},
     ("logistic", True): {"primal": (6, 0.1)},
     ("hinge", False): {"dual": (3, 3.0)},
+    ("squared-hinge", False): {"primal": (2, 0.1), "dual": (1, 3.0)},
+    ("median", False): {"dual": (13, 0.3)},
     ("squared", False): {"primal": (11, 0.1), "dual": (12, 0.3)},
 }
-MULTICORE_SOLVERS = (0, 3, 6, 11)
+MULTICORE_SOLVERS = (0, 1, 2, 3, 6, 11)
 
 
 @cache
@@ -49,8 +51,8 @@ class Nodes:
 
 
 def fit(library: ModuleType, options: str, problem: Problem, rows: Any, tolerance: float) -> Any:
-    # Its squared loss lacks the factor 1/2.
-    cost = problem.cost / 2 if problem.loss == "squared" else problem.cost
+    # Its regression losses lack the factor 1/2.
+    cost = problem.cost / 2 if problem.loss in ("squared", "median") else problem.cost
     parameters = library.parameter(f"{options} -c {cost!r} -e {tolerance} -p 0 -q")
     return library.toPyModel(library.liblinear.train(rows, parameters))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sklearn
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC, LinearSVR
 
 from ..problem import Problem
 from .peer import MANY_ITERATIONS, PRECISIONS, Matrix, Peer
@@ -37,6 +37,12 @@ def estimators(problem: Problem) -> Iterator[tuple[str, Estimator, float]]:
             )
         case "hinge", False:
             yield "LinearSVC", partial(LinearSVC, C=problem.cost, loss="hinge"), 3
+        case "squared-hinge", False:
+            for form, loosest in (("dual", 3), ("primal", 0.1)):
+                machine = partial(LinearSVC, C=problem.cost, dual=form == "dual")
+                yield f"LinearSVC {form}", machine, loosest
+        case "median", False:
+            yield "LinearSVR", partial(LinearSVR, C=problem.cost / 2), 0.3
         case "squared", False:
             for solver in ["cholesky"] * narrow + ["sparse_cg", "lsqr"]:
                 yield solver, partial(Ridge, 1 / problem.cost, solver=solver, copy_X=False), 0.1
@@ -56,7 +62,7 @@ def peers(problem: Problem, _threads: int) -> Iterator[Peer]:
         return
     for precision in PRECISIONS:
         for name, estimator, loosest in estimators(problem):
-            if (name, precision) == ("LinearSVC", "float32"):
+            if name.startswith("LinearSV") and precision == "float32":
                 continue  # It would only convert the rows.
             layout = Matrix(precision, "columns" if name.startswith("Lasso") else "rows")
             yield Peer(f"scikit-learn {name} {precision}", layout, partial(fit, estimator), loosest)

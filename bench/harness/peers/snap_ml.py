@@ -20,8 +20,9 @@ def peers(problem: Problem, threads: int) -> Iterator[Peer]:
     if problem.constraint:
         return
     by_rows, by_columns = Matrix("float32"), Matrix("float32", "columns")
-    if problem.loss == "hinge":
-        machine = partial(snapml.SupportVectorMachine, n_jobs=threads)
+    if problem.loss in ("hinge", "squared-hinge"):
+        loss = problem.loss.replace("-", "_")
+        machine = partial(snapml.SupportVectorMachine, loss=loss, n_jobs=threads)
         yield Peer("Snap ML dual", by_rows, partial(fit, machine), 0.3)
     elif problem.loss in ("logistic", "squared"):
         kind = snapml.LogisticRegression if problem.loss == "logistic" else snapml.LinearRegression
