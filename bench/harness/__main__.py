@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -13,6 +13,9 @@ from . import (
     corners,
     curves,
     estimators,
+    growth,
+    interfaces,
+    limits,
     path,
     plots,
     report,
@@ -60,6 +63,9 @@ class Benchmark:
             "cluster": self._cluster,
             "network": self._network,
             "crowd": self._crowd,
+            "limits": self._limits,
+            "growth": self._growth,
+            "interfaces": self._interfaces,
         }
         for name in self._settings.suites:
             suites[name]()
@@ -101,6 +107,13 @@ class Benchmark:
             return [result]
         log(f"  {self._notes[-1]}")
         return []
+
+    def _measure_all(self, kind: str, cases: Mapping[str, Callable[[], T]]) -> list[T]:
+        return [
+            result
+            for name, work in cases.items()
+            for result in self._measure(f"{kind}/{name}", work)
+        ]
 
     def _selected(self, entries: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in entries if entry.set_name in self._settings.sets]
@@ -217,6 +230,20 @@ class Benchmark:
         work = partial(scaling.measure_crowd, self._settings, name)
         for crowd in self._measure(f"crowd/{name}", work):
             print(scaling.crowd_table(crowd), flush=True)
+
+    def _limits(self) -> None:
+        if rounds := self._measure_all("limit/round", limits.round_cases(self._settings)):
+            print(limits.round_table(rounds), flush=True)
+        if loads := self._measure_all("limit", limits.load_cases(self._settings)):
+            print(limits.load_table(loads), flush=True)
+
+    def _growth(self) -> None:
+        if pairs := self._measure_all("growth", growth.cases(self._settings)):
+            print(growth.table(pairs), flush=True)
+
+    def _interfaces(self) -> None:
+        if matches := self._measure_all("interface", interfaces.cases(self._settings)):
+            print(interfaces.table(matches), flush=True)
 
 
 if __name__ == "__main__":

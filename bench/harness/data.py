@@ -102,9 +102,13 @@ def read_arrays(saved: Path, path: Path) -> Data:
 
 
 def load(settings: Settings, name: str, labels: Labels = "binary", share: float = 1) -> Data:
-    """The set `name`, at `share` of the scale that was asked for."""
+    return read(provide(settings, name, labels, share))
+
+
+def provide(settings: Settings, name: str, labels: Labels = "binary", share: float = 1) -> Path:
+    """The file of the set `name`, at `share` of the scale that was asked for."""
     stem, make = source(settings, name, labels, share)
-    return read(ensure_file(settings.data / f"{stem}.svm", make))
+    return ensure_file(settings.data / f"{stem}.svm", make)
 
 
 def generate(settings: Settings, name: str) -> Data:

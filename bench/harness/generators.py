@@ -109,9 +109,8 @@ def imdb(rng: Generator, scale: float, reviews: Path | None) -> Sample:
     return x, np.array([2 * int(label) - 1 for label, _ in rows])
 
 
-def even(rng: Generator, width: int) -> Sample:
-    """100,000 rows of 20 features each, in which all of `width` features occur."""
-    n, length = 100_000, 20
+def even(rng: Generator, width: int, n: int = 100_000, length: int = 20) -> Sample:
+    """`n` rows of `length` features each, in which all of `width` features occur equally often."""
     per_field = width // length
     fields = [field * per_field + rng.permutation(n) % per_field for field in range(length)]
     x = indicators(np.column_stack(fields), width)

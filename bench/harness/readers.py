@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from sklearn.datasets import load_svmlight_file
 
@@ -11,12 +12,17 @@ from .store import Store
 from .timing import UNTIMED_CAP, in_child, timed, with_repeat
 
 
-def python_seconds(path: Path) -> float:
-    """By Snap ML's reader, which is faster than scikit-learn's and serves any Python peer."""
+def python_reader() -> Any:
+    """Snap ML's reader, which is faster than scikit-learn's and serves any Python peer."""
     try:
         from snapml.io import load_svmlight_file as read
     except ImportError:
         read = load_svmlight_file
+    return read
+
+
+def python_seconds(path: Path) -> float:
+    read = python_reader()
     return in_child(lambda: read(str(path)), UNTIMED_CAP, collect=lambda _: None).seconds
 
 

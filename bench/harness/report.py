@@ -15,6 +15,7 @@ PACKAGES = (
     "numpy",
     "scipy",
     "scikit-learn",
+    "pyarrow",
     "liblinear-official",
     "liblinear-multicore",
     "snapml",
@@ -35,6 +36,10 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> s
 
 def seconds(value: float | None) -> str:
     return "" if value is None else f"{value:.3g}"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.0f}"
 
 
 def times(ratio: float | None) -> str:

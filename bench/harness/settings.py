@@ -3,13 +3,14 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 SUITES = (
     *("logistic", "losses", "corners", "sgd", "path", "tables", "curves", "bound", "python"),
-    *("cluster", "network", "crowd"),
+    *("cluster", "network", "crowd", "limits", "growth", "interfaces"),
 )
 SETS = ("text", "clicks", "dense", "fashion", "imdb")
 LOCAL_STEPS = 256
@@ -17,18 +18,21 @@ LOCAL_STEPS = 256
 DESCRIPTION = """\
 Races talweg against other solvers on the cores that this process may use, and prints tables.
 
-  logistic  logistic loss, l2 = 1/n, on five large sets: file to model, and solve alone
-  losses    six more losses and penalties, and four constraints, on a quarter of the rows
-  corners   odd shapes and penalties against LIBLINEAR and scikit-learn, sorted by lead
-  sgd       loading, peak memory, one pass of SGD, and steps a second over gRPC
-  path      choosing among ten values of l2, beside one fit, on a quarter of the rows
-  tables    CSV file to model against pandas with scikit-learn or glum: time, memory, objective
-  curves    a plot of error against time beside the leading peers, on the first of the sets
-  bound     a plot of SGD's measured error under the theorem's bound
-  python    fit in memory against scikit-learn, on the large sets and on tiny ones; and predict
-  cluster   a server with one and two workers, beside the embedded run and Spark MLlib
-  network   rounds, bytes and seconds with 2, 8 and 32 workers behind a delay, on the first set
-  crowd     200 workers on one job, on the first set
+  logistic    logistic loss, l2 = 1/n, on five large sets: file to model, and solve alone
+  losses      nine more losses and penalties, and four constraints, on a quarter of the rows
+  corners     odd shapes and penalties against LIBLINEAR and scikit-learn, sorted by lead
+  sgd         loading, peak memory, one pass of SGD, and steps a second over gRPC
+  path        choosing among ten values of l2, beside one fit, on a quarter of the rows
+  tables      CSV file to model against pandas with scikit-learn or glum: time, memory, objective
+  curves      a plot of error against time beside the leading peers, on the first of the sets
+  bound       a plot of SGD's measured error under the theorem's bound
+  python      fit in memory against scikit-learn, on the large sets and on tiny ones; and predict
+  cluster     a server with one and two workers, beside the embedded run and Spark MLlib
+  network     rounds, bytes and seconds with 2, 8 and 32 workers behind a delay, on the first set
+  crowd       200 workers on one job, on the first set
+  limits      a round beside the memory's bandwidth; loading beside bare fast_float and PyArrow
+  growth      time and peak memory at ten times the rows, and at ten times the features
+  interfaces  predict, eval, compressed files, an upload over TLS and tiny files, sorted by lead
 """
 
 
@@ -53,6 +57,10 @@ class Settings:
     plots: Path
     cache: Path
     threads: int
+
+    def among(self, sets: Iterable[str]) -> list[str]:
+        """Those of `sets` that were asked for."""
+        return [name for name in sets if name in self.sets]
 
     def selects(self, name: str) -> bool:
         return any(fnmatch(name, pattern) for pattern in self.only)
@@ -84,7 +92,9 @@ def parse() -> Settings:
         metavar="PATTERNS",
         help="problems to run, such as hinge/text,'lasso/*'; in sgd: load/SET, pass/SET, steps; "
         "in corners: corner/KIND/SET; in tables: table/NAME; in python: python/SET, python/calls; "
-        "in cluster: cluster/SET, spark/SET",
+        "in cluster: cluster/SET, spark/SET; "
+        "in limits: limit/round/SET, limit/libsvm/SET, limit/csv/NAME; in growth: growth/AXIS/SET; "
+        "in interfaces: interface/KIND/SET",
     )
     add("--seed", type=int, default=1, help="of the generated data")
     add("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -114,7 +124,7 @@ def parse() -> Settings:
         type=float,
         metavar="SECONDS",
         help="the longest that one solve may take (default: 90 in logistic, 20 in losses, "
-        "3 in corners); "
+        "3 in corners and interfaces); "
         "in tables, all the fits of one peer (default: 300) and likewise in curves (20); "
         "in python, 2.5 times talweg's time or 3 s by default; in cluster, each fit of Spark (40)",
     )

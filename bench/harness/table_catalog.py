@@ -1,4 +1,4 @@
-"""The CSV tables: five public ones, which the user brings, and a generated log of clicks."""
+"""The CSV tables: five public ones, which the user brings, and two generated ones."""
 
 import lzma
 import shutil
@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
 from scipy.special import expit
 
 from .data import replacing
-from .generators import Array, MissingSourceError, zipf
+from .generators import Array, MissingSourceError, dense, zipf
 from .settings import Settings, log
 
 CLICK_ROWS = 8_500_000  # 2 GB.
@@ -36,14 +37,16 @@ class Table:
 
 
 NEWTON = ["newton-cholesky", "glum"]
+# A Hessian, which glum and newton-cholesky need, would not fit in memory.
+CLICK_LOG = Table("click-log", "clicked", "logistic", ["newton-cg", "liblinear"], generated=True)
+NUMBERS = Table("numbers", "label", "logistic", NEWTON, generated=True)
 TABLES = (
     Table("adult", "class", "logistic", NEWTON),
     Table("bank-full", "y", "logistic", NEWTON, separator=";"),
     Table("california-housing", "median_house_value", "squared", ["cholesky", "glum"]),
     Table("bike-hour", "cnt", "poisson", NEWTON, ["instant", "casual", "registered"]),
     Table("freMTPL2freq", "ClaimNb", "poisson", NEWTON, ["IDpol"], "Exposure"),
-    # A Hessian, which glum and newton-cholesky need, would not fit in memory.
-    Table("click-log", "clicked", "logistic", ["newton-cg", "liblinear"], generated=True),
+    CLICK_LOG,
 )
 
 
@@ -57,7 +60,8 @@ def spell(codes: Array) -> Array:
     return cells
 
 
-def write_click_log(path: Path, rows: int, seed: int) -> None:
+def write_click_log(path: Path, scale: float, seed: int) -> None:
+    rows = round(CLICK_ROWS * scale)
     rng = np.random.default_rng(seed)
     effects = [0.3 * rng.standard_normal(int(count)) for count in CLICK_VALUES]
     with path.open("wb") as file:
@@ -71,14 +75,26 @@ def write_click_log(path: Path, rows: int, seed: int) -> None:
             file.write(np.hstack([*map(spell, codes), ends]).tobytes())
 
 
-def provide(settings: Settings, table: Table) -> Path:
-    """The table as plain text, so that no run pays for unpacking."""
+def write_numbers(path: Path, scale: float, seed: int) -> None:
+    """The set `dense`, with four decimals."""
+    x, y = dense(np.random.default_rng(seed), scale, "binary")
+    columns = {f"x{j + 1}": column.round(4) for j, column in enumerate(x.T)}
+    pyarrow.csv.write_csv(pyarrow.table({**columns, NUMBERS.label: y}), path)
+
+
+def provide(settings: Settings, table: Table, share: float = 1) -> Path:
+    """The table as plain text, so that no run pays for unpacking.
+
+    A generated one has `share` of the scale that was asked for.
+    """
     if table.generated:
-        path = settings.data / f"{table.name}-seed{settings.seed}-scale{settings.scale:g}.csv"
+        scale = settings.scale * share
+        write = {CLICK_LOG.name: write_click_log, NUMBERS.name: write_numbers}[table.name]
+        path = settings.data / f"{table.name}-seed{settings.seed}-scale{scale:g}.csv"
         if not path.exists():
             log(f"  writing {path}")
             with replacing(path) as partial:
-                write_click_log(partial, round(CLICK_ROWS * settings.scale), settings.seed)
+                write(partial, scale, settings.seed)
         return path
     path = settings.data / f"{table.name}.csv"
     if not path.exists():

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import scipy.sparse as sp
 from glum import GeneralizedLinearRegressor
 from scipy.special import xlogy
@@ -50,6 +51,8 @@ class Rows:
 
 def one_hot(frame: Any) -> Any:
     """Builds the matrix from the columns' codes, which is much faster than OneHotEncoder."""
+    if all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
+        return frame.to_numpy(float)
     columns = np.empty(frame.shape, np.int32)
     values = np.ones(frame.shape)
     width = 0
@@ -68,7 +71,9 @@ def one_hot(frame: Any) -> Any:
 
 def read(task: Task) -> Rows:
     table = task.table
-    frame = pd.read_csv(task.path, sep=table.separator, engine="pyarrow")
+    # PyArrow unpacks by the extension, and unlike pandas needs no further package for zstd.
+    source = task.path if task.path.endswith(".csv") else pyarrow.input_stream(task.path)
+    frame = pd.read_csv(source, sep=table.separator, engine="pyarrow")
     frame = frame.rename(columns=str.strip).drop(columns=table.ignored)
     y = frame.pop(table.label)
     if table.loss == "logistic":

@@ -1,8 +1,6 @@
 """From a CSV file to a model: talweg against pandas with scikit-learn or glum."""
 
 import json
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,24 +9,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from . import report
-from .generators import MissingSourceError
+from .processes import run, run_talweg
 from .settings import Settings, log
 from .table_catalog import Table, provide
-from .talweg import TIMEOUT_SECONDS, TalwegError, environment
-from .timing import with_repeat
 
 CAP_SECONDS = 300
 ACCURACY = 1e-4  # A peer has finished once it is this close to talweg's objective.
 TIMED_OUT = 124  # The exit code of `timeout`.
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_bytes: int
-    exit_code: int
-    output: str
-    last_message: str
 
 
 @dataclass(frozen=True)
@@ -51,31 +38,6 @@ class Comparison:
     load_seconds: float
     predict_seconds: float
     peers: list[PeerRun]
-
-
-def run(command: Sequence[str | Path], cap: float) -> Run:
-    """Under GNU time, since a child of this process would count its parent's memory too."""
-    if not (gnu_time := shutil.which("time")):
-        raise MissingSourceError("it needs GNU time")
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
-        launcher = [gnu_time, "--quiet", "-f", "%M", "-o", peak_kib.name, "timeout", str(cap)]
-        start = time.perf_counter()
-        done = subprocess.run(
-            [*launcher, *command], capture_output=True, text=True, env=environment(), check=False
-        )
-        seconds = time.perf_counter() - start
-        message = done.stderr.strip().rpartition("\n")[2]
-        return Run(seconds, int(peak_kib.read()) * 1024, done.returncode, done.stdout, message)
-
-
-def run_talweg(settings: Settings, *arguments: str | Path) -> Run:
-    def once() -> Run:
-        done = run([settings.talweg / "talweg", *arguments], TIMEOUT_SECONDS)
-        if done.exit_code != 0:
-            raise TalwegError(f"exit code {done.exit_code}: {done.last_message}")
-        return done
-
-    return with_repeat(once(), once, lambda done: done.seconds)
 
 
 def run_peer(table: Table, path: Path, solver: str, ours: float, cap: float) -> PeerRun:
