@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "server/jobs/job.h"
@@ -45,8 +46,8 @@ void Roster::Remove(const std::string& id) {
   std::unique_lock lock(mutex_);
   const auto found = std::ranges::find(jobs_, id, &Job::id);
   if (found == jobs_.end()) return;
-  const std::shared_ptr job = *found;
-  job->Join();
+  (*found)->Join();
+  const std::shared_ptr job = std::move(*found);
   jobs_.erase(found);
   lock.unlock();  // Freeing a model takes a while.
 }
@@ -104,7 +105,7 @@ void Roster::Wake() {
 
 void Roster::GiveTurns() {
   std::vector<Job*> running;
-  std::vector<Job*> waiting;
+  Queue waiting;
   for (const auto& job : jobs_) {
     // In this order: a job that is seen to rest cannot end unseen.
     const bool is_running = job->is_running();
@@ -114,31 +115,31 @@ void Roster::GiveTurns() {
     } else if (job->is_cancelled()) {
       Start(*job);
     } else if (!suspended_) {
-      waiting.push_back(job.get());
+      waiting.emplace(job->Served(), job.get());
     }
   }
-  std::ranges::stable_sort(waiting, {}, &Job::Served);
   auto next = waiting.begin();
   for (; next != waiting.end() && running.size() < options_.most_running; ++next) {
-    Start(**next);
-    running.push_back(*next);
+    Start(*next->second);
+    running.push_back(next->second);
   }
   waiting.erase(waiting.begin(), next);
   if (waiting.empty()) return;
   const std::string reason =
       fmt::format("waiting for its turn: the server runs {} jobs at once", options_.most_running);
-  for (Job* job : waiting) job->SayWaitingFor(reason);
+  for (const auto& [served, job] : waiting) job->SayWaitingFor(reason);
   if (options_.store != nullptr) MakeWay(std::move(running), waiting);
 }
 
-void Roster::MakeWay(std::vector<Job*> running, const std::vector<Job*>& waiting) const {
-  size_t next = std::erase_if(running, [](const Job* job) { return job->is_pausing(); });
+void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
+  const size_t pausing = std::erase_if(running, [](const Job* job) { return job->is_pausing(); });
+  auto next = std::next(waiting.begin(), static_cast<ptrdiff_t>(std::min(pausing, waiting.size())));
   std::vector<std::pair<FloatSeconds, Job*>> by_time;
   by_time.reserve(running.size());
   for (Job* job : running) by_time.emplace_back(job->Served(), job);
   std::ranges::sort(by_time, std::greater());
   for (const auto& [served, job] : by_time) {
-    if (next >= waiting.size() || !ShouldMakeWay(served, waiting[next]->Served())) return;
+    if (next == waiting.end() || !ShouldMakeWay(served, next->first)) return;
     const v1::JobStatus status = job->board().Status();
     const bool idle = !status.message().empty();
     if (status.state() == v1::JobStatus::RUNNING && !idle) {

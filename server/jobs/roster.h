@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -38,13 +39,16 @@ class Roster {
   void Suspend(std::chrono::milliseconds patience);
 
  private:
+  // By the time that each has been served, and then in the order of arrival.
+  using Queue = std::multimap<FloatSeconds, Job*>;
+
   using Clock = std::chrono::steady_clock;
 
   void Keep(const std::stop_token& stop);
   void Wake();
   // These need the lock.
   void GiveTurns();
-  void MakeWay(std::vector<Job*> running, const std::vector<Job*>& waiting) const;
+  void MakeWay(std::vector<Job*> running, const Queue& waiting) const;
   void Start(Job& job);
   void StopAll();
 

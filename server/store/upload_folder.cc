@@ -126,7 +126,7 @@ absl::StatusOr<std::string> UploadFolder::Add(absl::FunctionRef<absl::Status(App
 }
 
 absl::StatusOr<std::string> UploadFolder::Find(const std::string& digest) {
-  const absl::Status missing = absl::NotFoundError("no upload has the digest " + Quoted(digest));
+  absl::Status missing = absl::NotFoundError("no upload has the digest " + Quoted(digest));
   std::unique_lock lock(mutex_);
   const auto found = entries_.find(digest);
   if (found == entries_.end()) return missing;

@@ -123,6 +123,7 @@ TEST_F(DurableJobs, AnEndedJobIsTheSameAfterARestart) {
   std::vector<std::string> before;
   const auto everything = [&](DurableServer& server) {
     std::vector<std::string> texts;
+    texts.reserve(jobs.size());
     for (const std::string& job : jobs) texts.push_back(server.Await(job).DebugString());
     for (const v1::JobStatus& status : Must(server->Jobs())) texts.push_back(status.DebugString());
     for (const auto iterate : {Request::RESULT, Request::AVERAGE, Request::LAST}) {
