@@ -1,5 +1,6 @@
 set(hot_sources
   methods/auto/dense_block.cc
+  methods/auto/dual_ascent.cc
   methods/auto/history.cc
   methods/auto/metric.cc
   methods/auto/primal_dual.cc

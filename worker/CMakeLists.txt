@@ -6,6 +6,7 @@ set(hot_sources
   shards/number_columns.cc
   shards/parsed_shard.cc
   shards/shard_builder.cc
+  tasks/ascent.cc
   tasks/batch_gradient.cc
   tasks/curvature_blocks.cc
   tasks/sweep.cc)

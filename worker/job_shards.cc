@@ -28,6 +28,8 @@ absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal
       return RunSurvey(task.survey(), context);
     case internal::Task::kSweep:
       return RunSweep(task.sweep(), input, context, output);
+    case internal::Task::kAscent:
+      return RunAscent(task.ascent(), input, context, output);
     case internal::Task::kBatch:
       return RunBatch(task.batch(), input, context, output);
     case internal::Task::kLocalSteps:
@@ -336,7 +338,7 @@ void JobShards::Release(const internal::Order& order) {
 }
 
 absl::Status JobShards::SetBinding(const internal::Bind& bind) {
-  const uint64_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
+  const uint64_t outputs = OutputsFor(bind.classes_size());
   const uint64_t numbers = outputs * (bind.lower_size() + bind.upper_size() + bind.units_size());
   RETURN_IF_ERROR(binding_memory_.Resize(numbers * sizeof(double), "the weights' bounds", stop_));
   binding_.emplace(bind);

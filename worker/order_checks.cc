@@ -103,7 +103,7 @@ Fault CheckProblem(const internal::Bind& bind) {
 Fault CheckBind(const internal::Bind& bind) {
   if (const Fault fault = CheckProblem(bind)) return fault;
   const int features = bind.keys_size();
-  if (uint64_t{1} * features * (bind.classes_size() > 2 ? bind.classes_size() : 1) > kMaxWeights) {
+  if (features * OutputsFor(bind.classes_size()) > kMaxWeights) {
     return "number of weights";
   }
   if (bind.lower_size() != bind.upper_size() ||
@@ -171,6 +171,8 @@ Fault CheckTask(const internal::Task& task) {
       return AllFinite(task.survey().shifts()) ? nullptr : "shift";
     case internal::Task::kSweep:
       return IsAmount(task.sweep().smoothing()) ? nullptr : "smoothing";
+    case internal::Task::kAscent:
+      return IsAmount(task.ascent().scale()) && IsAmount(task.ascent().relief()) ? nullptr : "step";
     case internal::Task::kBatch:
       return std::isfinite(task.batch().factor()) ? nullptr : "factor";
     default:

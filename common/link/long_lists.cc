@@ -23,7 +23,7 @@ using internal::Task;
 static_assert(std::endian::native == std::endian::little, "lists travel as they lie in memory");
 
 // LongList.place in a task. In a report it is the vector, diagonal and blocks of each partial.
-enum TaskPlace : uint8_t { kPoint, kFactor };
+enum TaskPlace : uint8_t { kPoint, kFactor, kAscentColumns };
 
 // Packed numbers pass through a buffer that stays in the fastest cache.
 template <class T>
@@ -170,6 +170,8 @@ void LongLists::Add(size_t place, std::span<const T> numbers, std::shared_ptr<co
 
 LongLists::LongLists(const Dispatch& dispatch) {
   if (!dispatch.task) return;
+  const std::span columns = View(dispatch.task->ascent().columns());
+  if (columns.size() >= kLongList) Add(kAscentColumns, columns, dispatch.columns, 2, 0);
   const std::span point = View(PointOf(*dispatch.task));
   if (point.size() < kLongList) return;
   const size_t outputs = dispatch.columns ? point.size() / (dispatch.columns->size() + 1) : 0;
@@ -191,6 +193,7 @@ LongLists::LongLists(internal::Report& report) {
 void LongLists::Abridge(const Task& task, internal::WireOrder& wire) const {
   for (const List& list : lists_) *wire.add_long_lists() = list.shape;
   Task& rest = *wire.mutable_task();
+  if (task.has_ascent()) return CopyAllBut({"columns"}, task.ascent(), rest.mutable_ascent());
   if (task.has_batch()) return CopyAllBut({"point"}, task.batch(), rest.mutable_batch());
   if (task.has_score()) return CopyAllBut({"point"}, task.score(), rest.mutable_score());
   CopyAllBut({"point", "curvature"}, task.sweep(), rest.mutable_sweep());
@@ -231,6 +234,9 @@ bool ReadLongLists(CodedInputStream& input, internal::WireOrder& wire) {
   Task& task = *wire.mutable_task();
   const auto read = [&](const LongList& shape) {
     if (shape.place() == kPoint) return ReadList(input, shape, MutablePointOf(task));
+    if (shape.place() == kAscentColumns && task.has_ascent()) {
+      return ReadList(input, shape, task.mutable_ascent()->mutable_columns());
+    }
     return shape.place() == kFactor && task.sweep().has_curvature() &&
            ReadList(input, shape, task.mutable_sweep()->mutable_curvature()->mutable_factor());
   };

@@ -13,6 +13,9 @@ bool IsClassifier(v1::Loss::Kind kind);
 // False if l has kinks.
 bool IsSmooth(v1::Loss::Kind kind);
 
+// The scores of a row. `classes` is 0 for regression.
+constexpr size_t OutputsFor(size_t classes) { return classes > 2 ? classes : 1; }
+
 // What Loss::Differentiate writes.
 struct LossTerms {
   // One for each row.
@@ -47,6 +50,11 @@ class Loss {
   // [0, 1], which keeps it finite.
   virtual void Conjugates(std::span<const double> labels, std::span<const double> duals,
                           std::span<double> values) const = 0;
+  // Moves each of `duals` from a0 to about the a that maximises a z - l*(a) - q (a - a0)^2 / 2, for
+  // a positive stiffness q, and sets `rates` to its derivative in z. Only with one output.
+  virtual void Ascend(std::span<const double> /*labels*/, std::span<const double> /*scores*/,
+                      std::span<const double> /*stiffness*/, std::span<double> /*duals*/,
+                      std::span<double> /*rates*/) const {}
 
   // Turns scores into means, in place: probabilities for the logistic loss (with two classes, of
   // the last), exp(z) for Poisson. Other losses leave them as they are.

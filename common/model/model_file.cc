@@ -129,7 +129,7 @@ absl::Status CheckModel(const v1::Model& model) {
   if (IsClassifier(loss.kind()) ? model.classes_size() < 2 : model.classes_size() != 0) {
     return fault("its classes do not fit its loss");
   }
-  const int64_t outputs = model.classes_size() > 2 ? model.classes_size() : 1;
+  const auto outputs = static_cast<int64_t>(OutputsFor(model.classes_size()));
   if (model.intercept_size() != outputs ||
       model.weights_size() != model.feature_keys_size() * outputs ||
       (model.feature_names_size() != 0 &&

@@ -122,7 +122,7 @@ absl::Status SettleBounds(const v1::Problem& problem, const DataSet& data, inter
 }
 
 absl::Status CheckSolvable(const DataSet& data, const internal::Bind& bind) {
-  const size_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
+  const size_t outputs = OutputsFor(bind.classes_size());
   const size_t weights = (data.keys.size() + 1) * outputs;
   if (weights > kMaxWeights) {
     return BadInput("{} features with {} outputs need {} weights ({} MB a copy); the limit is {}",

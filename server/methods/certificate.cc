@@ -69,9 +69,11 @@ GapEstimate EstimateGap(const Objective& objective, std::span<const double> poin
   const auto [gap, scale] = PenaltyPart(objective, point, at);
   // Near the optimum a smooth loss's slack is of second order in 1 - scale.
   const double share = IsSmooth(binding.problem.loss().kind()) ? 1 - std::pow(1 - scale, 2) : scale;
-  GapEstimate estimate{gap + SlackBelow(at, share), !binding.shape.intercept && scale > 1 - 1e-15};
-  if (!binding.shape.intercept || binding.shape.outputs == 1) {
-    estimate.support = {point[0], at.value - gap - SlackBelow(at, scale), scale * at.gradient()[0]};
+  const bool level = !binding.shape.intercept || at.balanced;
+  GapEstimate estimate{gap + SlackBelow(at, share), level && scale > 1 - 1e-15};
+  if (level || binding.shape.outputs == 1) {
+    estimate.support = {point[0], at.value - gap - SlackBelow(at, scale),
+                        level ? 0 : scale * at.gradient()[0]};
   }
   return estimate;
 }

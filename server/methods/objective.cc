@@ -7,6 +7,16 @@
 
 namespace talweg {
 
+absl::StatusOr<RoundResult> RunAnchored(Rounds& rounds, internal::Task task,
+                                        const Slopes& anchors) {
+  std::vector inputs = rounds.AllShards();
+  for (size_t shard = 0; shard < inputs.size() && anchors; ++shard) {
+    *inputs[shard].mutable_anchors() = (*anchors)[shard].slopes();
+  }
+  rounds.Start(std::make_shared<const internal::Task>(std::move(task)), std::move(inputs));
+  return rounds.Finish();
+}
+
 void Objective::Unshift(std::span<double> point) const {
   frame_.MoveIntercepts(-1, context_.binding.shape.outputs, point, point);
 }
@@ -17,7 +27,7 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   const Binding& binding = context_.binding;
   const bool has_gradient = !request.skip_gradient();
   const bool has_slopes = request.return_slopes();
-  Evaluation at{.smoothing = smoothing};
+  Evaluation at{.smoothing = smoothing, .balanced = !request.scales().empty()};
   request.set_smoothing(smoothing.width);
   const std::span sent = Allocate(request.mutable_point(), point.size());
   std::copy_n(point.begin(), binding.shape.outputs, sent.begin());
@@ -27,14 +37,10 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
         return binding.regularizer.Penalty(c.Of(point), c.begin - binding.shape.outputs);
       });
   Unshift(sent);
-  auto task = std::make_shared<internal::Task>();
-  *task->mutable_sweep() = std::move(request);
-  std::vector inputs = context_.rounds.AllShards();
-  for (size_t shard = 0; shard < inputs.size() && smoothing.anchors; ++shard) {
-    *inputs[shard].mutable_anchors() = (*smoothing.anchors)[shard].slopes();
-  }
-  context_.rounds.Start(std::move(task), std::move(inputs));
-  ASSIGN_OR_RETURN(RoundResult result, context_.rounds.Finish());
+  internal::Task task;
+  *task.mutable_sweep() = std::move(request);
+  ASSIGN_OR_RETURN(RoundResult result,
+                   RunAnchored(context_.rounds, std::move(task), smoothing.anchors));
   if (has_slopes) at.slopes = std::make_shared<Slopes::element_type>(std::move(result.outputs));
 
   at.sum = std::move(result.sum);
@@ -47,6 +53,17 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   const double slopes = has_gradient ? FinishGradient(point, at.sum) : 0;
   if (!std::isfinite(at.value + at.slope_size + slopes)) at.value = at.smoothed_value = INFINITY;
   return at;
+}
+
+std::vector<double> Objective::LossGradient(std::span<const double> point,
+                                            const Evaluation& at) const {
+  const Binding& binding = context_.binding;
+  std::vector<double> gradient(at.gradient().begin(), at.gradient().end());
+  if (binding.regularizer.l2() == 0) return gradient;
+  const Penalties penalties = binding.regularizer.penalties();
+  for (size_t i = binding.shape.outputs; i < point.size(); ++i)
+    gradient[i] -= penalties.l2(i - binding.shape.outputs) * point[i];
+  return gradient;
 }
 
 double Objective::FinishGradient(std::span<const double> point, internal::Sum& sum) const {

@@ -19,10 +19,10 @@ struct Frame {
   bool needs_tolerance = false;
 
   // The columns past `shifts` mostly rise and fall together, which their diagonal cannot tell. So
-  // column j is modelled as loadings[j] times the row's t = factor.x, plus noise of its own. Both
-  // are 0 for the leading columns, or else empty.
+  // column j is modelled as means[j] times the row's t = factor.x, plus noise of its own. The
+  // factor is 0 for the leading columns, or else empty.
   std::vector<float> factor;
-  std::vector<float> loadings;
+  std::vector<float> means;  // Of x itself, or 0 beyond float32.
 
   // Adds sign times shifts.weights of the point `from` to the intercepts of `to`.
   void MoveIntercepts(double sign, size_t outputs, std::span<const double> from,
@@ -36,7 +36,7 @@ struct Frame {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(shifts, spreads, needs_tolerance, factor, loadings);
+    archive(shifts, spreads, needs_tolerance, factor, means);
   }
 };
 
@@ -48,6 +48,9 @@ inline SharedPoint Share(std::vector<double> point) {
 
 // The slopes of all scores, by shard.
 using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;
+
+// A round on all shards, each with its part of `anchors`, which may be null.
+absl::StatusOr<RoundResult> RunAnchored(Rounds& rounds, internal::Task task, const Slopes& anchors);
 
 // How kinks are rounded off. See Sweep.smoothing.
 struct Smoothing {
@@ -69,6 +72,7 @@ struct Evaluation {
   double smoothed_value = 0;
   double slack = 0;
   double slope_size = 0;  // The root of the slopes' mean square.
+  bool balanced = false;  // The slopes were scaled to sum to 0.
   // `vector` is the gradient in the frame, with the L2 term. The rest is as the shards sent it.
   internal::Sum sum;
 
@@ -76,7 +80,7 @@ struct Evaluation {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(smoothing, slopes, loss, value, smoothed_value, slack, slope_size, sum);
+    archive(smoothing, slopes, loss, value, smoothed_value, slack, slope_size, balanced, sum);
   }
 };
 
@@ -92,6 +96,9 @@ class Objective {
   // `request` lacks its point and its smoothing. Outside the range of doubles, `value` is infinite.
   absl::StatusOr<Evaluation> Evaluate(std::span<const double> point, const Smoothing& smoothing,
                                       internal::Sweep request) const;
+
+  // The gradient at `point` without the L2 term.
+  std::vector<double> LossGradient(std::span<const double> point, const Evaluation& at) const;
 
   // Turns a point in the frame into one for the data as it is.
   void Unshift(std::span<double> point) const;

@@ -187,6 +187,9 @@ bool AnswerCheck::HasShape(const Task& task, Inputs inputs, const internal::Sum&
       if (task.sweep().curvature().diagonal()) diagonal = point;
       if (task.sweep().has_curvature()) blocks = BlocksSize(task.sweep().curvature(), outputs_);
       break;
+    case Task::kAscent:
+      vector = point;
+      break;
     case Task::kBatch:
       if (!task.batch().point().empty()) {
         vector = task.batch().loss_only() ? 0 : point;
@@ -210,7 +213,7 @@ bool AnswerCheck::HasShape(const Task& task, Inputs inputs, const internal::Sum&
   }
   return View(sum.vector()).size() == vector && View(sum.diagonal()).size() == diagonal &&
          View(sum.blocks()).size() == blocks &&
-         View(sum.balance()).size() == (task.has_sweep() ? balance_size_ : 0);
+         View(sum.balance()).size() == (task.has_sweep() || task.has_ascent() ? balance_size_ : 0);
 }
 
 const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardInput& input,
@@ -229,8 +232,9 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
                         std::ranges::all_of(summary.labels(), is_class),
                     "its summary is unsound");
     }
-    case Task::kSweep: {
-      const size_t all = task.sweep().return_slopes() ? rows * outputs_ : 0;
+    case Task::kSweep:
+    case Task::kAscent: {
+      const size_t all = task.sweep().return_slopes() || task.has_ascent() ? rows * outputs_ : 0;
       const size_t size = output.slopes_size();
       return unless(holds_out_ ? size <= all : size == all, "its slopes have the wrong length");
     }
@@ -259,8 +263,8 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
 }
 
 bool AnswerCheck::CouldOverflow(const Task& task, Inputs inputs) const {
-  // Local steps may run away from any start.
-  if (!data_is_moderate_ || task.has_local_steps()) return true;
+  // Steps on a shard may run away from any start.
+  if (!data_is_moderate_ || task.has_local_steps() || task.has_ascent()) return true;
   const internal::Sweep& sweep = task.sweep();
   double weight = std::max(
       {Magnitude(sweep.point()), Magnitude(task.batch().point()), Magnitude(task.score().point())});

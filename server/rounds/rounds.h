@@ -31,13 +31,10 @@ class Rounds {
     for (uint32_t shard = 0; shard < shards(); ++shard) inputs[shard].set_shard(shard);
     return inputs;
   }
-  void StartOnAll(std::shared_ptr<const internal::Task> task) {
-    Start(std::move(task), AllShards());
-  }
 
   // A whole round on all shards. No other may be in flight.
   absl::StatusOr<RoundResult> Run(internal::Task task) {
-    StartOnAll(std::make_shared<const internal::Task>(std::move(task)));
+    Start(std::make_shared<const internal::Task>(std::move(task)), AllShards());
     return Finish();
   }
 };

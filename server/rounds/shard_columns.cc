@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "common/link/long_lists.h"
+#include "common/math/loss.h"
 
 namespace talweg {
 
 ShardColumns::ShardColumns(const internal::Bind& bind, uint32_t shards)
     : features_(bind.keys_size()) {
-  const size_t outputs = bind.classes_size() > 2 ? bind.classes_size() : 1;
-  if ((features_ + 1) * outputs >= kLongList) gaps_.resize(shards);
+  if ((features_ + 1) * OutputsFor(bind.classes_size()) >= kLongList) gaps_.resize(shards);
 }
 
 bool ShardColumns::Lacks(std::span<const uint32_t> shards) const {

@@ -133,6 +133,25 @@ TEST(LossTest, FenchelYoungIsAnEqualityAtTheSlopeAndHoldsElsewhere) {
   });
 }
 
+// At the best a, it is a slope of the loss at the score z - q (a - a0).
+TEST(LossTest, AscendingEndsAtASlope) {
+  ForEachLoss([](const Sample& s) {
+    if (s.outputs > 1) return;
+    for (const double q : {0.01, 1.0, 30.0}) {
+      const Vector stiffness(Sample::kRows, q);
+      Vector duals(Sample::kRows);
+      Vector rates(Sample::kRows);
+      Vector scores = s.scores;
+      for (int step = 0; step < 100; ++step) {
+        s.loss->Ascend(s.labels, scores, stiffness, duals, rates);
+        for (size_t i = 0; i < scores.size(); ++i) scores[i] = s.scores[i] - q * duals[i];
+      }
+      for (const double slack : s.Slack(scores, duals)) ASSERT_NEAR(slack, 0, 1e-9) << q;
+      for (const double rate : rates) ASSERT_TRUE(rate >= 0 && rate * q <= 1 + 1e-15) << rate;
+    }
+  });
+}
+
 TEST(LossTest, MaxSlopeBoundsTheSlopes) {
   ForEachLoss([](const Sample& s) {
     for (size_t i = 0; i < Sample::kRows; ++i) {

@@ -13,7 +13,8 @@ namespace talweg {
 // A new worker that has loaded and bound the one file of a job, for a method to work on.
 class BoundRows {
  public:
-  explicit BoundRows(v1::JobSpec spec) : spec_(std::move(spec)) {
+  explicit BoundRows(v1::JobSpec spec, uint32_t shards = 3)
+      : spec_(std::move(spec)), rounds_(scheduler_, "job", shards, counters_, {}) {
     v1::DataFile& file = *spec_.mutable_files(0);
     file.set_upload_id(files_.Add(MemoryFile(file.content())));
     internal::Load load;
@@ -44,7 +45,7 @@ class BoundRows {
   Scheduler scheduler_;
   InMemoryWorker worker_{scheduler_, files_, pool_};
   RoundCounters counters_;
-  JobRounds rounds_{scheduler_, "job", 3, counters_, {}};
+  JobRounds rounds_;
   DataSet data_;
   internal::Task task_;
   std::optional<Binding> binding_;

@@ -45,12 +45,15 @@ TEST(BalanceTest, SlopesOfManyOrderedClassesSumToZero) {
 }
 
 TEST(GapTest, EveryStepShowsATrueGapThatFallsWithoutRoundsOfItsOwn) {
-  for (const std::string text : {"l2: 1e-3", "l1: 1e-3", "l1: 1e-3 no_intercept: true"}) {
+  // With nine shards the L2 penalty gets Newton steps too, and with three a dual ascent.
+  const std::vector<std::pair<std::string, uint32_t>> cases = {
+      {"l2: 1e-3", 9}, {"l2: 1e-3", 3}, {"l1: 1e-3", 3}, {"l1: 1e-3 no_intercept: true", 3}};
+  for (const auto& [text, shards] : cases) {
     SCOPED_TRACE(text);
     const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC } " + text);
     const Table table =
         RandomTable(problem.loss(), {.rows = 400, .features = 1600, .density = 0.02}, 1);
-    BoundRows rows(JobFor(table, problem));
+    BoundRows rows(JobFor(table, problem), shards);
     const auto method = Must(MakeMethod(MethodFrom("kind: AUTO tolerance: 1e-9"), rows.Context()));
     const MethodProgress& progress = method->progress();
     double bound = 0;

@@ -180,6 +180,15 @@ TEST(CheckpointTest, AutoResumesOnWideData) {
   ExpectResumes(Case(Logistic(""), {.rows = 600, .features = 2000, .classes = 3, .density = 0.01}));
 }
 
+TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
+  constexpr TableShape kLongRows{.rows = 200, .features = 3000, .density = 0.02};
+  const Case job(Logistic("method { tolerance: 1e-13 }", "l2: 0.1"), kLongRows);
+  // An ascent has no objective until its first proof.
+  ASSERT_THAT(Train(job, 0, 4)[2], testing::ContainsRegex("step 1 of [0-9.e-]+: -1 "));
+  ExpectResumes(job);
+  ExpectResumes(Case("problem { loss { kind: HINGE } }", kLongRows), 20);
+}
+
 TEST(CheckpointTest, AutoResumesOnASampleOfTheRows) {
   const Case job(Logistic(""), {.rows = 26'000, .features = 16});
   // There is no objective as long as only a sample has been seen.
@@ -324,7 +333,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 4),
         size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
-    EXPECT_THAT(found, testing::ElementsAre(1, 388844, 6387, 173881, 6448, 560))
+    EXPECT_THAT(found, testing::ElementsAre(2, 388846, 6409, 185883, 6448, 560))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

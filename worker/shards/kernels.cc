@@ -1,6 +1,8 @@
 #include "worker/shards/kernels.h"
 
 #include <array>
+#include <bit>
+#include <cstring>
 #include <utility>
 
 #include "worker/shards/entries.h"
@@ -234,6 +236,104 @@ void AddTile(const Tile& tile, bool squared, std::span<const double> coefficient
   });
 }
 
+// Single rows, in no order.
+
+template <class List>
+HWY_INLINE void PrefetchRow(List list, size_t size) {
+  if constexpr (std::is_pointer_v<List>) {
+    constexpr size_t kLine = 64 / sizeof(*list);
+    for (size_t e = 0; e < std::min(size + kLine - 1, 8 * kLine); e += kLine) {
+      __builtin_prefetch(list + e);
+    }
+  }
+}
+
+// Highway's scalar target has no vector of four.
+using Quad = float __attribute__((vector_size(16)));
+using QuadBits = uint32_t __attribute__((vector_size(16)));
+
+template <class Values>
+HWY_INLINE Quad ReadQuad(Values values) {
+  Quad quad;
+  if constexpr (std::is_same_v<Values, const float*>) {
+    std::memcpy(&quad, values, sizeof(quad));
+  } else {
+    for (int u = 0; u < 4; ++u) quad[u] = static_cast<float>(values[u]);
+  }
+  return quad;
+}
+
+HWY_INLINE Quad ReadColumns(const AscentColumn& first, const AscentColumn& second) {
+  using Pair = double __attribute__((vector_size(16)));
+  return std::bit_cast<Quad>(Pair{std::bit_cast<double>(first), std::bit_cast<double>(second)});
+}
+
+template <class Columns, class Values>
+HWY_INLINE RowProbe Probe(Columns columns, Values values, size_t size, const AscentColumn* known) {
+  Quad scores{};
+  Quad reaches{};
+  Quad factors{};
+  size_t e = 0;
+  for (; e + 4 <= size; e += 4) {
+    const Quad low = ReadColumns(known[columns[e]], known[columns[e + 1]]);
+    const Quad high = ReadColumns(known[columns[e + 2]], known[columns[e + 3]]);
+    const Quad steps = __builtin_shufflevector(low, high, 1, 3, 5, 7);
+    const Quad x = ReadQuad(values + e);
+    scores += x * __builtin_shufflevector(low, high, 0, 2, 4, 6);
+    reaches += x * x * steps;
+    factors +=
+        x * std::bit_cast<Quad>(std::bit_cast<QuadBits>(steps) << AscentColumn::kFactorShift);
+  }
+  const auto total = [](Quad sums) { return (sums[0] + sums[1]) + (sums[2] + sums[3]); };
+  RowProbe probe{total(scores), total(reaches), total(factors)};
+  for (; e < size; ++e) {
+    const AscentColumn column = known[columns[e]];
+    const auto x = static_cast<float>(values[e]);
+    probe = {probe.score + x * column.weight, probe.reach + x * x * column.step,
+             probe.factor + x * column.factor()};
+  }
+  return probe;
+}
+
+// Calls visit(columns, values, size) for the first row of a tile.
+template <class Visit>
+HWY_INLINE void VisitRow(const Tile& row, Visit visit) {
+  const uint32_t* start = &row.block->starts[row.begin];
+  VisitEntries(*row.block, [&](auto columns, auto values) {
+    visit(columns + start[0], values + start[0], start[1] - start[0]);
+  });
+}
+
+void ProbeEachRow(std::span<const Tile> rows, std::span<const AscentColumn> known,
+                  std::span<RowProbe> probes) {
+  for (size_t i = 0; i < probes.size(); ++i) {
+    VisitRow(rows[i], [&](auto columns, auto values, size_t size) {
+      probes[i] = Probe(columns, values, size, known.data());
+    });
+  }
+}
+
+void StepAlongEachRow(std::span<const Tile> rows, std::span<const double> changes,
+                      std::span<AscentColumn> known) {
+  for (size_t i = 0; i < changes.size(); ++i) {
+    if (i + changes.size() < rows.size()) {
+      VisitRow(rows[i + changes.size()], [](auto columns, auto values, size_t size) {
+        PrefetchRow(columns, size);
+        PrefetchRow(values, size);
+      });
+    }
+    if (changes[i] == 0) continue;
+    VisitRow(rows[i], [change = static_cast<float>(changes[i]), all = known.data()](
+                          auto columns, auto values, size_t size) {
+#pragma GCC unroll 4
+      for (size_t e = 0; e < size; ++e) {
+        AscentColumn& column = all[columns[e]];
+        column.weight -= change * static_cast<float>(values[e]) * column.step;
+      }
+    });
+  }
+}
+
 ListTotals TotalList(std::span<const double> list) {
   Vec sum = All(0);
   Vec magnitudes = All(0);
@@ -258,6 +358,8 @@ namespace talweg {
 
 HWY_EXPORT(MultiplyTile);
 HWY_EXPORT(AddTile);
+HWY_EXPORT(ProbeEachRow);
+HWY_EXPORT(StepAlongEachRow);
 HWY_EXPORT(TotalList);
 HWY_EXPORT(NameOfTarget);
 
@@ -272,6 +374,16 @@ void AddTransposed(const Tile& tile, std::span<const double> coefficients, std::
 
 void AddSquares(const Tile& tile, std::span<const double> coefficients, std::span<double> sums) {
   HWY_DYNAMIC_DISPATCH(AddTile)(tile, true, coefficients, sums);
+}
+
+void ProbeRows(std::span<const Tile> rows, std::span<const AscentColumn> columns,
+               std::span<RowProbe> probes) {
+  HWY_DYNAMIC_DISPATCH(ProbeEachRow)(rows, columns, probes);
+}
+
+void StepAlongRows(std::span<const Tile> rows, std::span<const double> changes,
+                   std::span<AscentColumn> columns) {
+  HWY_DYNAMIC_DISPATCH(StepAlongEachRow)(rows, changes, columns);
 }
 
 ListTotals Totals(std::span<const double> list) { return HWY_DYNAMIC_DISPATCH(TotalList)(list); }

@@ -43,6 +43,11 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     shard = padded;
     thread += vectors * padded + std::min<double>(blocks, Panels(sweep, shape.outputs));
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
+  } else if (task_.has_ascent()) {
+    sum = shard = point;
+    // The open blocks, and the order of their rows, which is shorter than they are.
+    thread += 2 * std::min(kAscentBlocks, rows.blocks().size()) * rows.largest_block_bytes() / 8.0;
+    outputs_ += rows.rows();
   } else if (task_.has_survey()) {
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();
@@ -84,9 +89,10 @@ uint64_t OrderFootprint::Bytes(const OrderWidth& width) const {
   const bool shares_lanes = width.shares_lanes;
   const size_t sums = waiting + running * (shares_lanes ? lanes_ : std::min<size_t>(lanes_, 2));
   const size_t threads = shares_lanes ? std::min<size_t>(width.shards, running * lanes_) : running;
-  const double arriving = inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
-                          task_.local_steps().state_size() + task_.score().point_size() +
-                          task_.sweep().curvature().factor_size() / 2.0;
+  const double arriving =
+      inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
+      task_.local_steps().state_size() + task_.score().point_size() +
+      (task_.sweep().curvature().factor_size() + task_.ascent().columns_size()) / 2.0;
   const double working = outputs_ + sums * sum_ + running * per_shard_ + threads * per_thread_;
   // While a list arrives, it grows by doubling.
   const double numbers = arriving + std::max(arriving, working);

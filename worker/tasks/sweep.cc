@@ -34,7 +34,8 @@ class Sweeper {
       : sweep_(sweep),
         loss_(*context.binding.loss),
         outputs_(loss_.outputs()),
-        needs_slack_(!sweep.scales().empty() || !IsSmooth(context.binding.problem.loss().kind())),
+        needs_slack_(!sweep.scales().empty() || !data.anchors.empty() ||
+                     !IsSmooth(context.binding.problem.loss().kind())),
         data_(data),
         balance_(AllocateZeros(sum_.mutable_balance(),
                                loss_.couples_outputs() ? outputs_ * outputs_ : 2 * outputs_)) {
@@ -51,11 +52,12 @@ class Sweeper {
     const std::span labels = tile.Part(tile.block->labels);
     const std::span weights = tile.Part(tile.block->weights);
     Score(tile);
-    Differentiate(first_row, labels, weights);
+    Differentiate(first_row, labels);
     Weigh(weights, curvatures_);
     if (blocks_) blocks_->Add(tile, slopes_, curvatures_);
     if (diagonal_) AddSquares(tile, curvatures_, diagonal_->columns());
     if (!sweep_.scales().empty()) ScaleSlopes(labels);
+    if (!data_.slopes.empty()) ReturnSlopes(first_row * outputs_, weights);
     if (needs_slack_) AddSlack(labels, weights);
     AddScalars(weights);
     Weigh(weights, slopes_);
@@ -87,13 +89,15 @@ class Sweeper {
     }
   }
 
-  void Differentiate(size_t first_row, std::span<const double> labels,
-                     std::span<const double> weights) {
+  void Differentiate(size_t first_row, std::span<const double> labels) {
     const size_t first = first_row * outputs_;
     const double smoothing = sweep_.smoothing();
     const LossTerms terms{values_, smoothed_, slopes_, curvatures_};
     if (data_.anchors.empty()) {
       loss_.Differentiate(labels, scores_, smoothing, terms);
+    } else if (smoothing == 0) {
+      loss_.Differentiate(labels, scores_, 0, terms);
+      std::ranges::copy(data_.anchors.subspan(first, slopes_.size()), slopes_.begin());
     } else {
       spare_.resize(scores_.size());
       for (size_t s = 0; s < spare_.size(); ++s)
@@ -101,7 +105,9 @@ class Sweeper {
       loss_.Differentiate(labels, spare_, smoothing, terms);
       loss_.Values(labels, scores_, values_);
     }
-    if (data_.slopes.empty()) return;
+  }
+
+  void ReturnSlopes(size_t first, std::span<const double> weights) {
     std::ranges::copy(slopes_, &data_.slopes[first]);
     spare_ = slopes_;
     for (size_t s = 0; s < spare_.size(); ++s) {

@@ -26,6 +26,13 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
                                        const internal::ShardInput& input,
                                        const TaskContext& context, internal::ShardOutput& output);
 
+// The blocks that an ascent has open at a time.
+inline constexpr size_t kAscentBlocks = 8;
+
+absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
+                                        const internal::ShardInput& input,
+                                        const TaskContext& context, internal::ShardOutput& output);
+
 absl::StatusOr<internal::Sum> RunBatch(const internal::Batch& batch,
                                        const internal::ShardInput& input,
                                        const TaskContext& context, internal::ShardOutput& output);

@@ -1,6 +1,7 @@
 // The losses of one score, each written once for vectors of any width. A formula has
 //   At(y, z, smoothing)  the value and the derivatives (unused ones are optimised away),
 //   Conjugate(y, a)      l*(y, a), where it is finite,
+//   Ascend(y, z, q, a)   see Loss::Ascend,
 //   Mean(z)              the prediction,
 //   MaxSlope(reach)      see Loss::MaxSlope.
 // Classifiers get y = -1 or +1. Highway compiles this file once for each instruction set.
@@ -23,6 +24,27 @@ struct Terms {
   Vec value, smoothed_value, slope, curvature;
 };
 
+struct DualStep {
+  Vec dual, rate;
+};
+
+// The step where l* is a parabola with the given curvature over [low, high], and a z - l*(a) rises
+// at the rate `pull`.
+HWY_INLINE DualStep ParabolaStep(Vec a, Vec pull, Vec curvature, Vec low, Vec high) {
+  const Vec rate = All(1) / curvature;
+  const Vec free = MulAdd(pull, rate, a);
+  const Vec dual = hn::Clamp(free, low, high);
+  return {dual, IfThenElseZero(dual == free, rate)};
+}
+
+// A Newton step, for exponentials. It ends between a and the slope, where l* is finite. It moves
+// the score by at most 4, since the curvature says nothing about places further off.
+HWY_INLINE DualStep NewtonStep(const Terms& at, Vec q, Vec a) {
+  const Vec way = at.slope - a;
+  const Vec share = All(1) / Max(MulAdd(q, at.curvature, All(1)), All(0.25) * q * Abs(way));
+  return {MulAdd(share, way, a), share * at.curvature};
+}
+
 struct Formula {
   static Vec Mean(Vec z) { return z; }
 };
@@ -38,6 +60,7 @@ struct Logistic {
     return {value, value, Neg(y) * wrong, odds * likelier * likelier};
   }
   static Vec Conjugate(Vec y, Vec a) { return XLogX(Neg(y) * a) + XLogX(All(1) + y * a); }
+  static DualStep Ascend(Vec y, Vec z, Vec q, Vec a) { return NewtonStep(At(y, z, 0), q, a); }
   static Vec Mean(Vec z) { return Neg(At(All(1), Neg(z), 0).slope); }
   static double MaxSlope(double /*reach*/) { return 1; }
 };
@@ -63,6 +86,9 @@ struct Hinge : Formula {
     return terms;
   }
   static Vec Conjugate(Vec y, Vec a) { return y * a; }
+  static DualStep Ascend(Vec y, Vec z, Vec q, Vec a) {
+    return ParabolaStep(a, z - y, q, Min(Neg(y), All(0)), Max(Neg(y), All(0)));
+  }
   static double MaxSlope(double /*reach*/) { return 1; }
 };
 
@@ -73,6 +99,10 @@ struct SquaredHinge : Formula {
     return {r * r, r * r, All(-2) * y * r, IfThenElseZero(r > All(0), All(2))};
   }
   static Vec Conjugate(Vec y, Vec a) { return a * (y + All(0.25) * a); }
+  static DualStep Ascend(Vec y, Vec z, Vec q, Vec a) {
+    const Vec far = y * All(-std::numeric_limits<double>::infinity());
+    return ParabolaStep(a, z - y - All(0.5) * a, q + All(0.5), Min(far, All(0)), Max(far, All(0)));
+  }
   static double MaxSlope(double reach) { return 2 * (1 + reach); }
 };
 
@@ -88,6 +118,9 @@ struct Huber : Formula {
     return {value, value, slope, IfThenElseZero(slope == r, All(1))};
   }
   static Vec Conjugate(Vec y, Vec a) { return a * (y + All(0.5) * a); }
+  DualStep Ascend(Vec y, Vec z, Vec q, Vec a) const {
+    return ParabolaStep(a, z - y - a, q + All(1), All(-limit), All(limit));
+  }
   double MaxSlope(double reach) const { return std::min(limit, reach); }
 };
 
@@ -99,6 +132,9 @@ struct Quantile : Formula {
     return Kink(z - y, -level, 1 - level, smoothing);
   }
   static Vec Conjugate(Vec y, Vec a) { return y * a; }
+  DualStep Ascend(Vec y, Vec z, Vec q, Vec a) const {
+    return ParabolaStep(a, z - y, q, All(-level), All(1 - level));
+  }
   double MaxSlope(double /*reach*/) const { return std::max(level, 1 - level); }
 };
 
@@ -110,6 +146,7 @@ struct Poisson {
     return {value, value, mean - y, mean};
   }
   static Vec Conjugate(Vec y, Vec a) { return XLogX(y + a) - XLogX(y) - a; }
+  static DualStep Ascend(Vec y, Vec z, Vec q, Vec a) { return NewtonStep(At(y, z, 0), q, a); }
   static Vec Mean(Vec z) { return SafeExp(z); }
   // exp(reach) is a bound, but a step made from it would never move.
   static double MaxSlope(double /*reach*/) { return std::numeric_limits<double>::infinity(); }

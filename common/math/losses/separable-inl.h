@@ -58,6 +58,17 @@ class OneScore final : public Loss {
     }
   }
 
+  void Ascend(std::span<const double> labels, std::span<const double> scores,
+              std::span<const double> stiffness, std::span<double> duals,
+              std::span<double> rates) const override {
+    for (size_t i = 0; i < labels.size(); i += kLanes) {
+      const DualStep step =
+          formula_.Ascend(Targets(labels, i), Read(scores, i), Read(stiffness, i), Read(duals, i));
+      Write(step.dual, duals, i);
+      Write(step.rate, rates, i);
+    }
+  }
+
   void ToMeans(std::span<double> scores) const override {
     for (size_t i = 0; i < scores.size(); i += kLanes) {
       Write(formula_.Mean(Read(scores, i)), scores, i);

@@ -3,6 +3,7 @@
 #include "common/base/status.h"
 #include "server/methods/archives.h"
 #include "server/methods/auto/diagnosis.h"
+#include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/kinks.h"
 #include "server/methods/auto/line_search.h"
 #include "server/methods/auto/metric_keeper.h"
@@ -16,6 +17,8 @@ namespace talweg {
 namespace {
 
 using Status = v1::JobStatus;
+
+constexpr uint64_t kAscentStepsPerProof = 16;
 
 v1::Method WithDefaults(v1::Method options) {
   if (!options.has_tolerance()) options.set_tolerance(1e-4);
@@ -35,6 +38,7 @@ class AutoMethod final : public Method {
 
   absl::Status Step() override {
     RETURN_IF_ERROR(!objective_    ? Begin()
+                    : ascent_      ? Ascend()
                     : !at_         ? BeginStage()
                     : primal_dual_ ? StepPrimalDual()
                                    : Iterate());
@@ -44,6 +48,7 @@ class AutoMethod final : public Method {
 
   absl::StatusOr<std::vector<double>> Finish() override {
     if (!objective_) RETURN_IF_ERROR(Begin());
+    if (ascent_ && ascent_->slopes() && !standing_.IsCertified()) RETURN_IF_ERROR(ProveAscent());
     if (std::exchange(stride_, 1) > 1 || !at_) RETURN_IF_ERROR(BeginStage());
     RETURN_IF_ERROR(Conclude());
     Report();
@@ -67,6 +72,7 @@ class AutoMethod final : public Method {
     finder_.Serialize(archive, *objective_);
     standing_.Serialize(archive, *objective_);
     SerializeOptional(archive, primal_dual_, [this] { primal_dual_.emplace(*objective_); });
+    SerializeOptional(archive, ascent_, [this] { ascent_.emplace(*objective_); });
     archive(kinks_, keeper_, progress_, point_, at_, stride_, fallback_, first_value_,
             first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_, stalls_);
   }
@@ -112,7 +118,11 @@ class AutoMethod final : public Method {
         stride_ = 1;
       }
     }
-    if (stride_ > 1) fallback_ = point_;
+    if (stride_ == 1 && context_.start.empty() && !keeper_.plan().is_complete() &&
+        !standing_.polishes() && DualAscent::Suits(*objective_)) {
+      ascent_.emplace(*objective_).Start(*point_, glance);
+    }
+    if (stride_ > 1 || ascent_) fallback_ = point_;
     first_value_ = glance.value;
     first_smoothed_value_ = glance.smoothed_value;
     keeper_.NoteCurvature(glance);
@@ -141,9 +151,10 @@ class AutoMethod final : public Method {
   absl::Status BeginStage() {
     const internal::Sweep request = Request(std::exchange(needs_metric_, true) && !primal_dual_);
     ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, kinks_.smoothing(), request));
-    if (fallback_ && point_ != fallback_ && !(at.value <= 2 * first_value_)) {
-      point_ = std::exchange(fallback_, nullptr);  // The sample has misled.
+    if (fallback_ && point_ != fallback_ && HasRunAway(at)) {
+      point_ = std::exchange(fallback_, nullptr);
       stride_ = 1;
+      kinks_.Adopt(nullptr);
       finder_.Forget();
       return BeginStage();
     }
@@ -157,9 +168,13 @@ class AutoMethod final : public Method {
     return MoveTo(point_, request, std::move(at));
   }
 
-  // Makes an evaluated point the current one.
   absl::Status MoveTo(SharedPoint point, const internal::Sweep& request, Evaluation at) {
     keeper_.Update(*objective_, request, at, finder_);
+    return Accept(std::move(point), std::move(at));
+  }
+
+  // Makes an evaluated point the current one.
+  absl::Status Accept(SharedPoint point, Evaluation at) {
     point_ = std::move(point);
     at_ = std::move(at);
     if (stride_ > 1) {
@@ -175,6 +190,33 @@ class AutoMethod final : public Method {
       progress_.stop_reason = Status::TOLERANCE;
     }
     return absl::OkStatus();
+  }
+
+  absl::Status Ascend() {
+    ++progress_.steps;
+    RETURN_IF_ERROR(ascent_->Step());
+    NoteWay(ascent_->gap() / ascent_->value());
+    const bool promising = ascent_->gap() <= 0.9 * standing_.Required(ascent_->value());
+    const bool due = progress_.steps % kAscentStepsPerProof == kAscentStepsPerProof / 2;
+    if (promising || due) RETURN_IF_ERROR(ProveAscent());
+    if (ascent_->IsSlow() && !standing_.IsCertified()) EndAscent();
+    return absl::OkStatus();
+  }
+
+  absl::Status ProveAscent() {
+    SharedPoint point = Share(ascent_->Point());
+    ASSIGN_OR_RETURN(Evaluation at, ascent_->Evaluate(*point));
+    return HasRunAway(at) ? absl::OkStatus() : Accept(std::move(point), std::move(at));
+  }
+
+  // Newton steps go on from there, or else from the fallback.
+  void EndAscent() {
+    if (std::isfinite(ascent_->gap())) {
+      point_ = Share(ascent_->Point());
+      kinks_.Adopt(ascent_->slopes());
+    }
+    ascent_.reset();
+    at_.reset();
   }
 
   absl::Status StepPrimalDual() {
@@ -268,6 +310,7 @@ class AutoMethod final : public Method {
     return Share(std::move(x));
   }
 
+  bool HasRunAway(const Evaluation& at) const { return !(at.value <= 2 * first_value_); }
   double Aim() const { return standing_.Aim(at_->value); }
 
   // How far above its minimum F is expected to be at the minimum of the sample.
@@ -330,13 +373,17 @@ class AutoMethod final : public Method {
     return absl::OkStatus();
   }
 
+  void NoteWay(double relative_gap) {
+    const double way = std::log(relative_gap) / std::log(options_.tolerance());
+    if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
+  }
+
   void Report() {
     if (!standing_.has_value()) return;
     const double value = standing_.value();
     progress_.objective = value;
     progress_.gap = standing_.gap();
-    const double way = std::log(standing_.estimate() / value) / std::log(options_.tolerance());
-    if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
+    NoteWay(standing_.estimate() / value);
     const bool ended =
         progress_.stop_reason == Status::TOLERANCE || progress_.stop_reason == Status::STALLED;
     if (ended && !primal_dual_ && !std::exchange(rounding_checked_, true)) {
@@ -354,6 +401,7 @@ class AutoMethod final : public Method {
   MetricKeeper keeper_;
   StepFinder finder_;
   std::optional<PrimalDual> primal_dual_;  // If there is one, it takes the steps.
+  std::optional<DualAscent> ascent_;       // Likewise.
   Standing standing_;
   StallRules stalls_;
   MethodProgress progress_;
@@ -361,7 +409,7 @@ class AutoMethod final : public Method {
   SharedPoint point_;
   std::optional<Evaluation> at_;  // Empty between stages.
   uint32_t stride_ = 1;
-  SharedPoint fallback_;  // The start, while only samples have been seen.
+  SharedPoint fallback_;  // The start, while only samples or an ascent have moved it.
   double first_value_ = 0;
   double first_smoothed_value_ = 0;
   bool needs_metric_ = true;

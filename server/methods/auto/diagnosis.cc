@@ -71,6 +71,7 @@ bool RoundingMayHideDescent(const Objective& objective, std::span<const double> 
     most += moves[i] * moves[i] / (2 * penalties.l2(i) + 1e-300);
   }
   if (most <= margin) return false;
+  if (!finder.has_metric()) return true;
   std::vector<double> moved(at.gradient().begin(), at.gradient().end());
   for (size_t i = 0; i < moves.size(); ++i) moved[outputs + i] += moves[i];
   const auto gain = [&](std::span<const double> gradient) {

@@ -27,6 +27,8 @@ class Kinks {
   static bool NeedsMoreStages(const Evaluation& at, double aim) { return at.slack > 0.3 * aim; }
   // True if the rest of this stage, about `decrease`, is small beside what the next one changes.
   bool IsStageDone(const Evaluation& at, double decrease, double aim) const;
+  // Starts from slopes that other steps have found.
+  void Adopt(Slopes slopes) { smoothing_.anchors = anchored_ ? std::move(slopes) : nullptr; }
   // Goes on to the next stage. This one has taken `steps`.
   void Advance(const Evaluation& at, int steps, double aim);
 

@@ -94,7 +94,7 @@ float Inverse(double curvature) {
 Metric::Metric(const Objective& objective)
     : binding_(&objective.context().binding),
       pool_(&objective.context().pool),
-      loadings_(objective.frame().loadings) {}
+      loadings_(objective.frame().means) {}
 
 template <class Term>
 std::vector<double> Metric::SumTail(Term term) const {
@@ -272,7 +272,7 @@ void Metric::Solve(std::span<double> q) {
   });
   SumTail([q, loadings = loadings_, inverse = inverse_.data(), lost = pulls.data()](
               size_t j, size_t k, size_t i) {
-    q[i] = (q[i] - (loadings.empty() ? 0 : loadings[j] * lost[k])) * inverse[i];
+    q[i] = (q[i] - loadings[j] * lost[k]) * inverse[i];
     return 0.0;
   });
 

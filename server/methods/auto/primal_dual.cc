@@ -38,18 +38,7 @@ PrimalDual::PrimalDual(const Objective& objective) : objective_(objective) {
 
 void PrimalDual::Start(const SharedPoint& point, const Evaluation& at) {
   width_ = first_width_ = at.smoothing.width;
-  Restart({point, at.slopes, LossGradient(*point, at)});
-}
-
-std::vector<double> PrimalDual::LossGradient(std::span<const double> point,
-                                             const Evaluation& at) const {
-  const Binding& binding = objective_.context().binding;
-  std::vector<double> gradient(at.gradient().begin(), at.gradient().end());
-  if (binding.regularizer.l2() == 0) return gradient;
-  const Penalties penalties = binding.regularizer.penalties();
-  for (size_t i = binding.shape.outputs; i < point.size(); ++i)
-    gradient[i] -= penalties.l2(i - binding.shape.outputs) * point[i];
-  return gradient;
+  Restart({point, at.slopes, objective_.LossGradient(*point, at)});
 }
 
 absl::StatusOr<Evaluation> PrimalDual::Sweep(std::span<const double> point, Slopes anchors) const {
@@ -62,7 +51,7 @@ absl::StatusOr<std::optional<PrimalDual::Candidate>> PrimalDual::Step() {
   ASSIGN_OR_RETURN(Evaluation at, Sweep(*current_.point, current_.slopes));
   if (std::isinf(at.value)) return BadInput("the loss overflows; check the scale of the values");
   const double slopes_motion = at.sum.motion() / at.sum.weight();
-  std::vector gradient = LossGradient(*current_.point, at);
+  std::vector gradient = objective_.LossGradient(*current_.point, at);
   std::vector<double> point(metric_.size());
   Motion motion = MoveWeights(gradient, point);
 

@@ -58,7 +58,6 @@ class PrimalDual {
   };
 
   absl::StatusOr<Evaluation> Sweep(std::span<const double> point, Slopes anchors) const;
-  std::vector<double> LossGradient(std::span<const double> point, const Evaluation& at) const;
   // The proximal step from the current point, given the gradient of the next slopes.
   Motion MoveWeights(std::span<const double> gradient, std::span<double> point) const;
   void NoteGap(const Candidate& candidate);

@@ -18,15 +18,17 @@ void FindFactor(const MethodContext& context, std::span<const double> means, Fra
     const double l2 = penalties.l2(j * context.binding.shape.outputs);
     return means[j] / (kTypicalCurvature * frame.spreads[j] + l2 + 1e-300);
   };
+  frame.means.resize(means.size());
+  ForIndices(context.pool, 0, means.size(), [&](size_t j) {
+    const bool fits = frame.spreads[j] >= 1e-50 && frame.spreads[j] <= 1e50;
+    frame.means[j] = fits ? static_cast<float>(means[j]) : 0;
+  });
   const double mean =
       SumTerms(context.pool, first, means.size(), [&](size_t j) { return factor(j) * means[j]; });
   if (!(mean > 1e-3)) return;
   frame.factor.resize(means.size());
-  frame.loadings.resize(means.size());
   ForIndices(context.pool, first, means.size(), [&](size_t j) {
-    if (frame.spreads[j] < 1e-50 || frame.spreads[j] > 1e50) return;  // Beyond float32.
-    frame.factor[j] = static_cast<float>(factor(j) / mean);
-    frame.loadings[j] = static_cast<float>(means[j]);
+    if (frame.means[j] != 0) frame.factor[j] = static_cast<float>(factor(j) / mean);
   });
 }
 

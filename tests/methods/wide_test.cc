@@ -1,0 +1,143 @@
+// `auto` on wide data under an L2 penalty, where it takes steps of dual ascent.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/methods/auto/dual_ascent.h"
+#include "server/methods/auto/start.h"
+#include "server/methods/certificate.h"
+#include "tests/methods/bound_rows.h"
+#include "tests/reference/table.h"
+#include "tests/support/simd_targets.h"
+#include "tests/support/test_cluster.h"
+
+namespace talweg::reference {
+namespace {
+
+// Like texts: rows of unit length, a few words that all share, and many rare ones.
+Table Texts(const v1::Loss& loss, bool extras) {
+  Table table = RandomTable(
+      loss, {.rows = 300, .features = 1600, .density = 0.025, .weights = extras, .offsets = extras},
+      1);
+  Random random(2);
+  for (Row& row : table.rows) {
+    for (size_t j = 0; j < 20; ++j) row.x[j] = 1 + random.Uniform();
+    double squares = 0;
+    for (const double x : row.x) squares += x * x;
+    for (double& x : row.x) x = std::abs(x) / std::sqrt(squares);
+  }
+  return table;
+}
+
+v1::JobSpec Job(const Table& table, const v1::Problem& problem, const std::string& method = "") {
+  v1::JobSpec spec = LibsvmJob(table.Libsvm(), problem, MethodFrom(method));
+  spec.set_shards(4);
+  return spec;
+}
+
+// The dual objective, from the definitions: its conjugates are found by search.
+double DualObjective(const Table& table, const v1::Problem& problem, const Vector& slopes) {
+  const double total = TotalWeight(table);
+  Vector u(table.features());
+  double dual = 0;
+  for (size_t i = 0; i < slopes.size(); ++i) {
+    const Row& row = table.rows[i];
+    const auto gain = [&](double z) {
+      return slopes[i] * z - LossValue(problem.loss(), row.label, {&z, 1});
+    };
+    double low = -40;
+    double high = 40;
+    while (high - low > 1e-11) {
+      const double third = (high - low) / 3;
+      gain(low + third) < gain(high - third) ? low += third : high -= third;
+    }
+    dual -= row.weight / total * (gain(low) - slopes[i] * row.offset);
+    for (size_t j = 0; j < u.size(); ++j) u[j] += row.weight / total * slopes[i] * row.x[j];
+  }
+  for (const double x : u) dual -= x * x / (2 * problem.l2());
+  return dual;
+}
+
+class WideTest : public testing::TestWithParam<std::string> {};
+
+TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
+  for (const char* intercept : {"", "no_intercept: true"}) {
+    SCOPED_TRACE(intercept);
+    const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003 " + intercept);
+    const Table table = Texts(problem.loss(), /*extras=*/true);
+    BoundRows rows(JobFor(table, problem), /*shards=*/1);
+    const MethodContext context = rows.Context();
+    const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
+    ASSERT_TRUE(DualAscent::Suits(objective));
+    const Vector start = StartingPoint(context, objective.frame());
+    DualAscent ascent(objective);
+    ascent.Start(start, Must(objective.Evaluate(start, {1}, {})));
+    for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
+      ASSERT_THAT(ascent.Step(), IsOk());
+    }
+    const Vector point = ascent.Point();
+    const Evaluation at = Must(ascent.Evaluate(point));
+    const GapEstimate estimate = EstimateGap(objective, point, at);
+    ASSERT_TRUE(estimate.proven);
+    EXPECT_LT(estimate.gap, 1e-3 * at.value);
+
+    const Vector slopes = {ascent.slopes()->at(0).slopes().begin(),
+                           ascent.slopes()->at(0).slopes().end()};
+    double balance = 0;
+    for (size_t i = 0; i < slopes.size(); ++i) balance += table.rows[i].weight * slopes[i];
+    EXPECT_TRUE(problem.no_intercept() || std::abs(balance) < 1e-10) << balance;
+    EXPECT_NEAR(at.value - estimate.gap, DualObjective(table, problem, slopes), 1e-8 * at.value);
+  }
+}
+
+TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
+  TestCluster cluster;
+  const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003");
+  const Table table = Texts(problem.loss(), /*extras=*/false);
+  v1::JobSpec many_shards = Job(table, problem, "tolerance: 1e-7");
+  many_shards.set_shards(9);  // Too many for an ascent.
+  const double least = Objective(table, problem, PointOf(Must(cluster.Train(many_shards)), table));
+  for (const double tolerance : {1e-2, 1e-4, 1e-7}) {
+    const v1::Model model =
+        Must(cluster.Train(Job(table, problem, fmt::format("tolerance: {}", tolerance))));
+    const v1::JobStatus& status = model.status();
+    EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+    EXPECT_NEAR(status.objective(), Objective(table, problem, PointOf(model, table)), 1e-12);
+    EXPECT_LE(status.gap(), tolerance * status.objective());
+    EXPECT_LE(status.objective() - status.gap(), least * (1 + 1e-12));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, WideTest, testing::ValuesIn(AllLosses()));
+
+TEST(WideJobTest, TakesFewRoundsOnSortedAndRepeatedRows) {
+  const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC }");
+  Table table = Texts(problem.loss(), /*extras=*/false);
+  std::ranges::sort(table.rows, {}, &Row::label);
+  Table repeated;
+  for (const Row& row : table.rows) repeated.rows.insert(repeated.rows.end(), 4, row);
+  ForEachSimdTarget([&] {
+    for (const Table* rows : {&table, &repeated}) {
+      const v1::JobStatus status = Must(TestCluster().Train(Job(*rows, problem))).status();
+      EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+      EXPECT_LE(status.rounds(), 12);
+    }
+  });
+}
+
+// The ascent works in float32, which holds neither.
+TEST(WideJobTest, NewtonStepsTakeOverForHugeLabelsAndTinyTolerances) {
+  const v1::Problem problem = ProblemFrom("loss { kind: SQUARED } l2: 0.003");
+  Table table = Texts(problem.loss(), /*extras=*/false);
+  const v1::JobStatus tight =
+      Must(TestCluster().Train(Job(table, problem, "tolerance: 1e-13"))).status();
+  EXPECT_EQ(tight.stop_reason(), v1::JobStatus::TOLERANCE);
+  for (Row& row : table.rows) row.label *= 1e50;
+  const v1::JobStatus huge = Must(TestCluster().Train(Job(table, problem))).status();
+  EXPECT_EQ(huge.stop_reason(), v1::JobStatus::TOLERANCE);
+  EXPECT_NEAR(huge.objective() / 1e100, tight.objective(), 1e-4 * tight.objective());
+}
+
+}  // namespace
+}  // namespace talweg::reference

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "common/base/random.h"
+#include "common/link/spans.h"
+#include "worker/shards/kernels.h"
+#include "worker/tasks/tasks.h"
+
+namespace talweg {
+namespace {
+
+// So many rows step at once, blind to each other. They come from different stretches of the shard,
+// so they share little but the frequent columns, whose steps are short.
+constexpr size_t kBatchRows = 8;
+constexpr size_t kRunRows = 32 * kBatchRows;
+// Rows are shuffled in stretches of about so many entries, which the memory can stream.
+constexpr size_t kStretchEntries = 1024;
+// Steps that are a little too long converge sooner.
+constexpr double kSoftening = 0.8;
+
+struct Visit {
+  uint32_t block;  // Among the open ones.
+  uint32_t row;
+};
+
+class Climber {
+ public:
+  Climber(const internal::Ascent& ascent, const TaskContext& context, std::span<double> slopes)
+      : ascent_(ascent),
+        context_(context),
+        loss_(*context.binding.loss),
+        given_(reinterpret_cast<const AscentColumn*>(ascent.columns().data()),
+               context.binding.shape.features),
+        columns_(given_.begin(), given_.end()),
+        slopes_(slopes),
+        balance_(AllocateZeros(sum_.mutable_balance(), 2)),
+        random_(ascent.seed(), context.shard_number) {}
+
+  // Mixes the rows of every `spacing`-th block, which span a sorted file.
+  void Climb(size_t first_block, size_t spacing) {
+    OpenAndShuffle(first_block, spacing);
+    for (size_t at = 0; at < visits_.size(); at += kRunRows) {
+      Gather(std::span(visits_).subspan(at, std::min(kRunRows, visits_.size() - at)));
+      for (size_t i = 0; i < rows_.size(); i += kBatchRows) {
+        Step(i, std::min(kBatchRows, rows_.size() - i));
+      }
+      Record();
+    }
+  }
+
+  internal::Sum Finish() && {
+    const std::span moves = Allocate(sum_.mutable_vector(), 1 + given_.size());
+    moves[0] = intercept_move_;
+    for (size_t j = 0; j < given_.size(); ++j) {
+      // On a network, a column that no shard of this worker has comes without a step.
+      moves[j + 1] = (given_[j].weight - columns_[j].weight) /
+                     std::max(given_[j].step, std::numeric_limits<float>::min());
+    }
+    return std::move(sum_);
+  }
+
+ private:
+  using List = std::array<double, kRunRows>;
+
+  void OpenAndShuffle(size_t first_block, size_t spacing) {
+    const Shard& shard = context_.shard;
+    const size_t length =
+        std::clamp<size_t>(kStretchEntries * shard.rows() / (shard.entries() + 1), 1, 32);
+    blocks_.clear();
+    first_rows_.clear();
+    std::vector<Visit> stretches;
+    for (size_t b = first_block; b < shard.blocks().size(); b += spacing) {
+      for (uint32_t row = 0; row < shard.blocks()[b].rows(); row += length) {
+        stretches.push_back({static_cast<uint32_t>(blocks_.size()), row});
+        std::swap(stretches.back(), stretches[random_.Below(stretches.size())]);
+      }
+      blocks_.push_back(shard.blocks()[b].Open());
+      first_rows_.push_back(shard.FirstRow(b));
+    }
+    visits_.clear();
+    for (const auto [block, first] : stretches) {
+      const size_t end = std::min(first + length, blocks_[block].rows());
+      for (uint32_t row = first; row < end; ++row) visits_.push_back({block, row});
+    }
+  }
+
+  // Deals the run out so that a batch has a row from each eighth of it.
+  void Gather(std::span<const Visit> run) {
+    const size_t eighth = (run.size() + kBatchRows - 1) / kBatchRows;
+    rows_.clear();
+    for (size_t first = 0; first < eighth; ++first) {
+      for (size_t at = first; at < run.size(); at += eighth) {
+        const Block& block = blocks_[run[at].block];
+        const size_t row = run[at].row;
+        const size_t i = rows_.size();
+        __builtin_prefetch(&block.starts[row]);
+        rows_.push_back({&block, row, row + 1});
+        places_[i] = first_rows_[run[at].block] + row;
+        labels_[i] = block.labels[row];
+        weights_[i] = block.weights.empty() ? 1 : block.weights[row];
+        scores_[i] = block.offsets.empty() ? 0 : block.offsets[row];
+        before_[i] = after_[i] = slopes_[places_[i]];
+      }
+    }
+  }
+
+  void Step(size_t first, size_t count) {
+    const auto part = [=](List& list) { return std::span(list).subspan(first, count); };
+    const std::span rows = std::span(rows_).subspan(first);
+    std::array<RowProbe, kBatchRows> probes{};
+    ProbeRows(rows, columns_, std::span(probes).first(count));
+    const double intercept = ascent_.intercept() - ascent_.intercept_step() * intercept_move_;
+    std::array<double, kBatchRows> factors{};
+    for (size_t b = 0, i = first; b < count; ++b, ++i) {
+      factors[b] = ascent_.intercept_factor() + probes[b].factor;
+      const double relief = ascent_.relief() * factors[b];
+      const double reach = ascent_.intercept_step() + probes[b].reach;
+      scores_[i] += intercept + probes[b].score + relief * factor_move_;
+      // The floor is for rounding.
+      const double eased = std::max(reach - relief * factors[b], 1e-5 * reach);
+      stiffness_[i] = kSoftening * ascent_.scale() * weights_[i] * eased + 1e-100;
+    }
+    loss_.Ascend(part(labels_), part(scores_), part(stiffness_), part(after_), part(rates_));
+    std::array<double, kBatchRows> changes{};
+    for (size_t b = 0, i = first; b < count; ++b, ++i) {
+      changes[b] = ascent_.scale() * weights_[i] * (after_[i] - before_[i]);
+      intercept_move_ += changes[b];
+      factor_move_ += changes[b] * factors[b];
+    }
+    StepAlongRows(rows, std::span(changes).first(count), columns_);
+  }
+
+  void Record() {
+    const auto part = [this](List& list) { return std::span(list).first(rows_.size()); };
+    loss_.Values(part(labels_), part(scores_), part(values_));
+    loss_.Conjugates(part(labels_), part(before_), part(conjugates_));
+    double weight = 0;
+    double loss = 0;
+    double slack = 0;
+    double curvature = 0;
+    double negative = 0;
+    double positive = 0;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      slopes_[places_[i]] = after_[i];
+      const double c = weights_[i];
+      weight += c;
+      loss += c * values_[i];
+      slack += c * (values_[i] + conjugates_[i] - before_[i] * scores_[i]);
+      // Half the loss's own curvature h where the penalty holds a score firmly, and 4 / q where it
+      // does not. The rate is h / (1 + q h).
+      curvature += c * rates_[i] / (2 - 1.75 * stiffness_[i] * rates_[i]);
+      negative += c * std::max(-after_[i], 0.0);
+      positive += c * std::max(after_[i], 0.0);
+    }
+    sum_.set_weight(sum_.weight() + weight);
+    sum_.set_loss(sum_.loss() + loss);
+    sum_.set_slack(sum_.slack() + slack);
+    sum_.set_curvature(sum_.curvature() + curvature);
+    balance_[0] += negative;
+    balance_[1] += positive;
+  }
+
+  const internal::Ascent& ascent_;
+  const TaskContext& context_;
+  const Loss& loss_;
+  std::span<const AscentColumn> given_;
+  std::vector<AscentColumn> columns_;  // Their weights move.
+  std::span<double> slopes_;
+  internal::Sum sum_;
+  std::span<double> balance_;
+  double intercept_move_ = 0;
+  double factor_move_ = 0;
+  Random random_;
+
+  std::vector<Block> blocks_;
+  std::vector<size_t> first_rows_;
+  std::vector<Visit> visits_;
+
+  // Of the present run of visits.
+  std::vector<Tile> rows_;
+  std::array<size_t, kRunRows> places_{};  // In the shard.
+  List labels_{}, weights_{}, scores_{}, stiffness_{}, before_{}, after_{}, rates_{}, values_{},
+      conjugates_{};
+};
+
+}  // namespace
+
+absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
+                                        const internal::ShardInput& input,
+                                        const TaskContext& context, internal::ShardOutput& output) {
+  const PointShape shape = context.binding.shape;
+  const std::span anchors = View(input.anchors());
+  if (shape.outputs != 1 || View(ascent.columns()).size() != 2 * shape.features ||
+      (!anchors.empty() && anchors.size() != context.shard.rows())) {
+    return MalformedTask();
+  }
+  const std::span slopes = AllocateZeros(output.mutable_slopes(), context.shard.rows());
+  std::ranges::copy(anchors, slopes.begin());
+  Climber climber(ascent, context, slopes);
+  const size_t groups = (context.shard.blocks().size() + kAscentBlocks - 1) / kAscentBlocks;
+  for (size_t group = 0; group < groups && !context.stop.stop_requested(); ++group) {
+    climber.Climb(group, groups);
+  }
+  return std::move(climber).Finish();
+}
+
+}  // namespace talweg
