@@ -61,8 +61,17 @@ void Coordinator::ResumeStoredJobs() {
   for (const v1::JobStatus& status : *unfinished) {
     if (const absl::Status resumed = resume(status.job()); !resumed.ok()) {
       options_.warn(fmt::format("job {} cannot resume: {}", status.job(), MessageOf(resumed)));
+      unreadable_[status.job()] = fmt::format("it cannot resume: {}", MessageOf(resumed));
     }
   }
+}
+
+v1::JobStatus Coordinator::AsShown(v1::JobStatus stored) const {
+  if (const auto found = unreadable_.find(stored.job()); found != unreadable_.end()) {
+    stored.set_state(v1::JobStatus::FAILED);
+    stored.set_message(found->second);
+  }
+  return stored;
 }
 
 absl::StatusOr<v1::JobStatus> Coordinator::Submit(v1::JobSpec spec) {
@@ -135,7 +144,7 @@ absl::StatusOr<v1::JobStatus> Coordinator::Status(const std::string& job,
                                                   std::chrono::milliseconds patience) const {
   if (const std::shared_ptr live = roster_.Find(job)) return live->board().Status(patience);
   ASSIGN_OR_RETURN(const internal::JobState state, StoredState(job));
-  return state.status();
+  return AsShown(state.status());
 }
 
 absl::StatusOr<v1::JobHistory> Coordinator::History(const std::string& job) const {
@@ -196,6 +205,7 @@ absl::StatusOr<std::vector<v1::JobStatus>> Coordinator::Jobs() const {
     if (const auto found = by_id.find(status.job()); found != by_id.end()) {
       status = found->second->board().Status();
     }
+    status = AsShown(std::move(status));
   }
   return statuses;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -54,6 +55,8 @@ class Coordinator {
 
  private:
   void ResumeStoredJobs();
+  // A job that cannot resume shows as failed, so that nobody waits for it.
+  v1::JobStatus AsShown(v1::JobStatus stored) const;
   absl::Status AddInlineFiles(v1::JobSpec& spec);
   absl::StatusOr<v1::JobStatus> Accept(const v1::JobSpec& spec);
   // The id of the job that an earlier copy of this submission has made, or else nothing.
@@ -64,6 +67,8 @@ class Coordinator {
   JobStore* const store_;
   const std::unique_ptr<ServerMemory> memory_;
   const JobTools tools_;
+  std::map<std::string, std::string>
+      unreadable_;  // Jobs and causes. Only the constructor adds any.
   // Held while a job enters or leaves both the store and the roster.
   std::mutex membership_mutex_;
   // Ends the submissions that are waiting for workers.

@@ -9,7 +9,13 @@
 
 namespace talweg {
 
+namespace {
+
 using State = v1::JobStatus;
+
+absl::Status OutOfMemory() { return absl::ResourceExhaustedError("the server ran out of memory"); }
+
+}  // namespace
 
 Job::Job(internal::JobRecord record, internal::JobState state, std::optional<JobInputs> inputs,
          JobTools tools)
@@ -69,7 +75,7 @@ absl::StatusOr<bool> Job::TakeTurn(const std::stop_token& stop) {
                    *std::exchange(inputs_, std::nullopt), stop)
         .Run();
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the server ran out of memory");
+    return OutOfMemory();
   }
 }
 
@@ -88,6 +94,13 @@ internal::JobState Job::FinalState(const absl::Status& outcome) const {
   return state;
 }
 
+absl::Status Job::Store(internal::JobState& state) try {
+  RETURN_IF_ERROR(weights_.Store(*tools_.options.store, state));
+  return tools_.options.store->Update(state);
+} catch (const std::bad_alloc&) {
+  return OutOfMemory();
+}
+
 // The end is shown only after it is stored, so that a crash cannot take it back.
 void Job::End(internal::JobState state) {
   const JobOptions& options = tools_.options;
@@ -95,8 +108,7 @@ void Job::End(internal::JobState state) {
   if (options.store == nullptr) {
     for (const v1::DataFile& file : record_.spec().files()) tools_.files.Remove(file.upload_id());
   } else {
-    stored = weights_.Store(*options.store, state);
-    if (stored.ok()) stored = options.store->Update(state);
+    stored = Store(state);
     stored_ = stored.ok();
   }
   if (ended_.exchange(true)) {

@@ -50,6 +50,7 @@ class Job {
   void Run(const std::stop_token& stop);
   absl::StatusOr<bool> TakeTurn(const std::stop_token& stop);
   internal::JobState FinalState(const absl::Status& outcome) const;
+  absl::Status Store(internal::JobState& state);
   void End(internal::JobState state);
 
   const std::string id_;

@@ -80,6 +80,10 @@ void JobTurn::Rewind(const std::optional<Checkpoint>& checkpoint) {
   if (!checkpoint) {
     board_.counters().rounds = 0;
     board_.Publish({});
+    board_.Edit([](v1::JobStatus& status) {
+      status.clear_solve_seconds();
+      if (status.has_recovery()) status.mutable_recovery()->clear_resumed_steps();
+    });
     return;
   }
   internal::JobState state = checkpoint->header.state();
@@ -119,7 +123,8 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   data.columns = std::vector<uint32_t>();
   const Binding binding(bind);
   const uint64_t bytes = ServerBytes(spec_, data, binding.shape);
-  RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
+  // A job that has fitted before waits for a server with room again.
+  if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
   ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
 
   const auto form = std::make_shared<const ModelForm>(spec_, layout_, bind, data);

@@ -58,8 +58,8 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   const std::vector jobs = jobs_;
   for (const auto& job : jobs) {
     const v1::JobStatus status = job->board().Status();
-    status.state() == v1::JobStatus::RUNNING&& status.message().empty() ? job->Pause()
-                                                                        : job->Abort();
+    const bool can_pause = status.state() == v1::JobStatus::RUNNING && status.message().empty();
+    can_pause ? job->Pause() : job->Abort();
   }
   lock.unlock();
   std::unique_lock wake_lock(wake_mutex_);
@@ -141,11 +141,10 @@ void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
   for (const auto& [served, job] : by_time) {
     if (next == waiting.end() || !ShouldMakeWay(served, next->first)) return;
     const v1::JobStatus status = job->board().Status();
-    const bool idle = !status.message().empty();
-    if (status.state() == v1::JobStatus::RUNNING && !idle) {
+    if (!job->board().WaitingFor().empty()) {
+      job->Abort();  // It may never get to another checkpoint.
+    } else if (status.state() == v1::JobStatus::RUNNING && status.message().empty()) {
       job->Pause();
-    } else if (status.state() != v1::JobStatus::RUNNING && idle) {
-      job->Abort();  // It has no work to lose.
     } else {
       continue;
     }

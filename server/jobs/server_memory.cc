@@ -38,7 +38,10 @@ absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
     absl::FunctionRef<void(const std::string&)> on_wait) {
   std::unique_lock lock(mutex_);
   const auto fits = [&] { return free_ >= claimant.bytes; };
-  if (!fits()) {
+  if (claimant.bytes > total_) {
+    on_wait(fmt::format("waiting for a server with {} of memory; this one has {}",
+                        SizeText(claimant.bytes), SizeText(total_)));
+  } else if (!fits()) {
     on_wait(fmt::format("waiting for other jobs to free {} of the server's {}",
                         SizeText(claimant.bytes), SizeText(total_)));
   }

@@ -31,7 +31,7 @@ void AddJob(const JobStatus& job, MetricList& metrics) {
   add("talweg_job_checkpoints_total", "Checkpoints written.", recovery.checkpoints());
   add("talweg_job_checkpoint_seconds_total", "Time that the job stood still for checkpoints.",
       recovery.checkpoint_seconds());
-  add("talweg_job_resumes_total", "Times that a restarted server took the job up.",
+  add("talweg_job_resumes_total", "Times that the job went on from a checkpoint.",
       recovery.resumes());
 }
 

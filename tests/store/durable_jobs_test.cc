@@ -1,5 +1,7 @@
 // Jobs across restarts of the server.
 
+#include <SQLiteCpp/Database.h>
+
 #include <future>
 
 #include "common/model/model_file.h"
@@ -116,6 +118,26 @@ TEST_F(DurableJobs, FallBackPastDamagedCheckpoints) {
     EXPECT_EQ(model.status().recovery().resumed_steps(), damaged == 1 ? 100 : 0);
     EXPECT_TRUE(FileOf(model) == undisturbed);
   }
+}
+
+TEST_F(DurableJobs, WaitOutAServerWithTooLittleMemory) {
+  const std::string job = CrashHalfway(SgdJob(500));
+  DurableServer(state.path(), {.memory = 1}).AwaitLog("is waiting for a server with");
+  const v1::Model model = DurableServer(state.path()).Model(job);
+  EXPECT_EQ(model.status().recovery().resumed_steps(), 200);
+  EXPECT_TRUE(FileOf(model) == FileOf(TrainEmbedded(SgdJob(500), rows)));
+}
+
+TEST_F(DurableJobs, OneThatCannotResumeShowsAsFailed) {
+  const std::string job = CrashHalfway(SgdJob(500));
+  SQLite::Database(state.Path("jobs.sqlite"), SQLite::OPEN_READWRITE)
+      .exec("UPDATE jobs SET record = x'FF'");
+  DurableServer server(state.path());
+  for (const v1::JobStatus& status : {Must(server->Status(job)), Must(server->Jobs()).at(0)}) {
+    EXPECT_EQ(status.state(), v1::JobStatus::FAILED);
+    EXPECT_THAT(status.message(), HasSubstr("cannot resume"));
+  }
+  EXPECT_THAT(server->Delete(job), IsOk());
 }
 
 TEST_F(DurableJobs, AnEndedJobIsTheSameAfterARestart) {
