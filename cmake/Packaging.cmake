@@ -9,7 +9,7 @@ install(DIRECTORY docs TYPE DOC COMPONENT talweg)
 # The Debian packages whose code is built into the programs, as archives, headers or the page's
 # script. Their licences ask that their notices go with every copy.
 set(built_in
-  libabsl-dev libarchive-dev libcereal-dev libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev
+  libabsl-dev libarchive-dev libcereal-dev libcli11-dev libfast-float-dev libfmt-dev
   libgrpc++-dev libgrpc-dev libhwy-dev libjs-chart.js libprotobuf-dev libspdlog-dev
   libsqlitecpp-dev nlohmann-json3-dev)
 if(SKBUILD)  # A wheel also carries copies of shared libraries.
