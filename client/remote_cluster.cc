@@ -83,12 +83,12 @@ class RemoteCluster final : public Cluster {
     v1::JobStatus status;
     status.set_job(Printable(job));
     status.set_state(v1::JobStatus::QUEUED);
-    while (true) {
+    for (bool heard = false;;) {
       grpc::ClientContext call;
       const auto replies = server_.WatchJob(&call, RequestFor(job));
       for (v1::JobStatus reply; replies->Read(&reply);) {
         status = std::move(reply);
-        reached_ = true;
+        heard = reached_ = true;
         // The end of `call` cancels the stream.
         if (!watcher(status) || HasEnded(status)) return status;
       }
@@ -96,7 +96,7 @@ class RemoteCluster final : public Cluster {
       if (end.ok()) return absl::InternalError("the server stopped reporting on the job");
       if (!IsAway(end) || (!reached_ && Clock::now() > first_deadline)) return end;
       status.set_message(fmt::format("waiting for the server to return: {}", MessageOf(end)));
-      if (reached_ && !watcher(status)) return status;
+      if (reached_ && !watcher(status)) return heard ? absl::StatusOr<v1::JobStatus>(status) : end;
       std::this_thread::sleep_for(kRetryPeriod);
     }
   }

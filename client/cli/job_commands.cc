@@ -150,14 +150,16 @@ Outcome Train(const Arguments& arguments) {
   const DeferredInterruption interruption;
   // With the id, a job on a server is not lost when this process or the connection is.
   if (!arguments.server.address.empty()) Say(fmt::format("submitted job {}", job));
-  ASSIGN_OR_RETURN(status, Follow(*cluster, job, /*with_bar=*/true,
-                                  [&](const v1::JobStatus&) { return !interruption.requested(); }));
+  const absl::StatusOr end = Follow(*cluster, job, /*with_bar=*/true, [&](const v1::JobStatus&) {
+    return !interruption.requested();
+  });
   if (interruption.requested()) {
     const absl::Status cancelled = cluster->Cancel(job).status();
     Say(cancelled.ok() ? "interrupted: the job has been stopped, and no model was written"
                        : MessageOf(cancelled));
     return ExitCode::kFailed;
   }
+  ASSIGN_OR_RETURN(status, end);
   if (status.state() == v1::JobStatus::SUCCEEDED) {
     ASSIGN_OR_RETURN(v1::Model model, ModelOf(*cluster, job, v1::GetModelRequest::RESULT));
     RETURN_IF_ERROR(WriteModel(*arguments.output, std::move(model)));

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -83,7 +84,6 @@ absl::Status AddStream(int stream, std::string_view name, std::vector<NamedFile>
     if (count < 0) return Unreadable(name);
     RETURN_IF_ERROR(copy->Append({buffer.data(), static_cast<size_t>(count)}));
   }
-  copy->Finish();
   files.push_back({Printable(name), copy});
   return absl::OkStatus();
 }
@@ -100,13 +100,17 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& folder) {
   return paths;
 }
 
-absl::Status AddPath(const std::string& path, std::vector<NamedFile>& files) {
+// Those that one argument has led to. A link such as `latest` may lead to one again.
+using SeenFolders = std::set<std::pair<dev_t, ino_t>>;
+
+absl::Status AddPath(const std::string& path, SeenFolders& seen, std::vector<NamedFile>& files) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file.is_open() || fstat(file.number(), &status) != 0) return Unreadable(path);
   if (S_ISDIR(status.st_mode)) {
+    if (!seen.emplace(status.st_dev, status.st_ino).second) return absl::OkStatus();
     ASSIGN_OR_RETURN(const std::vector<std::string> entries, ListFolder(path));
-    for (const std::string& entry : entries) RETURN_IF_ERROR(AddPath(entry, files));
+    for (const std::string& entry : entries) RETURN_IF_ERROR(AddPath(entry, seen, files));
     return absl::OkStatus();
   }
   if (!S_ISREG(status.st_mode)) return AddStream(file.number(), path, files);
@@ -116,8 +120,9 @@ absl::Status AddPath(const std::string& path, std::vector<NamedFile>& files) {
 
 // A pattern reaches the program when it is quoted, or when no shell is involved.
 absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& files) {
+  SeenFolders seen;
   if (!IsPattern(path) || access(path.c_str(), F_OK) == 0) {
-    return AddPath(path, files);
+    return AddPath(path, seen, files);
   }
   glob_t matches{};
   const absl::Cleanup free_matches = [&] { globfree(&matches); };
@@ -125,7 +130,7 @@ absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& f
     return BadInput("no file matches {}", Printable(path));
   }
   for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
-    RETURN_IF_ERROR(AddPath(match, files));
+    RETURN_IF_ERROR(AddPath(match, seen, files));
   }
   return absl::OkStatus();
 }

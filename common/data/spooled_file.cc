@@ -5,35 +5,27 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "common/base/status.h"
 
 namespace talweg {
 
-absl::StatusOr<std::shared_ptr<SpooledFile>> SpooledFile::CreateIn(
-    const std::filesystem::path& folder) {
-  std::string path = folder / "talweg-spool-XXXXXX";
-  Descriptor descriptor(mkostemp(path.data(), O_CLOEXEC));
-  if (!descriptor.is_open()) return SystemError("create a file in", folder.native());
-  return std::shared_ptr<SpooledFile>(new SpooledFile(std::move(path), std::move(descriptor)));
-}
-
 absl::StatusOr<std::shared_ptr<SpooledFile>> SpooledFile::CreateTemporary() {
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
   if (error) return BadInput("cannot use the temporary folder (TMPDIR): {}", error.message());
-  ASSIGN_OR_RETURN(std::shared_ptr<SpooledFile> file, CreateIn(folder));
-  file->linked_ = unlink(file->path_.c_str()) != 0;
-  return file;
+  std::string path = folder / "talweg-spool-XXXXXX";
+  Descriptor descriptor(mkostemp(path.data(), O_CLOEXEC));
+  if (!descriptor.is_open() || unlink(path.c_str()) != 0) {
+    return SystemError("create a file in", folder.native());
+  }
+  return std::shared_ptr<SpooledFile>(new SpooledFile(std::move(path), std::move(descriptor)));
 }
 
 SpooledFile::SpooledFile(std::string path, Descriptor descriptor)
     : path_(std::move(path)), descriptor_(std::move(descriptor)) {}
-
-SpooledFile::~SpooledFile() {
-  if (linked_) unlink(path_.c_str());
-}
 
 absl::Status SpooledFile::Append(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -46,15 +38,8 @@ absl::Status SpooledFile::Append(std::string_view bytes) {
   return absl::OkStatus();
 }
 
-void SpooledFile::Finish() {
-  if (linked_) descriptor_ = Descriptor();
-}
-
 absl::Status SpooledFile::Read(uint64_t offset, std::span<char> out) const {
-  if (descriptor_.is_open()) return descriptor_.ReadAt(offset, out, path_);
-  const Descriptor descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!descriptor.is_open()) return SystemError("read", path_);
-  return descriptor.ReadAt(offset, out, path_);
+  return descriptor_.ReadAt(offset, out, path_);
 }
 
 }  // namespace talweg

@@ -46,6 +46,14 @@ TEST(LocalFilesTest, ReadsAFolderInOrderWithoutItsMarkers) {
   EXPECT_THAT(contents, ElementsAre("a/1", "a/2", "b"));
 }
 
+TEST(LocalFilesTest, ReadsAFolderOnceThoughLinksLeadToItAgain) {
+  const ScratchFolder folder;
+  const std::string rows = folder.Write("2026-10/rows", "1 1:1");
+  fs::create_directory_symlink("2026-10", folder.Path("latest"));
+  fs::create_directory_symlink("..", folder.Path("2026-10/up"));
+  EXPECT_THAT(Must(Open(folder.path())), ElementsAre(testing::Field(&NamedFile::name, rows)));
+}
+
 TEST(LocalFilesTest, NamesWhatItCannotRead) {
   const ScratchFolder folder;
   EXPECT_THAT(Open(folder.Path("absent")), IsBadInput("absent: No such file"));
@@ -140,19 +148,20 @@ TEST(LocalFilesTest, NoticesAFileThatChanges) {
   }
 }
 
-TEST(SpooledFileTest, NeitherSpooledNorInputFilesHoldDescriptors) {
+TEST(LocalFilesTest, HoldNoDescriptors) {
   const ScratchFolder folder;
+  folder.Write("rows", "abc");
   const auto before = OpenDescriptors();
-  std::shared_ptr<SpooledFile> spooled = Must(SpooledFile::CreateIn(folder.path()));
-  ASSERT_THAT(spooled->Append("ab"), IsOk());
-  ASSERT_THAT(spooled->Append("c"), IsOk());
-  spooled->Finish();
   const std::vector<NamedFile> inputs = Must(Open(folder.path()));
-  EXPECT_EQ(Must(ContentOf(*spooled)), "abc");
   EXPECT_EQ(Must(ContentOf(*inputs.at(0).file)), "abc");
   EXPECT_EQ(OpenDescriptors(), before);
-  spooled.reset();
-  EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(SpooledFileTest, GivesBackWhatWasAppended) {
+  const std::shared_ptr<SpooledFile> spooled = Must(SpooledFile::CreateTemporary());
+  ASSERT_THAT(spooled->Append("ab"), IsOk());
+  ASSERT_THAT(spooled->Append("c"), IsOk());
+  EXPECT_EQ(Must(ContentOf(*spooled)), "abc");
 }
 
 TEST(FileStoreTest, ARemovedFileStaysReadableForThoseWhoHoldIt) {

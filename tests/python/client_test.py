@@ -77,9 +77,11 @@ def test_watching_outlasts_a_restart_of_the_server(own_cluster, matrix):
     x, z, _ = matrix
     job = Client(**own_cluster.remote).submit(x, z, method="sgd", steps=10**9, step_size=0.005)
     statuses = job.watch(0.01)
-    next(statuses)
+    last = next(status for status in statuses if status.steps > 0)
     own_cluster.kill_server()
-    assert "waiting for the server" in next(statuses).message
+    away = next(statuses)
+    assert "waiting for the server" in away.message
+    assert (away.state, away.steps) == ("running", last.steps)
     own_cluster.start_server()
     assert any(status.state == "running" and not status.message for status in statuses)
 

@@ -73,7 +73,6 @@ absl::StatusOr<OwnFiles::Unpacked> OwnFiles::Unpack(
     digest.Add(bytes);
     return copy->Append(bytes);
   }));
-  copy->Finish();
   RETURN_IF_ERROR(RefuseSecrets(*copy, file->path()));
   unpacked_.Add(digest.Text(), copy);
   return Unpacked{{.digest = digest.Text(), .size = copy->size(), .compressed = true}, copy};

@@ -81,7 +81,8 @@ std::vector<std::string> ScoreInto(const IndexedModel& indexed, const Data& data
       return absl::OkStatus();
     };
   };
-  return Unwrap(ScoreFiles(model, indexed.index, data.files, Purpose::kPredict, pool, collect))
+  return Unwrap(
+             ScoreFiles(model, indexed.index.get(), data.files, Purpose::kPredict, pool, collect))
       .notices;
 }
 

@@ -2,22 +2,26 @@
 
 #include <nanobind/nanobind.h>
 
-#include <span>
+#include <future>
 #include <utility>
 
+#include "common/link/spans.h"
 #include "common/model/feature_index.h"
 #include "talweg/v1/model.pb.h"
 
 namespace talweg::python {
 
-// A model that passes CheckModel(), ready to score rows. It never changes.
+// A model that passes CheckModel(). It never changes.
 struct IndexedModel {
   explicit IndexedModel(v1::Model checked)
       : model(std::move(checked)),
-        index(std::span(model.feature_keys().data(), model.feature_keys().size())) {}
+        index(std::async(std::launch::deferred,
+                         [keys = View(model.feature_keys())] { return FeatureIndex(keys); })) {}
+  // The keys stay where they are in a move, but not in a copy.
+  IndexedModel(IndexedModel&&) = default;
 
   v1::Model model;
-  FeatureIndex index;
+  std::shared_future<FeatureIndex> index;  // Built when rows are first scored.
 };
 
 void BindModel(nanobind::module_& scope);

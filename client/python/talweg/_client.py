@@ -145,7 +145,10 @@ class Job:
             yield status
 
     def wait(self, timeout: float = math.inf) -> Status:
-        """The status once the job has ended, or after about `timeout` seconds."""
+        """The status once the job has ended, or after about `timeout` seconds.
+
+        Raises ConnectionError if the server is away for all that time.
+        """
         return self._note(self._client._cluster.wait(self.id, timeout))
 
     def weights(self, last: bool = False) -> Model:

@@ -36,6 +36,9 @@ def as_matrix(x: Any) -> Any:
     dtypes = [np.float32] if is_short else [np.float64, np.float32]
     if type(x) is np.ndarray and x.ndim == 2 and x.size > 0 and dtype in dtypes:
         return x
+    if scipy.sparse.issparse(x) and x.format == "csr" and x.ndim == 2 and x.dtype.kind in "biu":
+        # SciPy's own conversion would also copy the indices, and sort them.
+        x = type(x)((x.data.astype(dtypes[0]), x.indices, x.indptr), x.shape)
     return check_array(x, accept_sparse="csr", dtype=dtypes, ensure_all_finite=False)
 
 
