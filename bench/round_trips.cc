@@ -14,7 +14,7 @@
 
 #include "common/base/status.h"
 #include "common/rpc/channel.h"
-#include "server/rpc/access.h"
+#include "server/access/access.h"
 #include "talweg/internal/worker_service.grpc.pb.h"
 
 namespace talweg {

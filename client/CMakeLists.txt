@@ -8,6 +8,7 @@ talweg_library(embedded_cluster
   PUBLIC talweg_data
   PRIVATE talweg_server_core talweg_worker_core)
 
+add_subdirectory(reports)
 add_subdirectory(cli)
 add_subdirectory(dashboard)
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <optional>
-#include <random>
 #include <thread>
 #include <utility>
 
@@ -15,6 +14,7 @@
 #include "common/job/state.h"
 #include "common/rpc/channel.h"
 #include "talweg/v1/training_service.grpc.pb.h"
+#include "common/base/random_id.h"
 
 namespace talweg {
 namespace {
@@ -34,11 +34,6 @@ v1::JobRequest RequestFor(const std::string& job) {
   return request;
 }
 
-std::string NewRequestId() {
-  std::random_device entropy;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
-}
-
 // A server that stops cancels its calls.
 bool IsAway(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status);
@@ -55,7 +50,7 @@ class RemoteCluster final : public Cluster {
 
   absl::StatusOr<v1::JobStatus> Submit(v1::JobSpec spec, std::span<const NamedFile> files,
                                        UploadProgress progress) override {
-    if (spec.request_id().empty()) spec.set_request_id(NewRequestId());
+    if (spec.request_id().empty()) spec.set_request_id(RandomId());
     uint64_t total = 0;
     for (const NamedFile& input : files) total += input.file->size();
     return Persist([&]() -> absl::StatusOr<v1::JobStatus> {

@@ -33,6 +33,8 @@ talweg_library(server_core
     loading/on_workers/worker_files.cc
     loading/settle_columns.cc
     loading/settle_problem.cc
+    loading/shard_sizes.cc
+    loading/totals.cc
     methods/archives.cc
     methods/auto/auto_method.cc
     methods/auto/curvature_plan.cc
@@ -43,7 +45,6 @@ talweg_library(server_core
     methods/auto/metric_keeper.cc
     methods/auto/stall_rules.cc
     methods/auto/standing.cc
-    methods/auto/start.cc
     methods/balance.cc
     methods/classical/batches.cc
     methods/classical/classical_method.cc
@@ -51,6 +52,7 @@ talweg_library(server_core
     methods/classical/step_trial.cc
     methods/classical/stepper.cc
     methods/method.cc
+    methods/start.cc
     rounds/casualties.cc
     rounds/crew.cc
     rounds/job_rounds.cc
@@ -71,6 +73,7 @@ talweg_library(server_core
   PRIVATE talweg_worker_core absl::cleanup absl::strings cereal::cereal)
 talweg_hot_sources(${hot_sources})
 
+add_subdirectory(access)
 add_subdirectory(store)
 add_subdirectory(metrics)
 add_subdirectory(rpc)

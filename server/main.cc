@@ -14,7 +14,7 @@
 #include "common/rpc/daemon.h"
 #include "server/jobs/coordinator.h"
 #include "server/metrics/cluster_metrics.h"
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 #include "server/rpc/server.h"
 
 namespace talweg {

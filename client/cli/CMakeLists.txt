@@ -1,14 +1,8 @@
-# What the dashboard shares with the command line.
-talweg_library(cli_reports
-  SOURCES console.cc job_model.cc json_reports.cc largest_weights.cc names.cc
-  PUBLIC talweg_model
-  PRIVATE absl::strings nlohmann_json::nlohmann_json)
-
 talweg_program(talweg
   SOURCES command_line.cc csv_cell.cc dashboard_command.cc export.cc interruption.cc
           job_commands.cc job_flags.cc main.cc model_commands.cc output_file.cc prediction_csv.cc
           progress.cc text_reports.cc
-  LINK talweg_cli_reports talweg_embedded_cluster talweg_job talweg_remote_cluster
+  LINK talweg_reports talweg_embedded_cluster talweg_job talweg_remote_cluster
        absl::strings absl::time CLI11::CLI11)
 set_source_files_properties(command_line.cc PROPERTIES
   # Optimising CLI11 would take far longer than it could ever save.

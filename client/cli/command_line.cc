@@ -7,7 +7,7 @@
 #include <limits>
 #include <map>
 
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "client/cli/job_flags.h"
 #include "common/base/status.h"
 #include "common/base/text.h"

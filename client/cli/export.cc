@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "client/cli/csv_cell.h"
 #include "common/base/status.h"
 #include "common/base/text.h"

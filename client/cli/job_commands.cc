@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "client/cli/commands.h"
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "client/cli/interruption.h"
-#include "client/cli/job_model.h"
-#include "client/cli/json_reports.h"
+#include "client/reports/job_model.h"
+#include "client/reports/json_reports.h"
 #include "client/cli/output_file.h"
 #include "client/cli/progress.h"
 #include "client/cli/text_reports.h"

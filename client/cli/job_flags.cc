@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
-#include "client/cli/names.h"
+#include "client/reports/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/number.h"

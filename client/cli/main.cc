@@ -2,7 +2,7 @@
 #include <new>
 
 #include "client/cli/command_line.h"
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "common/base/allocator.h"
 #include "common/base/status.h"
 

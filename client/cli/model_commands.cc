@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "client/cli/commands.h"
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "client/cli/export.h"
 #include "client/cli/interruption.h"
-#include "client/cli/json_reports.h"
-#include "client/cli/names.h"
+#include "client/reports/json_reports.h"
+#include "client/reports/names.h"
 #include "client/cli/output_file.h"
 #include "client/cli/prediction_csv.h"
 #include "client/cli/text_reports.h"

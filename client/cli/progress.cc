@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "client/cli/console.h"
-#include "client/cli/names.h"
+#include "client/reports/console.h"
+#include "client/reports/names.h"
 #include "client/cli/text_reports.h"
 #include "common/base/memory.h"
 #include "common/job/state.h"

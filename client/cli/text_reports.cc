@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "client/cli/largest_weights.h"
-#include "client/cli/names.h"
+#include "client/reports/largest_weights.h"
+#include "client/reports/names.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/job/state.h"

@@ -15,6 +15,6 @@ add_custom_command(OUTPUT page_files.cc
 # the start of every other command.
 talweg_program(talweg-dashboard
   SOURCES http_server.cc main.cc site.cc page_files.cc
-  LINK talweg_cli_reports talweg_model talweg_remote_cluster absl::strings OpenSSL::Crypto
+  LINK talweg_reports talweg_model talweg_remote_cluster absl::strings OpenSSL::Crypto
        PkgConfig::httplib)
 add_dependencies(talweg talweg-dashboard)

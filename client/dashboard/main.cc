@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/strings/numbers.h"
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 #include "client/dashboard/http_server.h"
 #include "client/remote_cluster.h"
 #include "common/base/status.h"

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "client/cli/job_model.h"
-#include "client/cli/json_reports.h"
+#include "client/reports/job_model.h"
+#include "client/reports/json_reports.h"
 #include "client/dashboard/page_files.h"
 #include "common/base/status.h"
 #include "common/model/model_file.h"

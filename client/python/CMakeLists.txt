@@ -13,7 +13,7 @@ nanobind_add_module(_native NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN talweg
   native/cluster.cc native/data.cc native/errors.cc native/model.cc native/module.cc
   ../cli/job_flags.cc)
 target_link_libraries(_native PRIVATE
-  talweg_cli_reports talweg_embedded_cluster talweg_job talweg_remote_cluster
+  talweg_reports talweg_embedded_cluster talweg_job talweg_remote_cluster
   absl::strings absl::time)
 # Only the entry point is exported, so nothing can clash with other modules' copies of a library.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

@@ -1,17 +1,15 @@
 #include "common/data/file_store.h"
 
-#include <random>
 #include <utility>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/random_id.h"
 
 namespace talweg {
 
 std::string FileStore::Add(std::shared_ptr<const File> file) {
-  std::random_device entropy("/dev/urandom");
-  std::string id =
-      fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
+  std::string id = RandomId();
   Put(id, std::move(file));
   return id;
 }

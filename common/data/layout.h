@@ -43,9 +43,4 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                                                           const FileSource& source,
                                                           std::span<const std::string> kept = {});
 
-// Cuts the files into pieces of about `piece_bytes`, in order. Each row is in exactly one.
-absl::StatusOr<std::vector<internal::Piece>> CutIntoPieces(const internal::DataLayout& layout,
-                                                           uint64_t piece_bytes,
-                                                           const FileSource& source);
-
 }  // namespace talweg

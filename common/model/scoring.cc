@@ -12,8 +12,9 @@
 #include "common/data/feature_keys.h"
 #include "common/data/file_store.h"
 #include "common/data/row_reader.h"
-#include "common/math/loss.h"
 #include "common/model/feature_index.h"
+#include "common/data/pieces.h"
+#include "common/model/label_rule.h"
 
 namespace talweg {
 namespace {
@@ -98,13 +99,6 @@ Oddities Score(const v1::Model& model, const FeatureIndex& index, const ParsedRo
   return unseen;
 }
 
-LabelRule RuleFor(const v1::Model& model, Purpose purpose) {
-  const v1::Loss::Kind loss = model.problem().loss().kind();
-  if (purpose == Purpose::kPredict) return LabelRule::kIgnored;
-  if (IsClassifier(loss)) return LabelRule::kAny;
-  return loss == v1::Loss::POISSON ? LabelRule::kNonNegative : LabelRule::kNumber;
-}
-
 // Hands out the numbers 0, 1, 2 ... and lets their holders finish in that order.
 class Turns {
  public:
@@ -166,6 +160,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
                    CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store));
 
+  const LabelRule rule = purpose == Purpose::kPredict ? LabelRule::kIgnored : LabelRuleFor(model.problem().loss().kind());
   Turns turns;
   std::vector<uint64_t> rows_of_file(files.size());
   Oddities all_unseen;
@@ -173,7 +168,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   internal::BadRows bad_rows;
   ScoringSummary summary{.notices = {layout.notices().begin(), layout.notices().end()}};
   pool.ParallelFor(std::min<size_t>(pool.threads(), pieces.size()), [&](size_t) {
-    const auto reader = MakeRowReader(layout, store, RuleFor(model, purpose));
+    const auto reader = MakeRowReader(layout, store, rule);
     ParsedRows rows;
     std::vector<uint32_t> positions;
     std::vector<double> scores;

@@ -11,7 +11,7 @@
 #include "common/job/state.h"
 #include "server/jobs/job.h"
 #include "server/jobs/server_memory.h"
-#include "server/loading/load_data.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 namespace {

@@ -10,6 +10,7 @@
 #include "server/loading/on_workers/worker_files.h"
 #include "server/loading/settle_problem.h"
 #include "server/selection/initial_point.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 namespace {

@@ -2,7 +2,8 @@
 
 #include "common/data/bad_rows.h"
 #include "common/data/layout.h"
-#include "server/loading/load_data.h"
+#include "common/data/pieces.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 

@@ -1,32 +1,20 @@
 #include "server/loading/load_data.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <optional>
 #include <utility>
 
 #include "common/base/status.h"
-#include "common/data/bad_rows.h"
-#include "common/job/spec.h"
 #include "common/link/merge_features.h"
 #include "common/link/spans.h"
 #include "server/loading/settle_columns.h"
+#include "server/loading/totals.h"
 
 namespace talweg {
 namespace {
 
 using Summary = internal::ShardSummary;
-
-void AddColumn(const internal::ColumnSummary& from, internal::ColumnSummary& to) {
-  to.set_missing(to.missing() + from.missing());
-  to.set_missing_weight(to.missing_weight() + from.missing_weight());
-  to.set_words(to.words() + from.words());
-  to.set_sum(to.sum() + from.sum());
-  to.set_fractional(to.fractional() || from.fractional());
-  to.set_unordered(to.unordered() || from.unordered());
-  to.set_greatest(std::max(to.greatest(), from.greatest()));
-}
 
 // Frequent features come first: their weights then share cache lines, and form the leading block
 // of the Hessian. It is a counting sort but for the few features with large counts.
@@ -134,66 +122,6 @@ absl::StatusOr<std::optional<DataSet>> TryLoad(internal::Load& load, FileAccess&
 }
 
 }  // namespace
-
-void AddTotals(const Summary& from, Summary& to) {
-  AddBadRows(from.bad_rows(), *to.mutable_bad_rows());
-  if (from.rows() == 0) return;
-  for (int c = 0; c < from.columns_size(); ++c) {
-    AddColumn(from.columns(c), c < to.columns_size() ? *to.mutable_columns(c) : *to.add_columns());
-  }
-  to.set_word_labels(to.word_labels() + from.word_labels());
-  // Chan's formula for the spread of two groups.
-  const double share = from.weight() / (to.weight() + from.weight());
-  const double step = from.target_mean() - to.target_mean();
-  to.set_target_spread(to.target_spread() + from.target_spread() +
-                       step * step * to.weight() * share);
-  to.set_target_mean(to.target_mean() + step * share);
-  const double label_step =
-      to.rows() == 0 ? 0 : from.label_sum() / from.weight() - to.label_sum() / to.weight();
-  to.set_label_spread(to.label_spread() + from.label_spread() +
-                      label_step * label_step * to.weight() * share);
-  to.set_least_weight(to.rows() == 0 ? from.least_weight()
-                                     : std::min(to.least_weight(), from.least_weight()));
-  to.set_rows(to.rows() + from.rows());
-  to.set_entries(to.entries() + from.entries());
-  to.set_rounded(to.rounded() || from.rounded());
-  to.set_fractional_labels(to.fractional_labels() || from.fractional_labels());
-  to.set_weight(to.weight() + from.weight());
-  to.set_label_sum(to.label_sum() + from.label_sum());
-  to.set_exposure(to.exposure() + from.exposure());
-  to.set_squared_norms(to.squared_norms() + from.squared_norms());
-  to.set_greatest_weight(std::max(to.greatest_weight(), from.greatest_weight()));
-  to.set_greatest_target(std::max(to.greatest_target(), from.greatest_target()));
-  to.set_greatest_offset(std::max(to.greatest_offset(), from.greatest_offset()));
-  to.set_greatest_norm(std::max(to.greatest_norm(), from.greatest_norm()));
-  to.set_greatest_weighted_norm(
-      std::max(to.greatest_weighted_norm(), from.greatest_weighted_norm()));
-}
-
-uint64_t TotalBytes(const internal::DataLayout& layout) {
-  uint64_t bytes = 0;
-  for (const internal::FileLayout& file : layout.files()) bytes += file.size();
-  return bytes;
-}
-
-// Each shard costs a vector of the model's size in every round, so few are best until the data
-// calls for many machines.
-uint32_t DefaultShards(uint64_t bytes) {
-  constexpr uint64_t kMiB = 1 << 20;
-  if (bytes < kMiB / 16) return 1;
-
-  return std::clamp<uint64_t>(std::bit_ceil(bytes / (128 * kMiB) + 1), 4, kMaxShards);
-}
-
-// Pieces fit a core's cache. Small files still get several for each shard, all of one size.
-uint64_t PieceBytes(uint64_t bytes, uint32_t shards) {
-  constexpr uint64_t kLargest = 1 << 20;
-  // A worker fetches each piece with a call of its own, so tiny pieces must be few. They let a
-  // handful of rows spread over the shards.
-  const uint64_t least = std::min<uint64_t>(64, bytes / 256);
-  const uint64_t for_each_shard = std::max<uint64_t>(8, bytes / shards / kLargest + 1);
-  return std::max(least, bytes / (for_each_shard * shards) + 1);
-}
 
 absl::StatusOr<DataSet> LoadData(internal::Load load, FileAccess& files, Rounds& rounds,
                                  ThreadPool& pool) {

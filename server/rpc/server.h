@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc/address.h"
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 
 namespace talweg {
 

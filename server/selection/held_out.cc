@@ -11,8 +11,8 @@
 #include "common/link/spans.h"
 #include "common/link/sum_tree.h"
 #include "common/model/metrics.h"
-#include "server/loading/load_data.h"
 #include "server/loading/settle_problem.h"
+#include "server/loading/totals.h"
 
 namespace talweg {
 namespace {

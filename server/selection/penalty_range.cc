@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
-#include "server/methods/auto/start.h"
+#include "server/methods/start.h"
 
 namespace talweg {
 

@@ -11,7 +11,7 @@
 #include "client/remote_cluster.h"
 #include "common/base/version.h"
 #include "common/rpc/frames.h"
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 #include "talweg/internal/worker_service.grpc.pb.h"
 #include "talweg/v1/training_service.grpc.pb.h"
 #include "tests/cluster/jobs.h"

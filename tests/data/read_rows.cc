@@ -3,6 +3,7 @@
 #include "common/base/status.h"
 #include "common/data/file_store.h"
 #include "common/data/local_files.h"
+#include "common/data/pieces.h"
 
 namespace talweg {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "common/base/random.h"
 #include "common/job/spec.h"
-#include "server/loading/load_data.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "server/methods/auto/dual_ascent.h"
-#include "server/methods/auto/start.h"
+#include "server/methods/start.h"
 #include "server/methods/certificate.h"
 #include "tests/methods/bound_rows.h"
 #include "tests/reference/table.h"

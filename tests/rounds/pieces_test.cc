@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "server/loading/load_data.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 namespace {

@@ -1,10 +1,10 @@
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 
 #include <filesystem>
 #include <future>
 
 #include "absl/strings/str_replace.h"
-#include "server/rpc/state_lock.h"
+#include "server/access/state_lock.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
 

@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/data/layout.h"
 #include "common/link/spans.h"
+#include "common/data/pieces.h"
 
 namespace talweg {
 

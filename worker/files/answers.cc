@@ -10,6 +10,7 @@
 #include "common/data/glance.h"
 #include "common/data/layout.h"
 #include "worker/files/listing.h"
+#include "common/data/pieces.h"
 
 namespace talweg {
 namespace {

@@ -8,10 +8,10 @@
 #include "common/base/status.h"
 #include "common/data/row_reader.h"
 #include "common/link/merge_features.h"
-#include "common/math/loss.h"
 #include "worker/cache/cache_entry.h"
 #include "worker/cache/shard_cache.h"
 #include "worker/shards/shard_builder.h"
+#include "common/model/label_rule.h"
 
 namespace talweg {
 namespace {
@@ -26,11 +26,6 @@ struct Loading {
   std::unique_ptr<ShardBuilder> builder;
   std::optional<LoadedShard> loaded;
 };
-
-LabelRule RuleFor(v1::Loss::Kind loss) {
-  if (loss == v1::Loss::KIND_UNSPECIFIED || IsClassifier(loss)) return LabelRule::kAny;
-  return loss == v1::Loss::POISSON ? LabelRule::kNonNegative : LabelRule::kNumber;
-}
 
 // The text, the ParsedRows and the block of one piece, if its cells are about as short as can be.
 uint64_t BytesToParse(const internal::Load& load) {
@@ -178,7 +173,7 @@ class Loader {
     if (shard.pieces.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(shard.loaded, cache_->Find(shard.label.key(), tools_.stop));
     // If the labels do not suit the loss, the readers say where.
-    if (shard.loaded && !shard.loaded->Satisfies(RuleFor(load_.loss()))) shard.loaded.reset();
+    if (shard.loaded && !shard.loaded->Satisfies(LabelRuleFor(load_.loss()))) shard.loaded.reset();
     if (!shard.loaded) return absl::OkStatus();
     tools_.on_progress(shard.bytes, /*parsed=*/false);
     if (shard.loaded->parsed.cache_pin->is_open()) return absl::OkStatus();
@@ -213,7 +208,7 @@ class Loader {
 
   // Leaves out the shards that rounding has blurred.
   absl::Status ParseMissing(std::span<Loading> group, bool may_round) {
-    const LabelRule rule = RuleFor(load_.loss());
+    const LabelRule rule = LabelRuleFor(load_.loss());
     const size_t columns = load_.layout().encoding().columns_size();
     std::vector<Loading*> missing;
     std::vector<std::pair<int, ShardBuilder*>> pieces;

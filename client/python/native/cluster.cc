@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "client/cli/job_flags.h"
-#include "client/cli/job_model.h"
-#include "client/cli/json_reports.h"
+#include "client/reports/job_model.h"
+#include "client/reports/json_reports.h"
 #include "client/embedded_cluster.h"
 #include "client/python/native/data.h"
 #include "client/python/native/errors.h"

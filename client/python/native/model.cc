@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/json_reports.h"
-#include "client/cli/names.h"
+#include "client/reports/json_reports.h"
+#include "client/reports/names.h"
 #include "client/python/native/data.h"
 #include "client/python/native/errors.h"
 #include "common/base/cpu_count.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/job/spec.h"
-#include "server/loading/load_data.h"
+#include "server/loading/shard_sizes.h"
 
 namespace talweg {
 namespace {

@@ -10,7 +10,7 @@
 #include "server/methods/auto/primal_dual.h"
 #include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
-#include "server/methods/auto/start.h"
+#include "server/methods/start.h"
 #include "server/methods/chunks.h"
 
 namespace talweg {

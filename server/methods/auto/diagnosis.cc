@@ -5,7 +5,7 @@
 
 #include "common/base/random.h"
 #include "common/base/status.h"
-#include "server/methods/auto/start.h"
+#include "server/methods/start.h"
 #include "server/methods/chunks.h"
 
 namespace talweg {

@@ -1,4 +1,4 @@
-#include "client/cli/console.h"
+#include "client/reports/console.h"
 
 #include <fmt/core.h>
 

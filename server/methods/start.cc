@@ -1,4 +1,4 @@
-#include "server/methods/auto/start.h"
+#include "server/methods/start.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "server/rpc/access.h"
+#include "server/access/access.h"
 
 #include <fmt/core.h>
 #include <grpcpp/security/auth_metadata_processor.h>

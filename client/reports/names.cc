@@ -1,4 +1,4 @@
-#include "client/cli/names.h"
+#include "client/reports/names.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "server/rpc/certificate.h"
+#include "server/access/certificate.h"
 
 #include <arpa/inet.h>
 #include <fmt/chrono.h>

@@ -1,4 +1,4 @@
-#include "client/cli/largest_weights.h"
+#include "client/reports/largest_weights.h"
 
 #include <algorithm>
 #include <cmath>

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc/credentials.h"
-#include "server/rpc/certificate.h"
+#include "server/access/certificate.h"
 
 namespace talweg {
 

@@ -1,4 +1,4 @@
-#include "client/cli/job_model.h"
+#include "client/reports/job_model.h"
 
 #include "common/base/status.h"
 #include "common/model/model_file.h"

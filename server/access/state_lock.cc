@@ -1,4 +1,4 @@
-#include "server/rpc/state_lock.h"
+#include "server/access/state_lock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

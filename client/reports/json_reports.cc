@@ -1,12 +1,12 @@
-#include "client/cli/json_reports.h"
+#include "client/reports/json_reports.h"
 
 #include <fmt/compile.h>
 
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "client/cli/largest_weights.h"
-#include "client/cli/names.h"
+#include "client/reports/largest_weights.h"
+#include "client/reports/names.h"
 #include "common/base/status.h"
 
 namespace talweg::cli {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 
 namespace grpc {
 class ServerCredentials;

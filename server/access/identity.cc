@@ -1,9 +1,9 @@
-#include "server/rpc/identity.h"
+#include "server/access/identity.h"
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/token.h"
-#include "server/rpc/state_lock.h"
+#include "server/access/state_lock.h"
 
 namespace talweg {
 namespace {
