@@ -36,7 +36,9 @@ struct Tally {
   for (const char* at = rows.data(); at < end; ++at, ++tally.rows) {
     at = fast_float::from_chars(at, end, value).ptr;
     tally.sum += value;
-    while (*at == ' ' && *++at != '\n') {
+    while (*at == ' ') {
+      ++at;
+      if (*at == '\n') break;
       uint64_t index = 0;
       for (; *at >= '0' && *at <= '9'; ++at) index = 10 * index + (*at - '0');
       if (*at != ':') return {.valid = false};

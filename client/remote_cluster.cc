@@ -8,13 +8,13 @@
 #include <thread>
 #include <utility>
 
+#include "common/base/random_id.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/file_digest.h"
 #include "common/job/state.h"
 #include "common/rpc/channel.h"
 #include "talweg/v1/training_service.grpc.pb.h"
-#include "common/base/random_id.h"
 
 namespace talweg {
 namespace {

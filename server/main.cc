@@ -12,9 +12,9 @@
 #include "common/monitoring/monitoring_flags.h"
 #include "common/rpc/credentials.h"
 #include "common/rpc/daemon.h"
+#include "server/access/identity.h"
 #include "server/jobs/coordinator.h"
 #include "server/metrics/cluster_metrics.h"
-#include "server/access/identity.h"
 #include "server/rpc/server.h"
 
 namespace talweg {

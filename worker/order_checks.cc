@@ -172,7 +172,7 @@ Fault CheckTask(const internal::Task& task) {
     case internal::Task::kSweep:
       return IsAmount(task.sweep().smoothing()) ? nullptr : "smoothing";
     case internal::Task::kAscent:
-      return IsAmount(task.ascent().scale()) && IsAmount(task.ascent().relief()) ? nullptr : "step";
+      return IsAmount(task.ascent().scale()) ? nullptr : "scale";
     case internal::Task::kBatch:
       return std::isfinite(task.batch().factor()) ? nullptr : "factor";
     default:

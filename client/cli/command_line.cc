@@ -7,8 +7,8 @@
 #include <limits>
 #include <map>
 
-#include "client/reports/console.h"
 #include "client/cli/job_flags.h"
+#include "client/reports/console.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"

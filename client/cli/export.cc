@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "client/reports/console.h"
 #include "client/cli/csv_cell.h"
+#include "client/reports/console.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/feature_keys.h"

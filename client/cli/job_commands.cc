@@ -7,14 +7,14 @@
 #include <utility>
 
 #include "client/cli/commands.h"
-#include "client/reports/console.h"
 #include "client/cli/interruption.h"
-#include "client/reports/job_model.h"
-#include "client/reports/json_reports.h"
 #include "client/cli/output_file.h"
 #include "client/cli/progress.h"
 #include "client/cli/text_reports.h"
 #include "client/embedded_cluster.h"
+#include "client/reports/console.h"
+#include "client/reports/job_model.h"
+#include "client/reports/json_reports.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/bounds_file.h"

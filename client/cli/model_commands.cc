@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "client/cli/commands.h"
-#include "client/reports/console.h"
 #include "client/cli/export.h"
 #include "client/cli/interruption.h"
-#include "client/reports/json_reports.h"
-#include "client/reports/names.h"
 #include "client/cli/output_file.h"
 #include "client/cli/prediction_csv.h"
 #include "client/cli/text_reports.h"
+#include "client/reports/console.h"
+#include "client/reports/json_reports.h"
+#include "client/reports/names.h"
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
+#include "client/cli/text_reports.h"
 #include "client/reports/console.h"
 #include "client/reports/names.h"
-#include "client/cli/text_reports.h"
 #include "common/base/memory.h"
 #include "common/job/state.h"
 

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "absl/strings/numbers.h"
-#include "client/reports/console.h"
 #include "client/dashboard/http_server.h"
 #include "client/remote_cluster.h"
+#include "client/reports/console.h"
 #include "common/base/status.h"
 
 namespace talweg::dashboard {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "client/dashboard/page_files.h"
 #include "client/reports/job_model.h"
 #include "client/reports/json_reports.h"
-#include "client/dashboard/page_files.h"
 #include "common/base/status.h"
 #include "common/model/model_file.h"
 

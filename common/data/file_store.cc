@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "common/base/random_id.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/base/random_id.h"
 
 namespace talweg {
 

@@ -11,9 +11,9 @@
 #include "common/data/bad_rows.h"
 #include "common/data/feature_keys.h"
 #include "common/data/file_store.h"
+#include "common/data/pieces.h"
 #include "common/data/row_reader.h"
 #include "common/model/feature_index.h"
-#include "common/data/pieces.h"
 #include "common/model/label_rule.h"
 
 namespace talweg {
@@ -160,7 +160,8 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
                    CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store));
 
-  const LabelRule rule = purpose == Purpose::kPredict ? LabelRule::kIgnored : LabelRuleFor(model.problem().loss().kind());
+  const LabelRule rule = purpose == Purpose::kPredict ? LabelRule::kIgnored
+                                                      : LabelRuleFor(model.problem().loss().kind());
   Turns turns;
   std::vector<uint64_t> rows_of_file(files.size());
   Oddities all_unseen;

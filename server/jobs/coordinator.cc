@@ -163,7 +163,7 @@ absl::StatusOr<v1::Model> Coordinator::Model(const v1::GetModelRequest& request)
     iterate = v1::GetModelRequest::RESULT;
   }
   if (iterate == v1::GetModelRequest::RESULT && !succeeded) {
-    return LacksIterate(state.status(), iterate);
+    return LacksIterate(AsShown(state.status()), iterate);
   }
   absl::StatusOr<v1::Model> model = store_->ReadModel(request.job(), iterate);
   if (absl::IsNotFound(model.status()) && !succeeded) return LacksIterate(state.status(), iterate);

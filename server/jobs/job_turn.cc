@@ -9,8 +9,8 @@
 #include "server/loading/load_data.h"
 #include "server/loading/on_workers/worker_files.h"
 #include "server/loading/settle_problem.h"
-#include "server/selection/initial_point.h"
 #include "server/loading/shard_sizes.h"
+#include "server/selection/initial_point.h"
 
 namespace talweg {
 namespace {

@@ -189,6 +189,7 @@ bool AnswerCheck::HasShape(const Task& task, Inputs inputs, const internal::Sum&
       break;
     case Task::kAscent:
       vector = point;
+      diagonal = 2;
       break;
     case Task::kBatch:
       if (!task.batch().point().empty()) {

@@ -13,8 +13,8 @@
 #include "common/data/feature_keys.h"
 #include "common/data/layout.h"
 #include "common/data/local_files.h"
-#include "common/data/row_reader.h"
 #include "common/data/pieces.h"
+#include "common/data/row_reader.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

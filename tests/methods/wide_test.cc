@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "server/methods/auto/dual_ascent.h"
-#include "server/methods/start.h"
 #include "server/methods/certificate.h"
+#include "server/methods/start.h"
 #include "tests/methods/bound_rows.h"
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
@@ -59,6 +59,13 @@ double DualObjective(const Table& table, const v1::Problem& problem, const Vecto
   return dual;
 }
 
+DualAscent Started(const talweg::Objective& objective) {
+  const Vector start = StartingPoint(objective.context(), objective.frame());
+  DualAscent ascent(objective);
+  ascent.Start(start, Must(objective.Evaluate(start, {1}, {})));
+  return ascent;
+}
+
 class WideTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
@@ -70,9 +77,7 @@ TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
     const MethodContext context = rows.Context();
     const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
     ASSERT_TRUE(DualAscent::Suits(objective));
-    const Vector start = StartingPoint(context, objective.frame());
-    DualAscent ascent(objective);
-    ascent.Start(start, Must(objective.Evaluate(start, {1}, {})));
+    DualAscent ascent = Started(objective);
     for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
       ASSERT_THAT(ascent.Step(), IsOk());
     }
@@ -111,7 +116,7 @@ TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
 
 INSTANTIATE_TEST_SUITE_P(, WideTest, testing::ValuesIn(AllLosses()));
 
-TEST(WideJobTest, TakesFewRoundsOnSortedAndRepeatedRows) {
+TEST(WideJobTest, TakesFewStepsOnSortedAndRepeatedRows) {
   const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC }");
   Table table = Texts(problem.loss(), /*extras=*/false);
   std::ranges::sort(table.rows, {}, &Row::label);
@@ -121,9 +126,58 @@ TEST(WideJobTest, TakesFewRoundsOnSortedAndRepeatedRows) {
     for (const Table* rows : {&table, &repeated}) {
       const v1::JobStatus status = Must(TestCluster().Train(Job(*rows, problem))).status();
       EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
-      EXPECT_LE(status.rounds(), 12);
+      EXPECT_LE(status.steps(), 12);
     }
   });
+}
+
+TEST(WideJobTest, AJobThatIsCutShortHasATrueGapAndIsNoWorseThanItsStart) {
+  const v1::Problem problem = ProblemFrom("loss { kind: HINGE } l2: 0.05");
+  Table table = Texts(problem.loss(), /*extras=*/false);
+  for (size_t i = 0; i < table.rows.size(); ++i) table.rows[i].label = i % 30 == 0 ? 1 : 0;
+  const v1::Method options = MethodFrom("kind: AUTO tolerance: 1e-10");
+  const double least =
+      Must(TestCluster().Train(JobFor(table, problem, options))).status().objective();
+  BoundRows rows(JobFor(table, problem), /*shards=*/8);
+  double first = 0;
+  for (int steps = 0; steps <= 26; ++steps) {
+    const auto method = Must(MakeMethod(options, rows.Context()));
+    const MethodProgress& progress = method->progress();
+    for (int step = 0;
+         step <= steps && progress.stop_reason == v1::JobStatus::STOP_REASON_UNSPECIFIED; ++step) {
+      ASSERT_THAT(method->Step(), IsOk());
+    }
+    Must(method->Finish());
+    if (steps == 0) first = progress.objective.value_or(0);
+    EXPECT_LE(progress.objective.value_or(INFINITY), first) << steps;
+    EXPECT_LE(progress.objective.value_or(INFINITY) - progress.gap.value_or(0), least * (1 + 1e-12))
+        << steps;
+  }
+}
+
+TEST(WideJobTest, ASecondProofWithoutAStepIsStillBalanced) {
+  const v1::Problem problem = ProblemFrom("loss { kind: HINGE } l2: 0.003");
+  BoundRows rows(JobFor(Texts(problem.loss(), /*extras=*/true), problem));
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
+  DualAscent ascent = Started(objective);
+  ASSERT_THAT(ascent.Step(), IsOk());
+  for (int proof = 0; proof < 2; ++proof) {
+    EXPECT_NEAR(Must(ascent.Evaluate(ascent.Point())).gradient()[0], 0, 1e-15);
+  }
+}
+
+// Their slopes move only the intercept, which all rows of a batch share.
+TEST(WideJobTest, EmptyRowsDoNotUpsetTheSteps) {
+  const v1::Problem problem = ProblemFrom("loss { kind: HINGE } l2: 1e-5");
+  Table table = Texts(problem.loss(), /*extras=*/false);
+  for (size_t i = 0; i < 150; ++i)
+    table.rows.push_back({Vector(table.features()), i % 3 == 0 ? 1.0 : 0});
+  const v1::JobStatus status = Must(TestCluster().Train(Job(table, problem))).status();
+  EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+  v1::JobSpec newton = Job(table, problem);
+  newton.set_shards(9);
+  EXPECT_LT(status.rounds(), Must(TestCluster().Train(newton)).status().rounds());
 }
 
 // The ascent works in float32, which holds neither.

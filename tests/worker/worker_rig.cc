@@ -7,8 +7,8 @@
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "common/data/layout.h"
-#include "common/link/spans.h"
 #include "common/data/pieces.h"
+#include "common/link/spans.h"
 
 namespace talweg {
 

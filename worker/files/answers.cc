@@ -9,8 +9,8 @@
 #include "common/data/file_store.h"
 #include "common/data/glance.h"
 #include "common/data/layout.h"
-#include "worker/files/listing.h"
 #include "common/data/pieces.h"
+#include "worker/files/listing.h"
 
 namespace talweg {
 namespace {

@@ -8,10 +8,10 @@
 #include "common/base/status.h"
 #include "common/data/row_reader.h"
 #include "common/link/merge_features.h"
+#include "common/model/label_rule.h"
 #include "worker/cache/cache_entry.h"
 #include "worker/cache/shard_cache.h"
 #include "worker/shards/shard_builder.h"
-#include "common/model/label_rule.h"
 
 namespace talweg {
 namespace {

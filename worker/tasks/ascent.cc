@@ -34,6 +34,7 @@ class Climber {
                context.binding.shape.features),
         columns_(given_.begin(), given_.end()),
         slopes_(slopes),
+        diagonal_(AllocateZeros(sum_.mutable_diagonal(), 2)),
         balance_(AllocateZeros(sum_.mutable_balance(), 2)),
         random_(ascent.seed(), context.shard_number) {}
 
@@ -117,18 +118,45 @@ class Climber {
       const double relief = ascent_.relief() * factors[b];
       const double reach = ascent_.intercept_step() + probes[b].reach;
       scores_[i] += intercept + probes[b].score + relief * factor_move_;
+      reaches_[i] = probes[b].reach;
       // The floor is for rounding.
       const double eased = std::max(reach - relief * factors[b], 1e-5 * reach);
       stiffness_[i] = kSoftening * ascent_.scale() * weights_[i] * eased + 1e-100;
     }
     loss_.Ascend(part(labels_), part(scores_), part(stiffness_), part(after_), part(rates_));
+    const double share = SafeShare(first, std::span(probes).first(count));
     std::array<double, kBatchRows> changes{};
     for (size_t b = 0, i = first; b < count; ++b, ++i) {
+      if (share < 1) after_[i] = before_[i] + share * (after_[i] - before_[i]);
       changes[b] = ascent_.scale() * weights_[i] * (after_[i] - before_[i]);
       intercept_move_ += changes[b];
       factor_move_ += changes[b] * factors[b];
     }
     StepAlongRows(rows, std::span(changes).first(count), columns_);
+  }
+
+  // Rows that push the same way through the intercept or the factor would overshoot together, as
+  // empty rows do. This much of their steps does not.
+  double SafeShare(size_t first, std::span<const RowProbe> probes) const {
+    const auto stiffness_of = [this](double intercept_move, double factor_move) {
+      const double both = ascent_.intercept_factor() * intercept_move + factor_move;
+      return ascent_.intercept_step() * intercept_move * intercept_move +
+             ascent_.common_step() * factor_move * factor_move - ascent_.relief() * both * both;
+    };
+    double own = 0;
+    double apart = 0;
+    double intercept_move = 0;
+    double factor_move = 0;
+    for (size_t b = 0, i = first; b < probes.size(); ++b, ++i) {
+      const double step = after_[i] - before_[i];
+      const double move = weights_[i] * step;
+      own += move * step * (rates_[i] > 0 ? 1 / rates_[i] : stiffness_[i]);
+      apart += stiffness_of(move, move * probes[b].factor);
+      intercept_move += move;
+      factor_move += move * probes[b].factor;
+    }
+    const double excess = ascent_.scale() * (stiffness_of(intercept_move, factor_move) - apart);
+    return excess > 0 ? own / (own + excess) : 1;
   }
 
   void Record() {
@@ -139,6 +167,8 @@ class Climber {
     double loss = 0;
     double slack = 0;
     double curvature = 0;
+    double curvature_by_reach = 0;
+    double reach = 0;
     double negative = 0;
     double positive = 0;
     for (size_t i = 0; i < rows_.size(); ++i) {
@@ -149,7 +179,10 @@ class Climber {
       slack += c * (values_[i] + conjugates_[i] - before_[i] * scores_[i]);
       // Half the loss's own curvature h where the penalty holds a score firmly, and 4 / q where it
       // does not. The rate is h / (1 + q h).
-      curvature += c * rates_[i] / (2 - 1.75 * stiffness_[i] * rates_[i]);
+      const double expected = c * rates_[i] / (2 - 1.75 * stiffness_[i] * rates_[i]);
+      curvature += expected;
+      curvature_by_reach += expected * reaches_[i];
+      reach += c * reaches_[i];
       negative += c * std::max(-after_[i], 0.0);
       positive += c * std::max(after_[i], 0.0);
     }
@@ -157,6 +190,8 @@ class Climber {
     sum_.set_loss(sum_.loss() + loss);
     sum_.set_slack(sum_.slack() + slack);
     sum_.set_curvature(sum_.curvature() + curvature);
+    diagonal_[0] += curvature_by_reach;
+    diagonal_[1] += reach;
     balance_[0] += negative;
     balance_[1] += positive;
   }
@@ -168,6 +203,7 @@ class Climber {
   std::vector<AscentColumn> columns_;  // Their weights move.
   std::span<double> slopes_;
   internal::Sum sum_;
+  std::span<double> diagonal_;
   std::span<double> balance_;
   double intercept_move_ = 0;
   double factor_move_ = 0;
@@ -180,8 +216,8 @@ class Climber {
   // Of the present run of visits.
   std::vector<Tile> rows_;
   std::array<size_t, kRunRows> places_{};  // In the shard.
-  List labels_{}, weights_{}, scores_{}, stiffness_{}, before_{}, after_{}, rates_{}, values_{},
-      conjugates_{};
+  List labels_{}, weights_{}, scores_{}, stiffness_{}, before_{}, after_{}, rates_{}, reaches_{},
+      values_{}, conjugates_{};
 };
 
 }  // namespace

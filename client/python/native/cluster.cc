@@ -17,13 +17,13 @@
 #include <vector>
 
 #include "client/cli/job_flags.h"
-#include "client/reports/job_model.h"
-#include "client/reports/json_reports.h"
 #include "client/embedded_cluster.h"
 #include "client/python/native/data.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/model.h"
 #include "client/remote_cluster.h"
+#include "client/reports/job_model.h"
+#include "client/reports/json_reports.h"
 #include "common/base/status.h"
 #include "common/data/bounds_file.h"
 #include "common/job/spec.h"

@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "client/reports/json_reports.h"
-#include "client/reports/names.h"
 #include "client/python/native/data.h"
 #include "client/python/native/errors.h"
+#include "client/reports/json_reports.h"
+#include "client/reports/names.h"
 #include "common/base/cpu_count.h"
 #include "common/math/loss.h"
 #include "common/model/model_file.h"

@@ -10,8 +10,8 @@
 #include "server/methods/auto/primal_dual.h"
 #include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
-#include "server/methods/start.h"
 #include "server/methods/chunks.h"
+#include "server/methods/start.h"
 
 namespace talweg {
 namespace {
@@ -151,8 +151,8 @@ class AutoMethod final : public Method {
   absl::Status BeginStage() {
     const internal::Sweep request = Request(std::exchange(needs_metric_, true) && !primal_dual_);
     ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, kinks_.smoothing(), request));
-    if (fallback_ && point_ != fallback_ && HasRunAway(at)) {
-      point_ = std::exchange(fallback_, nullptr);
+    if (fallback_ && point_ != fallback_ && !(at.value <= 2 * first_value_)) {
+      point_ = std::exchange(fallback_, nullptr);  // The sample or the ascent has misled.
       stride_ = 1;
       kinks_.Adopt(nullptr);
       finder_.Forget();
@@ -206,7 +206,10 @@ class AutoMethod final : public Method {
   absl::Status ProveAscent() {
     SharedPoint point = Share(ascent_->Point());
     ASSIGN_OR_RETURN(Evaluation at, ascent_->Evaluate(*point));
-    return HasRunAway(at) ? absl::OkStatus() : Accept(std::move(point), std::move(at));
+    // Early points can be worse than the start, and a job that is cut short must not end on one.
+    const bool good = at.value <= first_value_ || ascent_->gap() <= standing_.Required(at.value);
+    return good && std::isfinite(at.value) ? Accept(std::move(point), std::move(at))
+                                           : absl::OkStatus();
   }
 
   // Newton steps go on from there, or else from the fallback.
@@ -310,7 +313,6 @@ class AutoMethod final : public Method {
     return Share(std::move(x));
   }
 
-  bool HasRunAway(const Evaluation& at) const { return !(at.value <= 2 * first_value_); }
   double Aim() const { return standing_.Aim(at_->value); }
 
   // How far above its minimum F is expected to be at the minimum of the sample.

@@ -5,8 +5,8 @@
 
 #include "common/base/random.h"
 #include "common/base/status.h"
-#include "server/methods/start.h"
 #include "server/methods/chunks.h"
+#include "server/methods/start.h"
 
 namespace talweg {
 

@@ -46,13 +46,6 @@ double SumOfLoads(const Objective& objective, int power) {
   });
 }
 
-// The rows for each of the columns that carry most of the data. Text has tens; tables of categories
-// have thousands, and there a row's slope can do little alone.
-double Crowding(const Objective& objective) {
-  return objective.context().data.totals.rows() * SumOfLoads(objective, 2) /
-         std::pow(SumOfLoads(objective, 1), 2);
-}
-
 // About how many shards have a column of so many rows. Each takes all of them to push as it does.
 double Sharers(double rows, double shards) {
   return 1 + (shards - 1) * (1 - std::exp(-std::max(rows - 1, 0.0) / shards));
@@ -68,8 +61,17 @@ bool DualAscent::Suits(const Objective& objective) {
   const bool wide = rows <= std::min<uint64_t>(8 * context.binding.shape.features, 100'000'000);
   // A step of its own for each row is dear if rows are short, and many shards hold each other back.
   const bool pays = context.data.totals.entries() >= 8 * rows && context.rounds.shards() <= 8;
-  return wide && pays && context.binding.shape.outputs == 1 && regularizer.is_smooth() &&
-         regularizer.l2() > 0 && !objective.frame().needs_tolerance && Crowding(objective) <= 200;
+  if (!wide || !pays || context.binding.shape.outputs > 1 || !regularizer.is_smooth() ||
+      regularizer.l2() == 0 || objective.frame().needs_tolerance) {
+    return false;
+  }
+  // How far a row's slope moves its own score. If hardly at all, the intercept does the work.
+  const double freedom = SumOfLoads(objective, 1) / rows;
+  if (context.binding.shape.intercept && freedom < 0.03) return false;
+  // The rows for each of the columns that carry most of the data. Text has tens; tables of
+  // categories have thousands, and there a row's slope can do little alone.
+  const double crowding = SumOfLoads(objective, 2) / (rows * freedom * freedom);
+  return crowding <= 200;
 }
 
 void DualAscent::Start(std::span<const double> point, const Evaluation& glance) {
@@ -81,6 +83,7 @@ void DualAscent::Start(std::span<const double> point, const Evaluation& glance) 
   // As the shards will work it out. It is never 0, though the first scores may all lie far out.
   const double own = std::max(glance.sum.curvature() / glance.sum.weight(),
                               glance.slope_size * glance.slope_size / (2 * glance.loss + 1e-300));
+  mean_curvature_ = own / 2 + 1e-30;  // Too little would let the first pass swing.
   curvature_ = own / (2 + own * stiffness / 4) + 1e-30;
 }
 
@@ -117,7 +120,7 @@ DualAscent::MeanNorms DualAscent::DescribeColumns(internal::Ascent& request) con
 // It moves as easily as the weights can shift all scores. Any stiffer, and the two would be slow
 // to share that work out.
 double DualAscent::InterceptStep(MeanNorms norms) const {
-  return objective_.context().binding.shape.intercept ? norms.plain + 1 / curvature_ : 0;
+  return objective_.context().binding.shape.intercept ? norms.plain + 1 / mean_curvature_ : 0;
 }
 
 absl::Status DualAscent::Step() {
@@ -130,8 +133,8 @@ absl::Status DualAscent::Step() {
   request.set_intercept(point_[0]);
   request.set_intercept_step(shards * intercept_step);
   request.set_intercept_factor(std::sqrt(shards) * intercept_step);
-  const double relief = 1 / (1 / (kMeansShare * curvature_) + norms.plain + intercept_step);
-  request.set_relief(std::isfinite(relief) ? relief : 0);
+  request.set_relief(1 / (1 / (kMeansShare * mean_curvature_) + norms.plain + intercept_step));
+  request.set_common_step(norms.plain > 0 ? 1 / norms.plain : 0);
   request.set_scale(1 / context.data.totals.weight());
   request.set_seed(Random(context.seed, gaps_.size()).Next());
   ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context.rounds, std::move(task), slopes_));
@@ -140,7 +143,8 @@ absl::Status DualAscent::Step() {
   slopes_ = std::make_shared<Slopes::element_type>(std::move(result.outputs));
   balance_.assign(sum.balance().begin(), sum.balance().end());
   const PenaltyParts penalty = MoveWeights(Edit(sum.mutable_vector()), norms);
-  curvature_ = std::max(curvature_ / 4, sum.curvature() / sum.weight());
+  curvature_ = std::max(curvature_ / 4, sum.diagonal(0) / sum.diagonal(1));
+  mean_curvature_ = std::max(mean_curvature_ / 16, sum.curvature() / sum.weight());
   value_ = sum.loss() / sum.weight() + penalty.value;
   // The rows have met the slack from before this step, which has presumably fallen as in the last.
   const double slack = std::max(sum.slack() / sum.weight(), 0.0);
@@ -167,7 +171,7 @@ DualAscent::PenaltyParts DualAscent::MoveWeights(std::span<double> change, MeanN
                              return means[j] * pull[j] / (diagonal(j) + diagonal.l2(j));
                            });
   const double held =
-      mean_move / (1 / (kMeansShare * curvature_) + norms.penalised + intercept_step);
+      mean_move / (1 / (kMeansShare * mean_curvature_) + norms.penalised + intercept_step);
   point_[0] -= intercept_move - intercept_step * held;
   return SumChunks(pool, 0, means.size(), [=](Chunk chunk) {
     PenaltyParts parts;
@@ -206,6 +210,7 @@ absl::StatusOr<Evaluation> DualAscent::Evaluate(std::span<const double> point) {
   optimism_ = std::max(1.0, EstimateGap(objective_, point, at).gap / gaps_.back());
   // The steps' changes are rounded to float32, so their sum drifts away from this gradient.
   slopes_ = at.slopes;
+  balance_.assign(at.sum.balance().begin(), at.sum.balance().end());
   gradient_ = objective_.LossGradient(point, at);
   return at;
 }

@@ -38,7 +38,8 @@ class DualAscent {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(point_, gradient_, slopes_, balance_, curvature_, value_, slack_, gaps_, optimism_);
+    archive(point_, gradient_, slopes_, balance_, curvature_, mean_curvature_, value_, slack_,
+            gaps_, optimism_);
   }
 
  private:
@@ -72,7 +73,8 @@ class DualAscent {
   std::vector<double> gradient_;  // That the slopes give, without the penalty.
   Slopes slopes_;
   std::vector<double> balance_;
-  double curvature_ = 0;
+  double curvature_ = 0;       // For the columns' squares, in which long rows count most.
+  double mean_curvature_ = 0;  // For the means' product and the intercept.
   double value_ = 0;
   double slack_ = 0;          // That the rows met in the last step.
   std::vector<double> gaps_;  // The guess after each step.
