@@ -164,11 +164,13 @@ TEST_F(PuppetTest, AJobThatSharesWorkersWithAKillerIsNotBlamed) {
   };
   int deaths = 0;
   for (Connect(); true; Connect(), ++deaths) {
+    // A job may still say that it is held when its turn has come, so nothing is decided for good.
     Until([&] {
-      return (order_of("killer") || is_held(killer)) && (order_of("innocent") || is_held(innocent));
+      const std::optional order = order_of("innocent");
+      if (order_of("killer")) return order || is_held(innocent);
+      if (order && is_held(killer)) Answer(*order);
+      return killer.ended() && innocent.ended();
     });
-    if (!order_of("killer") && order_of("innocent")) Answer(*order_of("innocent"));
-    Until([&] { return order_of("killer") || killer.ended(); });
     if (killer.ended()) break;
     scheduler_.RemoveWorker(id_);
   }
