@@ -79,4 +79,4 @@ add_subdirectory(metrics)
 add_subdirectory(rpc)
 talweg_program(talweg-server
   SOURCES main.cc
-  LINK talweg_daemon talweg_server_metrics talweg_server_rpc CLI11::CLI11)
+  LINK talweg_huge_pages talweg_daemon talweg_server_metrics talweg_server_rpc CLI11::CLI11)

@@ -44,4 +44,4 @@ add_subdirectory(files)
 add_subdirectory(rpc)
 talweg_program(talweg-worker
   SOURCES main.cc
-  LINK talweg_daemon talweg_monitoring talweg_worker_rpc CLI11::CLI11)
+  LINK talweg_huge_pages talweg_daemon talweg_monitoring talweg_worker_rpc CLI11::CLI11)

@@ -5,3 +5,7 @@ talweg_library(base
   PRIVATE absl::cleanup absl::strings PkgConfig::xxhash protobuf::libprotobuf)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS TALWEG_VERSION="${PROJECT_VERSION}")
+
+# For programs only, since it replaces operator new.
+add_library(talweg_huge_pages OBJECT huge_pages.cc)
+target_link_libraries(talweg_huge_pages PRIVATE talweg_options)
