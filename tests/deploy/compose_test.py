@@ -131,6 +131,11 @@ class Faults(unittest.TestCase):
     def assert_running(self):
         self.assertEqual(self.status()["state"], "running")
 
+    def await_checkpoint(self):
+        """A server that stops can write none itself if its workers have gone first."""
+        earlier = self.status()["checkpoints"]
+        wait_for("a checkpoint", lambda: self.status()["checkpoints"] > earlier)
+
     def busiest_worker(self):
         """Its name is its container's id."""
         return max(cluster.talweg("workers"), key=lambda worker: worker["shards"])["name"]
@@ -191,8 +196,7 @@ class Faults(unittest.TestCase):
 
     def test_the_server_is_killed(self):
         with self.during_a_job():
-            earlier = self.status()["checkpoints"]
-            wait_for("a checkpoint", lambda: self.status()["checkpoints"] > earlier)
+            self.await_checkpoint()
             output("docker", "kill", cluster.server)
             self.restart_server()
         self.assertGreater(self.status()["resumed_steps"], 0)
@@ -218,6 +222,7 @@ class Faults(unittest.TestCase):
 
         before = workers_file()
         with self.during_a_job():
+            self.await_checkpoint()
             cluster.shell(documented("Replace a token"))
             cluster.connect()
         cluster.await_workers(2)
@@ -226,6 +231,7 @@ class Faults(unittest.TestCase):
 
     def test_workers_start_before_the_servers_name_resolves(self):
         with self.during_a_job():
+            self.await_checkpoint()
             cluster.shell("docker compose down", "docker compose up --detach worker")
             for worker in cluster.containers("worker"):
                 wait_for("the cause", lambda w=worker: "its name does not resolve" in log_of(w))
