@@ -1,6 +1,6 @@
 set(hot_sources
+  methods/auto/ascent_metric.cc
   methods/auto/dense_block.cc
-  methods/auto/dual_ascent.cc
   methods/auto/history.cc
   methods/auto/metric.cc
   methods/auto/primal_dual.cc
@@ -37,14 +37,17 @@ talweg_library(server_core
     loading/totals.cc
     methods/archives.cc
     methods/auto/auto_method.cc
+    methods/auto/column_subset.cc
     methods/auto/curvature_plan.cc
     methods/auto/diagnosis.cc
+    methods/auto/dual_ascent.cc
     methods/auto/kinks.cc
     methods/auto/line_search.cc
     methods/auto/lower_bound.cc
     methods/auto/metric_keeper.cc
     methods/auto/stall_rules.cc
     methods/auto/standing.cc
+    methods/auto/working_sets.cc
     methods/balance.cc
     methods/classical/batches.cc
     methods/classical/classical_method.cc
@@ -70,7 +73,7 @@ talweg_library(server_core
     selection/training_checkpoint.cc
     selection/warm_start.cc
   PUBLIC talweg_data talweg_job talweg_link talweg_model
-  PRIVATE talweg_worker_core absl::cleanup absl::strings cereal::cereal)
+  PRIVATE talweg_simd talweg_worker_core absl::cleanup absl::strings cereal::cereal)
 talweg_hot_sources(${hot_sources})
 
 add_subdirectory(access)

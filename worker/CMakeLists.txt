@@ -5,6 +5,7 @@ set(hot_sources
   shards/key_codes.cc
   shards/number_columns.cc
   shards/parsed_shard.cc
+  shards/row_kernels.cc
   shards/shard_builder.cc
   tasks/ascent.cc
   tasks/batch_gradient.cc
@@ -21,6 +22,7 @@ talweg_library(worker_core
     resources.cc
     shards/labels.cc
     shards/loader.cc
+    shards/narrowed_shards.cc
     shards/shard.cc
     shards/split_shard.cc
     storage/block_file.cc
@@ -35,10 +37,11 @@ talweg_library(worker_core
     tasks/tiling.cc
     worker.cc
   PUBLIC talweg_data talweg_link absl::flat_hash_map
-  PRIVATE talweg_model talweg_simd absl::cleanup absl::strings)
+  PRIVATE talweg_model talweg_simd absl::cleanup absl::node_hash_map absl::strings)
 talweg_hot_sources(${hot_sources})
-# Its vectors are written out. The compiler's own would only put shuffles into the sparse loops.
-set_property(SOURCE shards/kernels.cc APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)
+# Their vectors are written out. The compiler's own would only put shuffles into the sparse loops.
+set_property(SOURCE shards/kernels.cc shards/row_kernels.cc
+  APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)
 
 add_subdirectory(files)
 add_subdirectory(rpc)

@@ -68,9 +68,6 @@ std::string VectorsName(PointShape shape) {
   return fmt::format("the vectors of a round on {} weights", shape.size());
 }
 
-// Turning one block into another: both, and the steps between them.
-uint64_t BytesToRework(uint64_t block_bytes) { return 4 * block_bytes; }
-
 }  // namespace
 
 JobShards::JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool,
@@ -147,6 +144,10 @@ absl::Status JobShards::Run(const Dispatch& dispatch, MemoryLease& lease,
   RETURN_IF_ERROR(CheckOrder(dispatch.order, *dispatch.task));
   for (const internal::ShardInput& input : dispatch.order.shards()) {
     report.add_outputs()->set_shard(input.shard());
+  }
+  if (dispatch.task->has_bind() || dispatch.task->has_split() || dispatch.task->has_focus()) {
+    const std::scoped_lock lock(rows_mutex_);
+    narrowed_.reset();
   }
   if (dispatch.task->has_load()) return Load(dispatch.order, dispatch.task->load(), report);
   if (dispatch.task->has_bind()) return Bind(dispatch.order, dispatch.task->bind(), report);
@@ -297,6 +298,8 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
                                 internal::Report& report) {
   const internal::Order& order = dispatch.order;
   const internal::Task& task = *dispatch.task;
+  const std::span columns = View(task.columns());
+  if (!columns.empty() && columns.back() >= binding_->shape.features) return MalformedTask();
   const bool light = IsLight(dispatch);
   OrderWidth width = FullWidth();
   if (!light && resources_.memory().is_limited()) {
@@ -311,11 +314,18 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
 
   const std::scoped_lock lock(rows_mutex_);
   ThreadPool& lanes_pool = width.shares_lanes ? pool_ : one_thread_;
+  if (!columns.empty() && !(narrowed_ && narrowed_->IsFor(columns))) {
+    narrowed_.emplace(*binding_, columns, resources_.ScratchKeeper());
+  }
+  const Binding& binding = columns.empty() ? *binding_ : narrowed_->binding();
   SumTree tree(order.job_shards());
   RETURN_IF_ERROR(ForEachShard(order, pool_, light ? 1 : width.shards, [&](int i) {
     const internal::ShardInput& input = order.shards(i);
-    const TaskContext context{RowsFor(task, input.shard()), input.shard(), *binding_, lanes_pool,
-                              stop_};
+    const Shard* rows = &RowsFor(task, input.shard());
+    if (!columns.empty()) {
+      ASSIGN_OR_RETURN(rows, narrowed_->Of(input.shard(), *rows, stop_));
+    }
+    const TaskContext context{*rows, input.shard(), binding, lanes_pool, stop_};
     ASSIGN_OR_RETURN(internal::Sum sum,
                      RunTask(task, input, context, order.job_shards(), *report.mutable_outputs(i)));
     return tree.Add(0, input.shard(), std::move(sum));
@@ -331,6 +341,7 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
 
 void JobShards::Release(const internal::Order& order) {
   const std::scoped_lock lock(rows_mutex_);
+  narrowed_.reset();
   for (const internal::ShardInput& input : order.shards()) {
     unbound_.erase(input.shard());
     shards_.erase(input.shard());
@@ -373,6 +384,7 @@ absl::StatusOr<OrderWidth> JobShards::Reserve(
 
 absl::Status JobShards::Spill() {
   const std::scoped_lock lock(rows_mutex_);
+  narrowed_.reset();
   const std::shared_ptr keeper = resources_.ScratchKeeper();
   for (auto& [number, shard] : unbound_) {
     for (DraftBlock& draft : shard.drafts) RETURN_IF_ERROR(keeper->Spill(draft.kept));

@@ -11,6 +11,7 @@
 #include "common/link/binding.h"
 #include "common/link/link.h"
 #include "worker/resources.h"
+#include "worker/shards/narrowed_shards.h"
 #include "worker/shards/parsed_shard.h"
 #include "worker/shards/split_shard.h"
 #include "worker/tasks/footprint.h"
@@ -75,6 +76,7 @@ class JobShards {
   mutable std::mutex rows_mutex_;
   std::map<uint32_t, ParsedShard> unbound_;
   std::map<uint32_t, BoundShard> shards_;
+  std::optional<NarrowedShards> narrowed_;  // For the latest Task.columns.
   std::optional<Binding> binding_;
   int classes_ = 0;
   MemoryLease binding_memory_;

@@ -26,6 +26,11 @@ bool AllFinite(const List& list) {
   return std::ranges::all_of(list, [](double x) { return std::isfinite(x); });
 }
 
+template <class T>
+bool Ascends(std::span<const T> list) {
+  return std::ranges::adjacent_find(list, std::greater_equal()) == list.end();
+}
+
 Fault CheckShards(const internal::Order& order, uint32_t shards) {
   if (shards == 0 || shards > kMaxShards) return "number of shards";
   if (order.shards().empty()) return "list of shards";
@@ -120,7 +125,7 @@ Fault CheckBind(const internal::Bind& bind) {
 
 Fault CheckNumbering(const internal::Bind& bind) {
   const std::span keys = View(bind.keys());
-  if (std::ranges::adjacent_find(keys, std::greater_equal()) != keys.end()) return "list of keys";
+  if (!Ascends(keys)) return "list of keys";
   if (View(bind.columns()).size() != keys.size() ||
       std::ranges::any_of(bind.columns(), [&](uint32_t column) { return column >= keys.size(); })) {
     return "list of columns";
@@ -152,6 +157,10 @@ Fault CheckLocalSteps(const internal::LocalSteps& steps) {
 }
 
 Fault CheckTask(const internal::Task& task) {
+  if (!task.columns().empty() &&
+      (!(task.has_survey() || task.has_sweep()) || !Ascends(View(task.columns())))) {
+    return "list of columns";
+  }
   switch (task.kind_case()) {
     case internal::Task::kLoad:
       return CheckLoad(task.load());

@@ -1,6 +1,7 @@
 #include "common/base/allocator.h"
 
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 
@@ -19,6 +20,8 @@ void KeepFreedMemory() {
 void KeepFreedMemoryUnder(uint64_t limit) {
   // Every arena but the first may keep 64 MiB that malloc_trim does not reach.
   mallopt(M_ARENA_MAX, 1 + static_cast<int>(std::min<uint64_t>(UsableCpus() / 4, limit >> 31)));
+  // The kernel fills half-empty huge pages up again, which a small limit has no slack for.
+  if (limit < (uint64_t{1} << 30)) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
 void ReturnFreedMemory() { malloc_trim(0); }

@@ -1,5 +1,5 @@
-// malloc maps a list of over 32 MiB afresh each time, and every round makes several. In huge pages
-// they cost a 500th of the page faults, and random access misses the TLB far less.
+// Rows and vectors in huge pages cost a 500th of the page faults, and random access to them misses
+// the TLB far less. Most systems hand such pages out only when asked, and malloc does not ask.
 
 #include <sys/mman.h>
 
@@ -12,13 +12,14 @@
 
 // NOLINTBEGIN(*-no-malloc, *-owning-memory)
 void* operator new(size_t bytes) {
-  constexpr size_t kMappedBytes = 32 << 20;
+  constexpr size_t kLongList = 128 << 10;
   constexpr size_t kHugePage = 2 << 20;
   auto* const memory = static_cast<char*>(std::malloc(bytes));
   if (memory == nullptr) throw std::bad_alloc();
-  if (bytes >= kMappedBytes) {
-    const size_t lead = -reinterpret_cast<uintptr_t>(memory) % kHugePage;
-    madvise(memory + lead, (bytes - lead) / kHugePage * kHugePage, MADV_HUGEPAGE);  // Only a wish.
+  if (bytes >= kLongList) {
+    // It asks for the page after the list too: once malloc has written there, it is too late.
+    const size_t lead = reinterpret_cast<uintptr_t>(memory) % kHugePage;
+    madvise(memory - lead, ((lead + bytes) / kHugePage + 2) * kHugePage, MADV_HUGEPAGE);
   }
   return memory;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "common/base/text.h"
 #include "common/data/cell.h"
@@ -27,8 +28,8 @@ std::string_view TokenAt(const char* at) {
   return {at, end};
 }
 
-// The inner loop: reads entries with one space after each, until it meets anything else or has
-// filled `room` entries. Returns their number. Out of line, it has the registers to itself.
+// For long indices and values: reads entries with one space after each, until it meets anything else
+// or has filled `room` entries. Returns their number. Out of line, it has the registers to itself.
 [[gnu::noinline]] size_t ScanEntries(Stops all_stops, const char*& text, const char* limit,
                                      uint64_t* keys, double* values, size_t room) {
   const char* at = text;
@@ -63,7 +64,9 @@ std::string_view TokenAt(const char* at) {
 absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   ASSIGN_OR_RETURN(const std::string_view lines, LoadLines(piece));
   if (lines.empty()) return absl::OkStatus();
-  const Stops stops(lines, ':', stop_bits_);
+  lines_ = lines;
+  stops_.reset();
+  plain_.Start(lines);
   const char* end = lines.data() + lines.size();
   for (const char* at = lines.data(); at < end; at = LineEnd(at) + 1) {
     // Files that were joined end to end have the mark on later lines too.
@@ -71,7 +74,7 @@ absl::Status LibsvmReader::Parse(const internal::Piece& piece, ParsedRows& rows)
     at = SkipBlanks(at);
     if (EndsRow(*at)) continue;
     absl::Status fault = ParseLabel(at, rows);
-    if (fault.ok()) fault = ParseEntries(stops, at, rows);
+    if (fault.ok()) fault = ParseEntries(at, rows);
     if (fault.ok()) continue;
     DropUnfinishedRow(rows);
     RETURN_IF_ERROR(SkipBadRow(fault, rows));
@@ -101,6 +104,13 @@ absl::StatusOr<std::string_view> LibsvmReader::LoadLines(const internal::Piece& 
 }
 
 absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
+  // Most are one digit. Its sign is a coin toss, and so gets no branch.
+  const int negative = static_cast<int>(*at == '-');
+  const char* digit = at + (negative | static_cast<int>(*at == '+'));
+  if (*digit >= '0' && *digit <= '9' && digit[1] == ' ') {
+    const char* place = std::exchange(at, digit + 1);
+    return AddLabel({place, at}, (1 - 2 * negative) * (*digit - '0'), place, rows);
+  }
   std::string_view label = TokenAt(at);
   if (label.find(':') != std::string_view::npos) {
     if (needs_labels()) return window().ErrorAt(at, "there is no label before {}", Quoted(label));
@@ -111,14 +121,22 @@ absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
   return absl::OkStatus();
 }
 
-absl::Status LibsvmReader::ParseEntries(Stops stops, const char*& at, ParsedRows& rows) {
+Stops LibsvmReader::TextStops() {
+  if (!stops_) stops_.emplace(lines_, ':', stop_bits_);
+  return *stops_;
+}
+
+absl::Status LibsvmReader::ParseEntries(const char*& at, ParsedRows& rows) {
   const char* limit = window().text().data() + window().text().size();
   const size_t first = rows.starts.back();
   size_t next = first;
   for (at = SkipBlanks(at); !EndsRow(*at); at = SkipBlanks(at)) {
-    MakeRoom(next + 1, rows);
-    const size_t count = ScanEntries(stops, at, limit, &rows.keys[next], &rows.values[next],
-                                     rows.keys.size() - next);
+    MakeRoom(next + PlainEntries::kRoom, rows);
+    uint64_t* const keys = &rows.keys[next];
+    const size_t count =
+        plain_.has_given_up()
+            ? ScanEntries(TextStops(), at, limit, keys, &rows.values[next], PlainEntries::kRoom)
+            : plain_.Take(at, keys, &rows.values[next]);
     next += count;
     if (count > 0) continue;
     const std::string_view token = TokenAt(at);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <utility>
 
 #include "common/base/text.h"
@@ -114,9 +113,10 @@ void PieceReader::AddClass(std::string_view name, ParsedRows& rows) {
 }
 
 std::optional<uint64_t> PieceReader::RepeatedKey(const uint64_t* keys, size_t count) {
-  if (std::adjacent_find(keys, keys + count, std::greater_equal()) == keys + count) {
-    return std::nullopt;
-  }
+  // Most rows ascend. The signs of the differences tell, with no branch to keep it from vectors.
+  uint64_t signs = count > 0 ? keys[0] : 0;
+  for (size_t i = 1; i < count; ++i) signs |= keys[i] | (keys[i] - keys[i - 1] - 1);
+  if (signs >> 63 == 0) return std::nullopt;
   // Open addressing; a slot holds a position in `keys`, plus one.
   const int bits = std::countr_zero(std::bit_ceil(4 * count));
   slots_.assign(size_t{1} << bits, 0);

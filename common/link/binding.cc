@@ -38,4 +38,10 @@ Binding::Binding(const internal::Bind& bind)
             .intercept = !problem.no_intercept()},
       regularizer(problem, Ranges(bind), shape.features, shape.outputs, View(bind.units())) {}
 
+Binding::Binding(const Binding& whole, std::span<const uint32_t> columns)
+    : problem(whole.problem),
+      loss(whole.loss),
+      shape{columns.size(), whole.shape.outputs, whole.shape.intercept},
+      regularizer(whole.regularizer.Narrow(columns, shape.outputs)) {}
+
 }  // namespace talweg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 
@@ -24,9 +25,11 @@ internal::Label ToProto(const LabelValue& label);
 // The mathematics of a job, which the server and the workers build from the same message.
 struct Binding {
   explicit Binding(const internal::Bind& bind);
+  // See Task.columns.
+  Binding(const Binding& whole, std::span<const uint32_t> columns);
 
   v1::Problem problem;
-  std::unique_ptr<Loss> loss;
+  std::shared_ptr<const Loss> loss;
   PointShape shape;
   Regularizer regularizer;
 };

@@ -174,10 +174,11 @@ LongLists::LongLists(const Dispatch& dispatch) {
   if (columns.size() >= kLongList) Add(kAscentColumns, columns, dispatch.columns, 2, 0);
   const std::span point = View(PointOf(*dispatch.task));
   if (point.size() < kLongList) return;
-  const size_t outputs = dispatch.columns ? point.size() / (dispatch.columns->size() + 1) : 0;
-  Add(kPoint, point, dispatch.columns, outputs, outputs);
+  const std::shared_ptr held = dispatch.task->columns().empty() ? dispatch.columns : nullptr;
+  const size_t outputs = held ? point.size() / (held->size() + 1) : 0;
+  Add(kPoint, point, held, outputs, outputs);
   const std::span factor = View(dispatch.task->sweep().curvature().factor());
-  if (!factor.empty()) Add(kFactor, factor, dispatch.columns, 1, 0);
+  if (!factor.empty()) Add(kFactor, factor, held, 1, 0);
 }
 
 LongLists::LongLists(internal::Report& report) {
@@ -193,6 +194,7 @@ LongLists::LongLists(internal::Report& report) {
 void LongLists::Abridge(const Task& task, internal::WireOrder& wire) const {
   for (const List& list : lists_) *wire.add_long_lists() = list.shape;
   Task& rest = *wire.mutable_task();
+  *rest.mutable_columns() = task.columns();
   if (task.has_ascent()) return CopyAllBut({"columns"}, task.ascent(), rest.mutable_ascent());
   if (task.has_batch()) return CopyAllBut({"point"}, task.batch(), rest.mutable_batch());
   if (task.has_score()) return CopyAllBut({"point"}, task.score(), rest.mutable_score());

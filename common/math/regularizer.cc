@@ -17,6 +17,16 @@ std::vector<T> ForEachOutput(std::span<const T> for_features, size_t outputs) {
   return for_weights;
 }
 
+template <class T>
+std::vector<T> Pick(const std::vector<T>& for_weights, std::span<const uint32_t> features,
+                    size_t outputs) {
+  std::vector<T> picked;
+  for (size_t f = 0; f < features.size() && !for_weights.empty(); ++f) {
+    picked.insert(picked.end(), outputs, for_weights[features[f] * outputs]);
+  }
+  return picked;
+}
+
 }  // namespace
 
 Regularizer::Regularizer(const v1::Problem& problem, std::span<const Interval> ranges,
@@ -36,6 +46,14 @@ Regularizer::Regularizer(const v1::Problem& problem, std::span<const Interval> r
   if (set.kind() == v1::Constraint::NONNEG || budget_ == Budget::kSum) range_.lower = 0;
   const auto limits = [](Interval r) { return r.lower > -kInfinity || r.upper < kInfinity; };
   boxed_ = limits(range_) || std::ranges::any_of(ranges_, limits);
+}
+
+Regularizer Regularizer::Narrow(std::span<const uint32_t> features, size_t outputs) const {
+  Regularizer narrow = *this;
+  narrow.ranges_ = Pick(ranges_, features, outputs);
+  narrow.units_ = Pick(units_, features, outputs);
+  narrow.weights_ = features.size() * outputs;
+  return narrow;
 }
 
 double Regularizer::l2_radius() const { return budget_ == Budget::kL2 ? size_ : kInfinity; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <span>
 #include <vector>
@@ -57,6 +58,9 @@ class Regularizer {
   // feature i / outputs. Units are positive, and do not affect X.
   Regularizer(const v1::Problem& problem, std::span<const Interval> ranges, size_t features,
               size_t outputs, std::span<const double> units = {});
+
+  // That of the given features alone, as if the weights of the others were held at 0.
+  Regularizer Narrow(std::span<const uint32_t> features, size_t outputs) const;
 
   // The greatest of any weight.
   double l2() const { return l2_ * greatest_unit_ * greatest_unit_; }

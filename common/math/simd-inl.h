@@ -25,6 +25,21 @@ using Vec = hn::Vec<hn::ScalableTag<double>>;
 HWY_INLINE Vec All(double value) { return Set(kDoubles, value); }
 HWY_INLINE double Total(Vec v) { return GetLane(SumOfLanes(kDoubles, v)); }
 
+// Lane i gets the total of vector i. Neighbours are added until one vector is left.
+template <size_t Count>
+HWY_INLINE Vec TotalOfEach(const std::array<Vec, Count>& vectors) {
+  if constexpr (Count == 1) {
+    return vectors[0];
+  } else {
+    std::array<Vec, Count / 2> pairs;
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      pairs[i] = ConcatEven(kDoubles, vectors[2 * i + 1], vectors[2 * i]) +
+                 ConcatOdd(kDoubles, vectors[2 * i + 1], vectors[2 * i]);
+    }
+    return TotalOfEach(pairs);
+  }
+}
+
 HWY_INLINE Vec Read(const double* from) { return LoadU(kDoubles, from); }
 HWY_INLINE Vec Read(const float* from) {
   return PromoteTo(kDoubles, LoadU(hn::Rebind<float, hn::ScalableTag<double>>(), from));

@@ -16,37 +16,64 @@ namespace {
 // A tile of the result stays in registers while the rows stream past.
 constexpr size_t kTileRows = HWY_TARGET == HWY_AVX3 ? 8 : 4;
 constexpr size_t kTileVectors = 3;
-constexpr size_t kTileColumns = kTileVectors * kLanes;
-static_assert(PaddedOrder(1) % kTileRows == 0 && PaddedOrder(1) % kTileColumns == 0);
 
-HWY_INLINE void UpdateTile(const double* left, const double* right, size_t count, size_t stride,
-                           double sign, double* tile) {
-  std::array<std::array<Vec, kTileVectors>, kTileRows> sums;
-  for (auto& row : sums) row.fill(All(0));
+// Only `width` columns of the tile are written.
+template <class T>
+HWY_INLINE void UpdateTile(const T* left, const T* right, size_t count, size_t stride, double scale,
+                           double* tile, size_t width) {
+  constexpr hn::ScalableTag<T> kTag;
+  constexpr size_t kEach = hn::MaxLanes(kTag);
+  std::array<std::array<hn::Vec<decltype(kTag)>, kTileVectors>, kTileRows> sums;
+  for (auto& row : sums) row.fill(Zero(kTag));
   for (size_t r = 0; r < count; ++r, left += stride, right += stride) {
     for (size_t i = 0; i < kTileRows; ++i) {
       for (size_t v = 0; v < kTileVectors; ++v) {
-        sums[i][v] = MulAdd(All(left[i]), Read(right + v * kLanes), sums[i][v]);
+        sums[i][v] = MulAdd(Set(kTag, left[i]), LoadU(kTag, right + v * kEach), sums[i][v]);
       }
     }
   }
+  std::array<T, kTileRows * kTileVectors * kEach> cells;  // NOLINT(*-member-init)
   for (size_t i = 0; i < kTileRows; ++i) {
-    for (size_t v = 0; v < kTileVectors; ++v) {
-      double* cell = tile + i * stride + v * kLanes;
-      Write(MulAdd(All(sign), sums[i][v], Read(cell)), cell);
+    for (size_t v = 0; v < kTileVectors; ++v) StoreU(sums[i][v], kTag, &cells[(i * kTileVectors + v) * kEach]);
+  }
+  for (size_t i = 0; i < kTileRows; ++i, tile += stride) {
+    for (size_t j = 0; j < width; j += kLanes) {
+      Write(MulAdd(All(scale), Read(&cells[i * kTileVectors * kEach + j]), Read(tile + j)), tile + j);
     }
   }
 }
 
-// matrix += sign * rows' rows, from row and column `first` on.
-void Update(const double* rows, size_t count, size_t first, size_t order, double sign,
-            double* matrix) {
+// matrix += scale * rows' rows, from row and column `first` on.
+template <class T>
+void Update(const T* rows, size_t count, size_t first, size_t order, double scale, double* matrix) {
+  constexpr size_t kColumns = kTileVectors * hn::MaxLanes(hn::ScalableTag<T>());
+  static_assert(PaddedOrder(1) % kTileRows == 0 && kColumns <= 2 * PaddedOrder(1));
   const size_t stride = PaddedOrder(order);
-  for (size_t j = first; j < order; j += kTileColumns) {
-    for (size_t i = first; i < std::min(j + kTileColumns, order); i += kTileRows) {
-      UpdateTile(rows + i, rows + j, count, stride, sign, matrix + i * stride + j);
+  for (size_t j = first; j < order; j += kColumns) {
+    for (size_t i = first; i < std::min(j + kColumns, order); i += kTileRows) {
+      UpdateTile(rows + i, rows + j, count, stride, scale, matrix + i * stride + j,
+                               std::min(kColumns, stride - j));
     }
   }
+}
+
+void AddProducts(const double* rows, size_t count, size_t order, double* matrix) {
+  Update(rows, count, 0, order, 1, matrix);
+}
+
+void AddRoughProducts(const double* rows, size_t count, size_t order, double* matrix) {
+  const std::span all(rows, count * PaddedOrder(order));
+  Vec largest = All(0);
+  for (size_t i = 0; i < all.size(); i += kLanes) largest = Max(largest, Abs(Read(rows + i)));
+  // So that no product overflows. Those of far smaller numbers may vanish.
+  const double unit = std::max(GetLane(MaxOfLanes(kDoubles, largest)), 1e-150);
+  std::vector<float> narrow(all.size() + PaddedOrder(1));  // The last tile may run over.
+  constexpr hn::Rebind<float, decltype(kDoubles)> kFloats;
+  for (size_t i = 0; i < all.size(); i += kLanes) {
+    const Vec x = All(1 / unit) * Read(rows + i);
+    StoreU(DemoteTo(kFloats, IfThenZeroElse(Abs(x) < All(1e-18), x)), kFloats, &narrow[i]);
+  }
+  Update(narrow.data(), count, 0, order, unit * unit, matrix);
 }
 
 HWY_INLINE void SubtractMultiple(double factor, const double* HWY_RESTRICT from, size_t begin,
@@ -99,13 +126,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace talweg {
 
-HWY_EXPORT(Update);
+HWY_EXPORT(AddProducts);
+HWY_EXPORT(AddRoughProducts);
 HWY_EXPORT(Factorise);
 HWY_EXPORT(Substitute);
 
-void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix) {
+void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix,
+                      bool rough) {
   const size_t count = rows.size() / PaddedOrder(order);
-  HWY_DYNAMIC_DISPATCH(Update)(rows.data(), count, 0, order, 1, matrix.data());
+  if (rough) return HWY_DYNAMIC_DISPATCH(AddRoughProducts)(rows.data(), count, order, matrix.data());
+  HWY_DYNAMIC_DISPATCH(AddProducts)(rows.data(), count, order, matrix.data());
 }
 
 Cholesky::Cholesky(std::vector<double> matrix, size_t order)

@@ -14,8 +14,10 @@ namespace talweg {
 constexpr size_t PaddedOrder(size_t order) { return (order + 23) / 24 * 24; }
 constexpr size_t MatrixSize(size_t order) { return PaddedOrder(order) * PaddedOrder(order); }
 
-// matrix += sum of r r' over `rows`, each of which has PaddedOrder(order) numbers.
-void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix);
+// matrix += sum of r r' over `rows`, each of which has PaddedOrder(order) numbers. If `rough`,
+// this sum is taken in float32, at twice the speed.
+void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix,
+                      bool rough = false);
 
 // The factor U of a positive semidefinite matrix U'U.
 class Cholesky {

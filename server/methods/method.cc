@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/methods/auto/auto_method.h"
+#include "server/methods/auto/working_sets.h"
 #include "server/methods/classical/classical_method.h"
 
 namespace talweg {
@@ -18,8 +19,9 @@ std::vector<double> FirstIterate(const MethodContext& context) {
 
 absl::StatusOr<std::unique_ptr<Method>> MakeMethod(const v1::Method& options,
                                                    const MethodContext& context) {
-  if (options.kind() == v1::Method::AUTO) return MakeAutoMethod(options, context);
-  return MakeClassicalMethod(options, context);
+  if (options.kind() != v1::Method::AUTO) return MakeClassicalMethod(options, context);
+  if (SuitsWorkingSets(context)) return MakeWorkingSets(options, context);
+  return MakeAutoMethod(options, context);
 }
 
 }  // namespace talweg

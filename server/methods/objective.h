@@ -33,6 +33,8 @@ struct Frame {
     }
   }
   double shift(size_t column) const { return column < shifts.size() ? shifts[column] : 0; }
+  // The mean of x^2.
+  double Square(size_t column) const { return spreads[column] + shift(column) * shift(column); }
 
   template <class Archive>
   void Serialize(Archive& archive) {
@@ -48,6 +50,11 @@ inline SharedPoint Share(std::vector<double> point) {
 
 // The slopes of all scores, by shard.
 using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;
+
+// One message may have to hold all the slopes beside the point.
+inline bool SlopesCanTravel(const MethodContext& context) {
+  return context.data.totals.rows() * context.binding.shape.outputs <= 100'000'000;
+}
 
 // A round on all shards, each with its part of `anchors`, which may be null.
 absl::StatusOr<RoundResult> RunAnchored(Rounds& rounds, internal::Task task, const Slopes& anchors);
@@ -77,6 +84,10 @@ struct Evaluation {
   internal::Sum sum;
 
   std::span<const double> gradient() const { return View(sum.vector()); }
+  // What the curvature of a score would be if the loss were a parabola through its minimum.
+  double SecantCurvature(size_t outputs) const {
+    return slope_size * slope_size * outputs / (2 * loss + 1e-300);
+  }
 
   template <class Archive>
   void Serialize(Archive& archive) {

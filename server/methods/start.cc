@@ -50,25 +50,27 @@ std::vector<double> Intercepts(const MethodContext& context) {
 
 }  // namespace
 
-absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts) {
+absl::StatusOr<Moments> Survey(const MethodContext& context, std::span<const double> shifts) {
   internal::Task task;
   Assign(task.mutable_survey()->mutable_shifts(), shifts);
-  ASSIGN_OR_RETURN(RoundResult result, context.rounds.Run(std::move(task)));
-  for (auto* list : {result.sum.mutable_vector(), result.sum.mutable_diagonal()}) {
-    const double share = 1 / context.data.totals.weight();
-    for (double& sum : *list) sum *= share;
-  }
-  return std::move(result.sum);
+  ASSIGN_OR_RETURN(const RoundResult result, context.rounds.Run(std::move(task)));
+  const std::span sums = View(result.sum.vector());
+  const double share = 1 / context.data.totals.weight();
+  Moments moments{std::vector<double>(sums.size() / 2), std::vector<double>(sums.size() / 2)};
+  ForIndices(context.pool, 0, sums.size() / 2, [&](size_t j) {
+    moments.means[j] = share * sums[2 * j];
+    moments.squares[j] = share * sums[2 * j + 1];
+  });
+  return moments;
 }
 
 absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable, bool fills_in) {
-  ASSIGN_OR_RETURN(internal::Sum moments, Survey(context, {}));
-  Frame frame{.shifts = std::vector<double>(shiftable),
-              .spreads = {moments.diagonal().begin(), moments.diagonal().end()}};
-  FindFactor(context, View(moments.vector()), frame);
+  ASSIGN_OR_RETURN(Moments moments, Survey(context, {}));
+  Frame frame{.shifts = std::vector<double>(shiftable), .spreads = std::move(moments.squares)};
+  FindFactor(context, moments.means, frame);
   size_t imprecise = 0;
   for (size_t j = 0; j < shiftable && context.binding.shape.intercept; ++j) {
-    const double mean = View(moments.vector())[j];
+    const double mean = moments.means[j];
     if (mean * mean <= (fills_in ? 0.75 * frame.spreads[j] : 0)) continue;
     frame.shifts[j] = mean;
     frame.spreads[j] -= mean * mean;
@@ -78,9 +80,9 @@ absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable
     ASSIGN_OR_RETURN(moments, Survey(context, std::span(frame.shifts).first(imprecise)));
     for (size_t j = 0; j < imprecise; ++j) {
       if (frame.shifts[j] == 0) continue;
-      const double rest = View(moments.vector())[j];
+      const double rest = moments.means[j];
       frame.shifts[j] += rest;
-      frame.spreads[j] = View(moments.diagonal())[j] - rest * rest;
+      frame.spreads[j] = moments.squares[j] - rest * rest;
       if (frame.spreads[j] <= std::pow(1e-16 * frame.shifts[j], 2)) frame.spreads[j] = 0;
     }
   }

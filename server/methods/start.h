@@ -4,8 +4,12 @@
 
 namespace talweg {
 
-// The means of x - shifts in `vector`, and of their squares in `diagonal`.
-absl::StatusOr<internal::Sum> Survey(const MethodContext& context, std::span<const double> shifts);
+// The means of x - shift and of its square, for each column.
+struct Moments {
+  std::vector<double> means;
+  std::vector<double> squares;
+};
+absl::StatusOr<Moments> Survey(const MethodContext& context, std::span<const double> shifts);
 
 // Measures the columns in one round, or two if some lie very far from 0. Only the first
 // `shiftable` columns may be shifted. Sparse ones are not if a dense block `fills_in` their zeros.

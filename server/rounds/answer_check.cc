@@ -174,13 +174,14 @@ const char* AnswerCheck::FaultOfTotal(const Task& task, Inputs inputs,
 }
 
 bool AnswerCheck::HasShape(const Task& task, Inputs inputs, const internal::Sum& sum) const {
-  const size_t point = (features_ + 1) * outputs_;
+  const size_t features = task.columns().empty() ? features_ : task.columns_size();
+  const size_t point = (features + 1) * outputs_;
   size_t vector = 0;
   size_t diagonal = 0;
   size_t blocks = 0;
   switch (task.kind_case()) {
     case Task::kSurvey:
-      vector = diagonal = task.survey().shifts().empty() ? features_ : task.survey().shifts_size();
+      vector = 2 * (task.survey().shifts().empty() ? features : task.survey().shifts_size());
       break;
     case Task::kSweep:
       if (!task.sweep().skip_gradient()) vector = point;

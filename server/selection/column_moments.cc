@@ -20,12 +20,12 @@ absl::StatusOr<ColumnMoments> MeasureColumns(const MethodContext& context) {
   // The second pass is around the means of the first, for the columns whose digits cancelled.
   size_t imprecise = 0;
   for (int pass = 0; pass == 0 || (pass == 1 && imprecise > 0); ++pass) {
-    ASSIGN_OR_RETURN(const internal::Sum sum,
+    ASSIGN_OR_RETURN(const Moments around,
                      Survey(context, std::span(moments.means).first(imprecise)));
-    for (size_t j = 0; j < View(sum.vector()).size(); ++j) {
-      const double rest = View(sum.vector())[j];
+    for (size_t j = 0; j < around.means.size(); ++j) {
+      const double rest = around.means[j];
       const double mean = moments.means[j] += rest;
-      const double variance = View(sum.diagonal())[j] - rest * rest;
+      const double variance = around.squares[j] - rest * rest;
       moments.variances[j] = variance > std::pow(1e-16 * mean, 2) ? variance : 0;
       if (variance < 1e-4 * mean * mean) imprecise = j + 1;
     }

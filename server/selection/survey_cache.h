@@ -16,7 +16,7 @@ class SurveyCache final : public Rounds {
   // A survey is never in flight beside another round.
   void Start(std::shared_ptr<const internal::Task> task,
              std::vector<internal::ShardInput> inputs) override {
-    surveying_ = task->has_survey() && task->survey().ByteSizeLong() == 0;
+    surveying_ = task->has_survey() && task->survey().shifts().empty() && task->columns().empty();
     if (!surveying_ || !survey_) rounds_.Start(std::move(task), std::move(inputs));
   }
 

@@ -63,23 +63,29 @@ bool MayStandFor(std::span<const float> narrow, std::span<const double> values) 
 
 }  // namespace
 
-void DropEntries(Block& block) {
-  const auto columns = std::get<SharedList<uint32_t>>(block.columns);
+void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
   std::vector<uint32_t> starts(block.rows() + 1);
-  uint32_t kept = 0;
-  for (size_t i = 0, e = 0; i < block.rows(); ++i) {
-    for (; e < block.starts[i + 1]; ++e) kept += columns[e] == kDroppedColumn ? 0 : 1;
-    starts[i + 1] = kept;
-  }
-  block.starts = std::move(starts);
-  ForEachList(block, [&]<class T>(BlockList name, SharedList<T>& list) {
-    if (name != kColumnList && name != kValueList) return;
-    std::vector<T> rest(kept);
-    for (size_t e = 0, at = 0; e < columns.size(); ++e) {
-      if (columns[e] != kDroppedColumn) rest[at++] = list[e];
+  std::vector<uint32_t> kept_columns(block.starts.back());
+  decltype(block.values) kept_values;
+  VisitEntries(block, [&]<class Values>(auto columns, Values values) {
+    constexpr bool kStored = std::is_pointer_v<Values>;
+    std::vector<std::decay_t<decltype(values[0])>> rest(kStored ? kept_columns.size() : 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < block.rows(); ++i) {
+      const size_t start = block.starts[i];
+      for (size_t e = 0, size = block.starts[i + 1] - start; e < size; ++e) {
+        const uint32_t number = kept_columns[kept] = numbers[(columns + start)[e]];
+        if constexpr (kStored) rest[kept] = values[start + e];
+        kept += number == kDroppedColumn ? 0 : 1;
+      }
+      starts[i + 1] = kept;
     }
-    list = std::move(rest);
+    if constexpr (kStored) kept_values = std::vector(rest.begin(), rest.begin() + kept);
   });
+  kept_columns.resize(starts.back());
+  block.columns = std::vector(kept_columns);  // A copy has no room to spare.
+  block.values = std::move(kept_values);
+  block.starts = std::move(starts);
 }
 
 bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack) {
@@ -110,8 +116,9 @@ bool HasSlack(const Block& block) {
 
 void CompactColumns(size_t width, Block& block) {
   const auto& columns = std::get<SharedList<uint32_t>>(block.columns);
-  // Ones take no room, so a dense copy pays only when nearly every cell is there.
-  const size_t cells_per_entry = std::holds_alternative<Block::Ones>(block.values) ? 1 : 2;
+  // A dense copy is the faster from a sixth of the cells on, so the limit is that of the memory.
+  // Ones take no room, and are made dense only when every cell is there.
+  const double cells_per_entry = std::holds_alternative<Block::Ones>(block.values) ? 1 : 2.5;
   if (width > 0 && block.rows() * width <= cells_per_entry * columns.size()) {
     block.values = std::visit(
         [&](const auto& values) {

@@ -8,8 +8,8 @@ namespace talweg {
 
 inline constexpr uint32_t kDroppedColumn = UINT32_MAX;
 
-// Removes the entries with that column from a block with 32-bit columns.
-void DropEntries(Block& block);
+// Gives a block the 32-bit columns numbers[column], and removes the entries that get that one.
+void RenumberColumns(std::span<const uint32_t> numbers, Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.
 // `slack` zeros follow them.
@@ -18,7 +18,7 @@ bool StoreValues(std::span<const double> values, bool may_round, Block& block, s
 // Whether its values could serve a dense block as they are.
 bool HasSlack(const Block& block);
 
-// Turns a block with 32-bit columns into a dense one if half its cells are there, or else gives
+// Turns a block with 32-bit columns into a dense one if two in five cells are there, or else gives
 // it 16-bit columns if they do.
 void CompactColumns(size_t width, Block& block);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 
 #include "worker/storage/block.h"
@@ -23,12 +24,39 @@ const T* Begin(const SharedList<T>& list) {
   return list.data();
 }
 
+// When what the columns point to outgrows the cache, loops ask for that of the entry this far ahead.
+// Most entries hit the cache, so it takes that many to cover one trip to the memory.
+inline constexpr size_t kAhead = 384;
+
+// They do so for the rows that end before the entry that this returns.
+template <class Columns>
+size_t LookAheadLimit(const Block& block, size_t bytes) {
+  constexpr size_t kCachedBytes = 2'400'000;
+  const size_t entries = block.starts.back();
+  return std::is_pointer_v<Columns> && bytes > kCachedBytes ? entries - std::min(entries, kAhead) : 0;
+}
+
+// Calls visit(place, table[place]) for each of `places`.
+template <class Places, class Table, class Visit>
+void ForEachAt(Places& places, Table& table, Visit visit) {
+  constexpr size_t kNear = kAhead / 4;  // These columns are not sorted by frequency.
+  size_t e = 0;
+  for (; e + kNear < places.size(); ++e) {
+    __builtin_prefetch(&table[places[e + kNear]]);
+    visit(places[e], table[places[e]]);
+  }
+  for (; e < places.size(); ++e) visit(places[e], table[places[e]]);
+}
+
 // Calls visit(columns, values), where entry e of a row that starts at s has the column
 // (columns + s)[e] and the value (values + s)[e].
 template <class Visit>
 void VisitEntries(const Block& block, Visit visit) {
-  std::visit([&](const auto& columns, const auto& values) { visit(Begin(columns), Begin(values)); },
-             block.columns, block.values);
+  // Visited one by one, the variants become two switches instead of a call through a table.
+  const auto with_columns = [&](const auto& columns) {
+    std::visit([&](const auto& values) { visit(Begin(columns), Begin(values)); }, block.values);
+  };
+  std::visit(with_columns, block.columns);
 }
 
 }  // namespace talweg

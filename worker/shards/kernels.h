@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "common/link/ascent_column.h"
 #include "worker/storage/block.h"
 
 namespace talweg {
@@ -18,19 +17,8 @@ void Multiply(const Tile& tile, std::span<const double> weights, std::span<const
 void AddTransposed(const Tile& tile, std::span<const double> coefficients, std::span<double> sums);
 // Likewise with the squares of X's entries.
 void AddSquares(const Tile& tile, std::span<const double> coefficients, std::span<double> sums);
-
-// The sums over a row's entries x of  x weight,  x^2 step  and  x factor.
-struct RowProbe {
-  float score;
-  float reach;
-  float factor;
-};
-// These two take tiles of one row each.
-void ProbeRows(std::span<const Tile> rows, std::span<const AscentColumn> columns,
-               std::span<RowProbe> probes);
-// weight -= step x change. Meanwhile the rows beyond those with a change are fetched.
-void StepAlongRows(std::span<const Tile> rows, std::span<const double> changes,
-                   std::span<AscentColumn> columns);
+// Both of these for one output, with the two sums of a column side by side.
+void AddMoments(const Tile& tile, std::span<const double> coefficients, std::span<double> pairs);
 
 struct ListTotals {
   double sum = 0;

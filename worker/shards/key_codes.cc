@@ -15,6 +15,12 @@ constexpr size_t kMostSpellingBytes = size_t{512} << 20;
 
 }  // namespace
 
+std::vector<uint32_t> KeySlots::OfAll(std::span<const uint32_t> codes) const {
+  std::vector<uint32_t> slots(codes.size());
+  std::ranges::transform(codes, slots.begin(), [*this](uint32_t code) { return Of(code); });
+  return slots;
+}
+
 KeyCodes::KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge)
     : small_limit_(std::max(least_small_keys, std::clamp<uint64_t>(small_keys, 1 << 12, kLarge))),
       charge_(std::move(charge)) {}

@@ -17,7 +17,10 @@ namespace talweg {
 struct KeySlots {
   static constexpr uint32_t kLarge = uint32_t{1} << 31;
 
-  size_t Of(uint32_t code) const { return code < kLarge ? code : code - kLarge + small; }
+  uint32_t Of(uint32_t code) const {
+    return code < kLarge ? code : code - kLarge + static_cast<uint32_t>(small);
+  }
+  std::vector<uint32_t> OfAll(std::span<const uint32_t> codes) const;
 
   size_t small = 0;
   size_t count = 0;

@@ -1,11 +1,13 @@
 #include "worker/shards/labels.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <map>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "common/link/binding.h"
 
 namespace talweg {
@@ -47,9 +49,19 @@ class LabelTable {
 
  private:
   // Adding 0 turns -0 into 0.
-  double& Number(double label) { return numbers_.try_emplace(label + 0.0, kAbsent).first->second; }
+  double& Number(double label) {
+    // The sign and the leading bits tell the labels of a few classes apart, without a hash.
+    const auto bits = std::bit_cast<uint64_t>(label + 0.0);
+    auto& [known, entry] = recent_[(bits >> 49 ^ bits >> 58) % recent_.size()];
+    if (entry == nullptr || known != bits) {
+      known = bits;
+      entry = &numbers_.try_emplace(label + 0.0, kAbsent).first->second;
+    }
+    return *entry;
+  }
 
-  absl::flat_hash_map<double, double> numbers_;
+  std::array<std::pair<uint64_t, double*>, 64> recent_{};
+  absl::node_hash_map<double, double> numbers_;
   std::map<std::string, double> words_;
 };
 

@@ -8,6 +8,7 @@
 #include "common/link/spans.h"
 #include "worker/shards/alike_rows.h"
 #include "worker/shards/compaction.h"
+#include "worker/shards/entries.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
 
@@ -16,6 +17,20 @@ namespace {
 
 void MarkSlots(std::span<const uint32_t> codes, KeySlots slots, std::span<uint8_t> seen) {
   for (const uint32_t code : codes) seen[slots.Of(code)] = 1;
+}
+
+std::vector<uint32_t> LookUp(std::span<const uint32_t> codes, KeySlots slots,
+                             std::span<const uint32_t> column_of_slot) {
+  std::vector columns = slots.OfAll(codes);
+  ForEachAt(columns, column_of_slot, [](uint32_t& slot, uint32_t column) { slot = column; });
+  return columns;
+}
+
+// Without an early exit, so that it is vectorised.
+bool HasDropped(std::span<const uint32_t> columns) {
+  uint32_t dropped = 0;
+  for (const uint32_t column : columns) dropped |= column == kDroppedColumn ? 1 : 0;
+  return dropped != 0;
 }
 
 }  // namespace
@@ -65,15 +80,15 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
         std::ranges::equal(codes.first(width), std::views::iota(size_t{0}, width), {}, column_of)) {
       block.columns = Block::AllColumns();
     } else {
-      std::vector<uint32_t> columns(codes.size());
-      bool drops = false;
-      for (size_t e = 0; e < codes.size(); ++e) {
-        columns[e] = column_of(codes[e]);
-        drops |= columns[e] == kDroppedColumn;
+      std::vector columns = LookUp(codes, shard.slots, column_of_slot);
+      if (!HasDropped(columns)) {
+        block.columns = std::move(columns);
+      } else if (shard.table_columns == 0) {
+        return changed();
+      } else {
+        block.columns = shard.slots.OfAll(codes);
+        RenumberColumns(column_of_slot, block);
       }
-      if (drops && shard.table_columns == 0) return changed();
-      block.columns = std::move(columns);
-      if (drops) DropEntries(block);
       CompactColumns(keys.size(), block);
     }
     ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(std::move(block)));

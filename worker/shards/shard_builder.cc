@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
 #include "worker/shards/compaction.h"
+#include "worker/shards/entries.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
 
@@ -88,14 +89,15 @@ absl::Status ShardBuilder::ChargeWords(const std::vector<std::string>& words) {
 
 // Only a column that most rows have can lie far from 0, and its first values in each block tell.
 bool ShardBuilder::RoundingBlurs(const std::vector<uint32_t>& counts, size_t rows) const {
-  constexpr size_t kRowsOfEachBlock = 32;
+  // Many blocks need to give only a few rows each.
+  const size_t rows_each = std::clamp<size_t>(256 / (drafts_.size() + 1), 4, 32);
   absl::flat_hash_map<uint32_t, std::pair<float, float>> extremes;
   for (const DraftBlock& draft : drafts_) {
     if (!notes_[draft.kept.facts().piece].rounded) continue;
     const Block block = draft.kept.Open();
     const auto& values = std::get<SharedList<float>>(block.values);
     const auto& codes = CodesOf(block);
-    for (size_t e = 0; e < block.starts[std::min(kRowsOfEachBlock, block.rows())]; ++e) {
+    for (size_t e = 0; e < block.starts[std::min(rows_each, block.rows())]; ++e) {
       if (2 * size_t{counts[codes_->slots().Of(codes[e])]} <= rows) continue;
       auto& [least, greatest] = extremes.try_emplace(codes[e], values[e], values[e]).first->second;
       least = std::min(least, values[e]);
@@ -173,7 +175,8 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
     if (const size_t width = CommonWidth<uint32_t>(block.starts, codes); width > 0) {
       for (const uint32_t code : codes.first(width)) counts[slots.Of(code)] += block.rows();
     } else {
-      for (const uint32_t code : codes) ++counts[slots.Of(code)];
+      const std::vector places = slots.OfAll(codes);
+      ForEachAt(places, counts, [](uint32_t /*slot*/, uint32_t& count) { ++count; });
     }
     summary.set_rows(summary.rows() + block.rows());
     summary.set_entries(summary.entries() + CodesOf(block).size());

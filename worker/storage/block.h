@@ -68,6 +68,7 @@ struct Tile {
   const Block* block;
   size_t begin;
   size_t end;
+  size_t stride = 1;  // The next tile to be visited lies so many tiles further on.
 
   size_t rows() const { return end - begin; }
   // The tile's part of one of the block's lists, or nothing if that is empty.

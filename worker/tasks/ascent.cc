@@ -4,7 +4,7 @@
 
 #include "common/base/random.h"
 #include "common/link/spans.h"
-#include "worker/shards/kernels.h"
+#include "worker/shards/row_kernels.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kBatchRows = 8;
 constexpr size_t kRunRows = 32 * kBatchRows;
 // Rows are shuffled in stretches of about so many entries, which the memory can stream.
-constexpr size_t kStretchEntries = 1024;
+constexpr size_t kStretchEntries = 4096;
 // Steps that are a little too long converge sooner.
 constexpr double kSoftening = 0.8;
 
@@ -29,7 +29,7 @@ class Climber {
   Climber(const internal::Ascent& ascent, const TaskContext& context, std::span<double> slopes)
       : ascent_(ascent),
         context_(context),
-        loss_(*context.binding.loss),
+        loss_(dynamic_cast<const OneScoreLoss&>(*context.binding.loss)),
         given_(reinterpret_cast<const AscentColumn*>(ascent.columns().data()),
                context.binding.shape.features),
         columns_(given_.begin(), given_.end()),
@@ -44,6 +44,8 @@ class Climber {
     for (size_t at = 0; at < visits_.size(); at += kRunRows) {
       Gather(std::span(visits_).subspan(at, std::min(kRunRows, visits_.size() - at)));
       for (size_t i = 0; i < rows_.size(); i += kBatchRows) {
+        const size_t later = std::min(at + kRunRows + i, visits_.size());
+        Prefetch(std::span(visits_).subspan(later, std::min(kBatchRows, visits_.size() - later)));
         Step(i, std::min(kBatchRows, rows_.size() - i));
       }
       Record();
@@ -86,6 +88,16 @@ class Climber {
     }
   }
 
+  // Its rows' starts, labels and slopes each lie in a line of their own.
+  void Prefetch(std::span<const Visit> run) const {
+    for (size_t at = 0; at < run.size(); at += 4) {
+      const auto [block, row] = run[at];
+      __builtin_prefetch(&blocks_[block].starts[row]);
+      __builtin_prefetch(&blocks_[block].labels[row]);
+      __builtin_prefetch(&slopes_[first_rows_[block] + row]);
+    }
+  }
+
   // Deals the run out so that a batch has a row from each eighth of it.
   void Gather(std::span<const Visit> run) {
     const size_t eighth = (run.size() + kBatchRows - 1) / kBatchRows;
@@ -95,8 +107,7 @@ class Climber {
         const Block& block = blocks_[run[at].block];
         const size_t row = run[at].row;
         const size_t i = rows_.size();
-        __builtin_prefetch(&block.starts[row]);
-        rows_.push_back({&block, row, row + 1});
+        rows_.push_back({&block, block.starts[row], block.starts[row + 1] - block.starts[row]});
         places_[i] = first_rows_[run[at].block] + row;
         labels_[i] = block.labels[row];
         weights_[i] = block.weights.empty() ? 1 : block.weights[row];
@@ -198,7 +209,7 @@ class Climber {
 
   const internal::Ascent& ascent_;
   const TaskContext& context_;
-  const Loss& loss_;
+  const OneScoreLoss& loss_;
   std::span<const AscentColumn> given_;
   std::vector<AscentColumn> columns_;  // Their weights move.
   std::span<double> slopes_;
@@ -214,7 +225,7 @@ class Climber {
   std::vector<Visit> visits_;
 
   // Of the present run of visits.
-  std::vector<Tile> rows_;
+  std::vector<RowPlace> rows_;
   std::array<size_t, kRunRows> places_{};  // In the shard.
   List labels_{}, weights_{}, scores_{}, stiffness_{}, before_{}, after_{}, rates_{}, reaches_{},
       values_{}, conjugates_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common/link/spans.h"
 #include "worker/shards/entries.h"
@@ -18,6 +19,7 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
       random_(random),
       credit_(random_.Uniform()),
       shifted_values_(request.shifts_size()),
+      cells_(512 + PaddedOrder(order_) / 6),
       panels_(BlockCount(request, outputs)) {
   for (int j = 0; j < request.shifts_size(); ++j) {
     if (request.shifts(j) != 0) shifted_.push_back(j);
@@ -26,30 +28,43 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
 
 void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
                           std::span<const double> curvatures) {
+  constexpr size_t kGroup = 8;
   const double rate = request_.rate();
-  double credit = credit_;  // In a register, since nearly every row only passes through it.
-  for (size_t at = 0; at < curvatures.size(); ++at) {
-    const double probability = std::min(1.0, rate * curvatures[at]);
-    if (probability < 1) {
-      credit -= probability;
-      if (credit >= 0 || probability == 0) continue;
-      credit += 2 * random_.Uniform();
-      sum_.set_drawn_terms(sum_.drawn_terms() + 1);
-    }
-    const size_t i = at / outputs_;
-    const size_t k = at % outputs_;
-    const size_t row = tile.begin + i;
-    ReadRow(*tile.block, row);
-    if (!request_.coupled()) {
-      AddOuterProduct(row_, curvatures[at] / probability, k);
+  for (size_t first = 0; first < curvatures.size(); first += kGroup) {
+    const size_t end = std::min(first + kGroup, curvatures.size());
+    // Mostly no term of a group is drawn.
+    const double all = rate * std::reduce(&curvatures[first], curvatures.data() + end);
+    if (all < std::min(credit_, 1.0)) {
+      credit_ -= all;
       continue;
     }
-    const double p = CoupleRow(slopes.subspan(i * outputs_, outputs_),
-                               static_cast<size_t>(tile.block->labels[row]), k);
-    const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
-    AddOuterProduct(term_, weight * p / probability, 0);
+    for (size_t at = first; at < end; ++at) {
+      const double probability = std::min(1.0, rate * curvatures[at]);
+      if (Draws(probability)) AddTerm(tile, at, slopes, curvatures[at], probability);
+    }
   }
-  credit_ = credit;
+}
+
+bool CurvatureBlocks::Draws(double probability) {
+  if (probability == 1) return true;
+  credit_ -= probability;
+  if (credit_ >= 0 || probability == 0) return false;
+  credit_ += 2 * random_.Uniform();
+  sum_.set_drawn_terms(sum_.drawn_terms() + 1);
+  return true;
+}
+
+void CurvatureBlocks::AddTerm(const Tile& tile, size_t at, std::span<const double> slopes,
+                              double curvature, double probability) {
+  const size_t i = at / outputs_;
+  const size_t k = at % outputs_;
+  const size_t row = tile.begin + i;
+  ReadRow(*tile.block, row);
+  if (!request_.coupled()) return AddOuterProduct(row_, curvature / probability, k);
+  const double p = CoupleRow(slopes.subspan(i * outputs_, outputs_),
+                             static_cast<size_t>(tile.block->labels[row]), k);
+  const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
+  AddOuterProduct(term_, weight * p / probability, 0);
 }
 
 void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
@@ -94,11 +109,16 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
   if (entries.size() * 6 < stride) {
     double* matrix = &matrices_[block * MatrixSize(order_)];
     for (size_t a = 0; a < entries.size(); ++a) {
+      if (waiting_ + entries.size() > cells_.size()) AddWaitingCells();
       const double factor = weight * entries[a].value;
-      for (size_t b = a; b < entries.size(); ++b) {
-        const auto [low, high] = std::minmax(entries[a].index, entries[b].index);
-        matrix[low * stride + high] += factor * entries[b].value;
+      const uint32_t index = entries[a].index;
+      Cell* out = &cells_[waiting_];
+      for (const Entry& other : std::span(entries).subspan(a)) {
+        *out = {matrix + std::min(index, other.index) * stride + std::max(index, other.index),
+                factor * other.value};
+        __builtin_prefetch(out++->place, 1);
       }
+      waiting_ += entries.size() - a;
     }
     return;
   }
@@ -110,13 +130,21 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
   if (panel.size() == kPanelRows * stride) Flush(block);
 }
 
+void CurvatureBlocks::AddWaitingCells() {
+  for (const Cell& cell : std::span(cells_).first(std::exchange(waiting_, 0))) {
+    *cell.place += cell.term;
+  }
+}
+
 void CurvatureBlocks::Flush(size_t block) {
   if (panels_[block].empty()) return;
-  AddOuterProducts(panels_[block], order_, matrices_.subspan(block * MatrixSize(order_)));
+  AddOuterProducts(panels_[block], order_, matrices_.subspan(block * MatrixSize(order_)),
+                   request_.rough());
   panels_[block].clear();
 }
 
 void CurvatureBlocks::Finish() {
+  AddWaitingCells();
   for (size_t block = 0; block < panels_.size(); ++block) Flush(block);
 }
 

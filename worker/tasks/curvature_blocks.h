@@ -12,7 +12,7 @@ namespace talweg {
 // Sums the dense blocks of the Hessian that a Curvature message asks for, from sampled rows.
 class CurvatureBlocks {
  public:
-  static constexpr size_t kPanelRows = 96;
+  static constexpr size_t kPanelRows = 192;
 
   CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
                   internal::Sum& sum);
@@ -27,12 +27,23 @@ class CurvatureBlocks {
     double value;
   };
 
+  // A term that waits for its place in a matrix to reach the cache.
+  struct Cell {
+    double* place;
+    double term;
+  };
+
+  bool Draws(double probability);
+  // `at` is the place of the term's score in the tile.
+  void AddTerm(const Tile& tile, size_t at, std::span<const double> slopes, double curvature,
+               double probability);
   // Sets `row_` to the non-zeros of (1, x - shifts, factor.x).
   void ReadRow(const Block& block, size_t row);
   // Softmax's Hessian is the sum over classes k of p_k (e_k - p)(e_k - p)'. Sets `term_` to
   // `row_` times e_k - p, and returns p_k.
   double CoupleRow(std::span<const double> slopes, size_t label, size_t k);
   void AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block);
+  void AddWaitingCells();
   void Flush(size_t block);
 
   const internal::Curvature& request_;
@@ -46,6 +57,8 @@ class CurvatureBlocks {
   std::vector<double> shifted_values_;
   std::vector<Entry> row_;
   std::vector<Entry> term_;
+  std::vector<Cell> cells_;
+  size_t waiting_ = 0;
   std::vector<std::vector<double>> panels_;  // Dense rows that wait to be added, for each block.
 };
 

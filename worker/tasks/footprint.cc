@@ -11,16 +11,17 @@
 namespace talweg {
 namespace {
 
-// Their lists grow by doubling.
+// Their lists grow by doubling, and one may be copied.
 size_t Panels(const internal::Sweep& sweep, size_t outputs) {
-  return 2 * CurvatureBlocks::kPanelRows * BlockCount(sweep.curvature(), outputs) *
+  return CurvatureBlocks::kPanelRows * (2 * BlockCount(sweep.curvature(), outputs) + 1) *
          PaddedOrder(BlockOrder(sweep.curvature(), outputs));
 }
 
 }  // namespace
 
 void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& rows) {
-  const PointShape shape = binding_.shape;
+  PointShape shape = binding_.shape;
+  if (!task_.columns().empty()) shape.features = task_.columns_size();
   const double point = shape.size();
   const double padded = shape.outputs == 1 ? 0 : shape.features * Stride(shape.outputs);
   // A row of a batch: its entries gathered, their weights and their gradient.
@@ -68,6 +69,11 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     shard = padded + (ranks ? 4.0 * rows.rows() : 0);
     if (ranks) outputs_ += 4.0 * std::min<size_t>(rows.rows(), task_.score().resolution());
   }
+  if (!task_.columns().empty()) {
+    // Columns of 16 bits, or none at all, pass through 32.
+    shard += binding_.shape.features / 2.0 + 2 * BytesToRework(rows.largest_block_bytes()) / 8.0;
+    outputs_ += Shard::IndexBytes(rows.blocks().size(), rows.rows()) / 8.0;
+  }
   sum_ = std::max(sum_, sum);
   per_shard_ = std::max(per_shard_, shard);
   per_thread_ = std::max(per_thread_, thread);
@@ -91,7 +97,7 @@ uint64_t OrderFootprint::Bytes(const OrderWidth& width) const {
   const size_t threads = shares_lanes ? std::min<size_t>(width.shards, running * lanes_) : running;
   const double arriving =
       inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
-      task_.local_steps().state_size() + task_.score().point_size() +
+      task_.local_steps().state_size() + task_.score().point_size() + task_.columns_size() +
       (task_.sweep().curvature().factor_size() + task_.ascent().columns_size()) / 2.0;
   const double working = outputs_ + sums * sum_ + running * per_shard_ + threads * per_thread_;
   // While a list arrives, it grows by doubling.

@@ -6,6 +6,9 @@
 
 namespace talweg {
 
+// Turning one block into another: both, and the steps between them.
+inline uint64_t BytesToRework(uint64_t block_bytes) { return 4 * block_bytes; }
+
 // How much of an order runs at the same time.
 struct OrderWidth {
   int shards;  // And as many threads.

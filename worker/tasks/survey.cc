@@ -9,7 +9,7 @@ namespace talweg {
 namespace {
 
 void AddShifted(const Tile& tile, std::span<const double> weights, std::span<const double> shifts,
-                std::span<double> sums, std::span<double> squares) {
+                std::span<double> moments) {
   std::vector<double> row(shifts.size());
   VisitEntries(*tile.block, [&](auto columns, auto values) {
     for (size_t i = 0; i < tile.rows(); ++i) {
@@ -19,8 +19,8 @@ void AddShifted(const Tile& tile, std::span<const double> weights, std::span<con
         if ((columns + start)[e] < row.size()) row[(columns + start)[e]] = (values + start)[e];
       }
       for (size_t j = 0; j < row.size(); ++j) {
-        sums[j] += weights[i] * (row[j] - shifts[j]);
-        squares[j] += weights[i] * (row[j] - shifts[j]) * (row[j] - shifts[j]);
+        moments[2 * j] += weights[i] * (row[j] - shifts[j]);
+        moments[2 * j + 1] += weights[i] * (row[j] - shifts[j]) * (row[j] - shifts[j]);
       }
     }
   });
@@ -35,17 +35,15 @@ absl::StatusOr<internal::Sum> RunSurvey(const internal::Survey& survey,
   const size_t width = shifts.empty() ? context.binding.shape.features : shifts.size();
   return SumOverLanes(context, 1, 2 * width, [&](const Lane& lane) {
     internal::Sum sum;
-    const std::span sums = AllocateZeros(sum.mutable_vector(), width);
-    const std::span squares = AllocateZeros(sum.mutable_diagonal(), width);
+    const std::span moments = AllocateZeros(sum.mutable_vector(), 2 * width);
     std::vector<double> ones;
     lane.ForEachTile(1, [&](const Tile& tile, size_t /*first_row*/) {
       ones.resize(tile.rows(), 1);
       const std::span weights = tile.block->weights.empty() ? ones : tile.Part(tile.block->weights);
       if (shifts.empty()) {
-        AddTransposed(tile, weights, sums);
-        AddSquares(tile, weights, squares);
+        AddMoments(tile, weights, moments);
       } else {
-        AddShifted(tile, weights, shifts, sums, squares);
+        AddShifted(tile, weights, shifts, moments);
       }
     });
     return sum;

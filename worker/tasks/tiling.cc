@@ -7,6 +7,17 @@
 #include "common/link/sum_tree.h"
 
 namespace talweg {
+namespace {
+
+// These lists are read in bursts too short for the processor to take them for a stream.
+void PrefetchRows(const Block& block, size_t begin, size_t count) {
+  for (size_t row = begin; row < std::min(begin + count, block.rows()); row += 8) {
+    __builtin_prefetch(&block.labels[row]);
+    __builtin_prefetch(&block.starts[row]);
+  }
+}
+
+}  // namespace
 
 void Lane::ForEachTile(size_t stride,
                        absl::FunctionRef<void(const Tile&, size_t first_row)> visit) const {
@@ -21,7 +32,8 @@ void Lane::ForEachTile(size_t stride,
     for (size_t begin = 0; begin < kept.rows(); begin += rows) {
       if (stride > 1 && count++ % stride != 0) continue;
       if (block == nullptr) block = &mapped.emplace(kept.Open());
-      visit({block, begin, std::min(begin + rows, kept.rows())}, context.shard.FirstRow(b) + begin);
+      PrefetchRows(*block, begin + stride * rows, rows);
+      visit({block, begin, std::min(begin + rows, kept.rows()), stride}, context.shard.FirstRow(b) + begin);
     }
   }
 }

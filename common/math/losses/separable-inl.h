@@ -18,7 +18,7 @@ namespace talweg::HWY_NAMESPACE {
 
 // One score a row: regression, or two classes.
 template <class Formula>
-class OneScore final : public Loss {
+class OneScore final : public OneScoreLoss {
  public:
   OneScore(Formula formula, bool classifier)
       : formula_(formula), label_scale_(classifier ? 2 : 1), label_shift_(classifier ? -1 : 0) {}

@@ -20,16 +20,11 @@ using Status = v1::JobStatus;
 
 constexpr uint64_t kAscentStepsPerProof = 16;
 
-v1::Method WithDefaults(v1::Method options) {
-  if (!options.has_tolerance()) options.set_tolerance(1e-4);
-  return options;
-}
-
 // The work goes in stages, each with its own sample and smoothing, and so its own smooth objective.
 class AutoMethod final : public Method {
  public:
   AutoMethod(const v1::Method& options, const MethodContext& context)
-      : options_(WithDefaults(options)),
+      : options_(WithAutoDefaults(options)),
         context_(context),
         kinks_(context),
         keeper_(context),
@@ -118,10 +113,8 @@ class AutoMethod final : public Method {
         stride_ = 1;
       }
     }
-    if (stride_ == 1 && context_.start.empty() && !keeper_.plan().is_complete() &&
-        !standing_.polishes() && DualAscent::Suits(*objective_)) {
-      ascent_.emplace(*objective_).Start(*point_, glance);
-    }
+    if (DualAscent::Suits(*objective_) && !ascent_.emplace(*objective_).Pays()) ascent_.reset();
+    if (ascent_) ascent_->Start(*point_, glance);
     if (stride_ > 1 || ascent_) fallback_ = point_;
     first_value_ = glance.value;
     first_smoothed_value_ = glance.smoothed_value;
@@ -195,7 +188,7 @@ class AutoMethod final : public Method {
   absl::Status Ascend() {
     ++progress_.steps;
     RETURN_IF_ERROR(ascent_->Step());
-    NoteWay(ascent_->gap() / ascent_->value());
+    NoteWay(ascent_->gap() / ascent_->value(), options_, progress_);
     const bool promising = ascent_->gap() <= 0.9 * standing_.Required(ascent_->value());
     const bool due = progress_.steps % kAscentStepsPerProof == kAscentStepsPerProof / 2;
     if (promising || due) RETURN_IF_ERROR(ProveAscent());
@@ -375,17 +368,12 @@ class AutoMethod final : public Method {
     return absl::OkStatus();
   }
 
-  void NoteWay(double relative_gap) {
-    const double way = std::log(relative_gap) / std::log(options_.tolerance());
-    if (way > progress_.fraction) progress_.fraction = std::min(way, 0.99);
-  }
-
   void Report() {
     if (!standing_.has_value()) return;
     const double value = standing_.value();
     progress_.objective = value;
     progress_.gap = standing_.gap();
-    NoteWay(standing_.estimate() / value);
+    NoteWay(standing_.estimate() / value, options_, progress_);
     const bool ended =
         progress_.stop_reason == Status::TOLERANCE || progress_.stop_reason == Status::STALLED;
     if (ended && !primal_dual_ && !std::exchange(rounding_checked_, true)) {
@@ -421,6 +409,16 @@ class AutoMethod final : public Method {
 };
 
 }  // namespace
+
+v1::Method WithAutoDefaults(v1::Method options) {
+  if (!options.has_tolerance()) options.set_tolerance(1e-4);
+  return options;
+}
+
+void NoteWay(double relative_gap, const v1::Method& options, MethodProgress& progress) {
+  const double way = std::log(relative_gap) / std::log(options.tolerance());
+  if (way > progress.fraction) progress.fraction = std::min(way, 0.99);
+}
 
 std::unique_ptr<Method> MakeAutoMethod(const v1::Method& options, const MethodContext& context) {
   return std::make_unique<AutoMethod>(options, context);

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kLargestPartialBlock = 1024;
 constexpr double kDiagonalCost = 0.5;    // In sweeps.
 constexpr double kTermsPerUnknown = 10;  // Fewer give too noisy a block.
+constexpr double kAmpleTermsPerUnknown = 1000;
 
 // Costs are rough nanoseconds on one core. Only their ratios matter.
 struct Costs {
@@ -57,24 +58,30 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   coupled_ = softmax && affordable(shape.features, true, 20);
   columns_ = shape.features;
   const bool dense = entries >= 0.1 * context.data.totals.rows() * shape.features;
-  if (!coupled_ && !affordable(columns_, false, dense ? 200 : 40)) {
+  // Where an L1 penalty has to pick among about as many columns as there are rows, every step goes
+  // through many faces, and factorises the block for each.
+  const bool picks = context.binding.regularizer.l1() > 0 && IsSmooth(context.binding.problem.loss().kind()) &&
+                     context.data.totals.rows() < 2 * shape.features;
+  if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) / (picks ? 10 : 1))) {
     columns_ = std::min(columns_, kLargestPartialBlock);
     while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
   }
-  complete_ = columns_ == shape.features && coupled_ == softmax;
+  covers_all_ = columns_ == shape.features;
+  complete_ = covers_all_ && coupled_ == softmax;
 
   const Costs costs(context, columns_, coupled_);
   const double rows = context.data.totals.rows();
   unknowns_ = costs.unknowns;
   all_terms_ = rows * shape.outputs;
   fewest_terms_ = costs.fewest_terms;
-  terms_ = std::max(fewest_terms_, (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term);
+  const double affordable_terms = (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term;
+  terms_ = std::max(fewest_terms_, std::min(affordable_terms, kAmpleTermsPerUnknown * unknowns_));
   if (all_terms_ <= 1.5 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
   // The sample may miss a rare feature; then the exact diagonal has to stand in.
   const double rarest = shape.features == 0 ? rows : context.data.column_rows.back();
   const bool misses = terms_ < all_terms_ && rarest * terms_ / all_terms_ < 50;
   // For a tail the survey's diagonal does as well, unless the curvature has no bound.
-  needs_diagonal_ = columns_ == shape.features
+  needs_diagonal_ = covers_all_
                         ? misses
                         : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
@@ -94,6 +101,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   // A sample of the rows gets a smaller sample of terms too, so that it stays cheap.
   const double terms = std::max(terms_ / std::sqrt(stride), fewest_terms_);
   request.set_rate(terms * stride >= all_terms_ ? 1e300 : std::min(terms / total, 1e300));
+  request.set_rough(IsRough() && terms * stride < all_terms_);
   return request;
 }
 
@@ -104,7 +112,8 @@ void CurvaturePlan::Enlarge() {
 }
 
 double CurvaturePlan::Damping(const internal::Sum& answer) const {
-  return complete_ && needs_diagonal_ && answer.drawn_terms() > 0 ? 0.05 / terms_ : 0;
+  if (answer.drawn_terms() == 0) return 0;
+  return std::max(complete_ && needs_diagonal_ ? 0.05 / terms_ : 0, IsRough() ? 2e-6 : 0);
 }
 
 bool CurvaturePlan::IsAccurate(const internal::Sum& answer) const {

@@ -25,9 +25,9 @@ absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame) 
       std::ranges::count(frame.spreads, 0.0) == 0) {
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const internal::Sum moments, Survey(context, {}));
-  for (int j = 0; j < moments.vector_size(); ++j) {
-    if (moments.diagonal(j) > 0 || moments.vector(j) == 0) continue;
+  ASSIGN_OR_RETURN(const Moments moments, Survey(context, {}));
+  for (size_t j = 0; j < moments.means.size(); ++j) {
+    if (moments.squares[j] > 0 || moments.means[j] == 0) continue;
     return BadInput(
         "a feature has numbers so small that their squares underflow; scale them above 1e-150");
   }
@@ -43,8 +43,7 @@ double RoundingError(const Objective& objective, std::span<const double> point,
   const size_t outputs = context.binding.shape.outputs;
   const double squares = SumTerms(context.pool, 0, frame.spreads.size(), [&](size_t j) {
     const std::span w = point.subspan((j + 1) * outputs, outputs);
-    return std::inner_product(w.begin(), w.end(), w.begin(), 0.0) *
-           (frame.spreads[j] + frame.shift(j) * frame.shift(j));
+    return std::inner_product(w.begin(), w.end(), w.begin(), 0.0) * frame.Square(j);
   });
   const double blur = 3e-8 * std::sqrt(squares);
   // The first-order terms of the rows have random signs, and mostly cancel.
@@ -66,7 +65,7 @@ bool RoundingMayHideDescent(const Objective& objective, std::span<const double> 
   for (size_t i = 0; i < moves.size(); ++i) {
     const size_t j = i / outputs;
     if (frame.spreads[j] == 0) continue;
-    const double size = std::sqrt(frame.spreads[j] + frame.shifts[j] * frame.shifts[j]);
+    const double size = std::sqrt(frame.Square(j));
     moves[i] = 6e-8 * (random.Uniform() - 0.5) * size * at.slope_size;
     most += moves[i] * moves[i] / (2 * penalties.l2(i) + 1e-300);
   }

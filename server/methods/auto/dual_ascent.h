@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "server/methods/objective.h"
+#include "server/methods/auto/ascent_metric.h"
 
 namespace talweg {
 
@@ -14,10 +14,13 @@ namespace talweg {
 // would hold back whatever shifts its mean score, and the shards could not trade such shifts.
 class DualAscent {
  public:
-  // Whether it is likely to beat Newton steps.
+  // Whether it can solve a problem of this kind and shape, and might beat Newton steps.
   static bool Suits(const Objective& objective);
 
-  explicit DualAscent(const Objective& objective) : objective_(objective) {}
+  explicit DualAscent(const Objective& objective) : objective_(objective), metric_(objective) {}
+
+  // Whether the columns too make that likely.
+  bool Pays() const;
 
   // `point` has no weights yet, and `glance` is a rough evaluation of it.
   void Start(std::span<const double> point, const Evaluation& glance);
@@ -43,32 +46,15 @@ class DualAscent {
   }
 
  private:
-  // With the means m and the metric's diagonal D: m' D^-1 m, and m' (D + l2)^-1 m.
-  struct MeanNorms {
-    double plain = 0;
-    double penalised = 0;
+  using MeanNorms = AscentMetric::MeanNorms;
 
-    MeanNorms operator+(const MeanNorms& other) const {
-      return {plain + other.plain, penalised + other.penalised};
-    }
-  };
-  struct PenaltyParts {
-    double value = 0;
-    double gap = 0;
-
-    PenaltyParts operator+(const PenaltyParts& other) const {
-      return {value + other.value, gap + other.gap};
-    }
-  };
-
-  // Returns the norms over the columns alone.
-  MeanNorms DescribeColumns(internal::Ascent& request) const;
   // 1 / D for the intercept, or 0 if there is none.
   double InterceptStep(MeanNorms norms) const;
   // `change` is that of the gradient, and is used up.
-  PenaltyParts MoveWeights(std::span<double> change, MeanNorms norms);
+  AscentMetric::PenaltyParts MoveWeights(std::span<double> change, MeanNorms norms);
 
   const Objective& objective_;
+  AscentMetric metric_;
   std::vector<double> point_;     // For the data as it is.
   std::vector<double> gradient_;  // That the slopes give, without the penalty.
   Slopes slopes_;

@@ -14,8 +14,7 @@ Kinks::Kinks(const MethodContext& context) {
   const double deviation = std::sqrt(context.data.target_variance());
   first_width_ = IsClassifier(loss) ? 2 : 4 * (deviation > 0 ? deviation : 1);
   smoothing_.width = first_width_;
-  // One message may have to hold all the anchors beside the point.
-  may_anchor_ = context.data.totals.rows() * context.binding.shape.outputs <= 100'000'000;
+  may_anchor_ = SlopesCanTravel(context);
   anchored_ =
       may_anchor_ && context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
 }

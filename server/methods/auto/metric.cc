@@ -16,9 +16,7 @@ class DiagonalParts {
         share_(1 / at.sum.weight()),
         mean_(at.sum.curvature() * share_ / outputs_),
         penalties_(objective.context().binding.regularizer.penalties()) {
-    // What the curvature would be if the loss were a parabola through its minimum.
-    const double secant = at.slope_size * at.slope_size * outputs_ / (2 * at.loss + 1e-300);
-    damping_ = std::max(damping, 1e-13) * std::max({mean_, secant, 1e-100});
+    damping_ = std::max(damping, 1e-13) * std::max({mean_, at.SecantCurvature(outputs_), 1e-100});
     if (std::ranges::find(frame_.spreads, 0.0) == frame_.spreads.end()) return;
     for (const double spread : frame_.spreads) {
       if (spread > 0) least_spread_ = std::min(least_spread_, spread);

@@ -10,7 +10,7 @@ namespace talweg {
 Standing::Standing(const MethodContext& context, double tolerance)
     : binding_(context.binding),
       tolerance_(std::min(tolerance, 1.0)),  // No gap exceeds the objective.
-      polishes_(context.data.totals.entries() < 10'000) {}
+      polishes_(Polishes(context.data)) {}
 
 void Standing::Show(const Objective& objective, SharedPoint point) {
   const std::scoped_lock lock(mutex_);

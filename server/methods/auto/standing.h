@@ -13,6 +13,9 @@ class Standing {
  public:
   Standing(const MethodContext& context, double tolerance);
 
+  // Whether steps cost so little that a job is solved to rounding.
+  static bool Polishes(const DataSet& data) { return data.totals.entries() < 10'000; }
+
   // F at a point near the start, which sets the floor for objectives near 0.
   void SetScale(double first_value) { scale_ = first_value / 4; }
   // A point to show until there is a best one.
@@ -25,6 +28,7 @@ class Standing {
 
   bool has_value() const { return std::isfinite(value_); }
   double value() const { return value_; }
+  double lower_bound() const { return lower_bound_.value(); }
   double gap() const { return std::max(value_ - lower_bound_.value(), 0.0); }
   // The latest estimate of the gap, proven or not.
   double estimate() const { return estimate_; }
