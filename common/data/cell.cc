@@ -83,7 +83,8 @@ bool IsOrnateNumber(std::string_view cell) {
 
 bool IsMissing(std::string_view cell) {
   constexpr std::array<absl::string_view, 7> kMarks = {"", "NA", "N/A", "#N/A", "NaN", "null", "?"};
-  return cell.size() <= 4 && std::ranges::any_of(kMarks, [&](absl::string_view mark) {
+  return cell.size() <= kLongestMissingMark &&
+         std::ranges::any_of(kMarks, [&](absl::string_view mark) {
            return cell.size() == mark.size() &&
                   absl::EqualsIgnoreCase({cell.data(), cell.size()}, mark);
          });

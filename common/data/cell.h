@@ -11,6 +11,7 @@ using Decimal = v1::DataOptions::Decimal;
 
 // Empty, or one of the ways in which tools write that there is no value: NA, NaN, null, ?, ...
 bool IsMissing(std::string_view cell);
+inline constexpr size_t kLongestMissingMark = 4;
 
 // A number as tables have it, with this decimal mark and perhaps with marks between the thousands.
 // With the mark unspecified, a cell is read in the one way that it can be, and 1.234 with a point.

@@ -89,16 +89,15 @@ class CsvCursor {
  private:
   bool EndsCell(char byte) const { return byte == separator_ || IsLineEnd(byte); }
 
-  // The next separator or line end, sought eight bytes at a time.
+  // The next separator or line end, sought sixteen bytes at a time.
   const char* CellEnd() const {
-    constexpr uint64_t kOnes = 0x0101010101010101;
-    for (const char* at = at_;; at += 8) {
-      const auto matches = [word = LoadWord(at)](unsigned char byte) {
-        const uint64_t difference = word ^ (kOnes * byte);
-        return (difference - kOnes) & ~difference;  // Exact up to the first match.
-      };
-      const uint64_t ends = (matches(separator_) | matches('\n') | matches('\r')) & (kOnes << 7);
-      if (ends != 0) return at + (FirstStop(ends) / 8);
+    using Bytes = char __attribute__((vector_size(16)));
+    for (const char* at = at_;; at += sizeof(Bytes)) {
+      Bytes bytes;
+      std::memcpy(&bytes, at, sizeof(bytes));
+      const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(
+          (bytes == separator_) | (bytes == '\n') | (bytes == '\r'));
+      if ((low | high) != 0) return at + (low != 0 ? FirstStop(low) : 64 + FirstStop(high)) / 8;
     }
   }
 

@@ -46,10 +46,33 @@ void ListWords(std::string_view text, std::string& words) {
   words.resize(end - begin);
 }
 
+// A hash stands in for the rest of a long spelling, so that memory does not follow its length.
+[[gnu::noinline]] std::string Abbreviation(std::string_view spelling) {
+  size_t cut = 64;
+  while (cut > 0 && (spelling[cut] & 0xC0) == 0x80) --cut;  // Not inside a character.
+  return fmt::format("{}...{:016x}", spelling.substr(0, cut),
+                     XXH3_64bits(spelling.data(), spelling.size()));
+}
+
+// Most spellings are so short that a call to memcpy would cost more than the copy.
+void Copy(std::string_view from, char* to) {
+  const auto copy_ends = [=]<size_t Bytes>() {
+    std::memcpy(to, from.data(), Bytes);
+    std::memcpy(to + from.size() - Bytes, from.data() + from.size() - Bytes, Bytes);
+  };
+  if (from.size() >= 8 && from.size() <= 16) return copy_ends.operator()<8>();
+  if (from.size() >= 4 && from.size() < 8) return copy_ends.operator()<4>();
+  std::ranges::copy(from, to);
+}
+
 }  // namespace
 
+[[gnu::flatten]] void EntryWriter::AddCategory(uint32_t term, std::string_view cell) {
+  AddSpelled(term, SpellValue(cell));
+}
+
 std::string_view EntryWriter::SpellValue(std::string_view cell) {
-  if (IsMissing(cell)) return kMissingSpelling;
+  if (cell.size() <= kLongestMissingMark && IsMissing(cell)) return kMissingSpelling;
   // pandas writes the codes 1 and 2 as 1.0 and 2.0 once one is missing.
   if (cell.size() > 2 && cell.ends_with(".0") &&
       cell.find_first_not_of("-0123456789") == cell.size() - 2) {
@@ -58,16 +81,11 @@ std::string_view EntryWriter::SpellValue(std::string_view cell) {
   return Shorten(cell);
 }
 
-// A hash stands in for the rest of a long spelling, so that memory does not follow its length.
 std::string_view EntryWriter::Shorten(std::string_view spelling) {
   if (spelling.size() <= kLongestSpelling) [[likely]] {
     return spelling;
   }
-  size_t cut = 64;
-  while (cut > 0 && (spelling[cut] & 0xC0) == 0x80) --cut;  // Not inside a character.
-  shortened_ = fmt::format("{}...{:016x}", spelling.substr(0, cut),
-                           XXH3_64bits(spelling.data(), spelling.size()));
-  return shortened_;
+  return shortened_ = Abbreviation(spelling);
 }
 
 void EntryWriter::AddSpelled(uint32_t term, std::string_view spelling) {
@@ -75,7 +93,7 @@ void EntryWriter::AddSpelled(uint32_t term, std::string_view spelling) {
   if (at_.spelling + spelling.size() > spellings.size()) [[unlikely]] {
     spellings.resize(at_.spelling + spelling.size() + (16 << 10));
   }
-  std::memcpy(&spellings[at_.spelling], spelling.data(), spelling.size());
+  Copy(spelling, spellings.data() + at_.spelling);
   const XXH128_hash_t hash = XXH3_128bits_withSeed(spelling.data(), spelling.size(), term);
   rows_->origins[at_.entry] = {term, static_cast<uint32_t>(hash.high64),
                                static_cast<uint32_t>(at_.spelling),

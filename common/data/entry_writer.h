@@ -34,7 +34,7 @@ class EntryWriter {
     at_.entry += value != 0 || keep ? 1 : 0;
   }
 
-  void AddCategory(uint32_t term, std::string_view cell) { AddSpelled(term, SpellValue(cell)); }
+  void AddCategory(uint32_t term, std::string_view cell);
 
   // `joint` stands between the spellings of the two values.
   void AddPair(uint32_t term, std::string_view first, std::string_view joint,

@@ -28,8 +28,9 @@ std::string_view TokenAt(const char* at) {
   return {at, end};
 }
 
-// For long indices and values: reads entries with one space after each, until it meets anything else
-// or has filled `room` entries. Returns their number. Out of line, it has the registers to itself.
+// For long indices and values: reads entries with one space after each, until it meets anything
+// else or has filled `room` entries. Returns their number. Out of line, it has the registers to
+// itself.
 [[gnu::noinline]] size_t ScanEntries(Stops all_stops, const char*& text, const char* limit,
                                      uint64_t* keys, double* values, size_t room) {
   const char* at = text;

@@ -99,8 +99,8 @@ HWY_INLINE void ReadKeys(Words colons, size_t k, Lists& lists) {
   Store(IfThenElse(plain, colons - digits, All(UINT64_MAX)), kWords, &lists.begins[k]);
 }
 
-// `values` and `ends` have the bytes after each colon. Sets `ends` to the place after what was read,
-// or to 0, and `values` to a sign bit and 10^8 times the number.
+// `values` and `ends` have the bytes after each colon. Sets `ends` to the place after what was
+// read, or to 0, and `values` to a sign bit and 10^8 times the number.
 HWY_INLINE void ReadValues(Words colons, size_t k, Lists& lists) {
   const Words signed_text = Load(kWords, &lists.values[k]);
   const Words minus = IfThenElseZero((signed_text & All(0xFF)) == All('-'), All(1));
@@ -150,7 +150,8 @@ size_t CopyRun(const Lists& lists, size_t first, uint64_t* keys, double* values)
   for (size_t k = first;; k += kLanes, keys += kLanes, values += kLanes) {
     StoreU(LoadU(kWords, &lists.keys[k]), kWords, keys);
     StoreU(Unscale(LoadU(kWords, &lists.values[k])), kAs<double>, values);
-    const auto breaks = LoadU(kWords, &lists.ends[k]) + All(1) != LoadU(kWords, &lists.begins[k + 1]);
+    const auto breaks =
+        LoadU(kWords, &lists.ends[k]) + All(1) != LoadU(kWords, &lists.begins[k + 1]);
     if (!AllFalse(kWords, breaks)) return k - first + FindFirstTrue(kWords, breaks);
   }
 }

@@ -34,11 +34,13 @@ HWY_INLINE void UpdateTile(const T* left, const T* right, size_t count, size_t s
   }
   std::array<T, kTileRows * kTileVectors * kEach> cells;  // NOLINT(*-member-init)
   for (size_t i = 0; i < kTileRows; ++i) {
-    for (size_t v = 0; v < kTileVectors; ++v) StoreU(sums[i][v], kTag, &cells[(i * kTileVectors + v) * kEach]);
+    for (size_t v = 0; v < kTileVectors; ++v)
+      StoreU(sums[i][v], kTag, &cells[(i * kTileVectors + v) * kEach]);
   }
   for (size_t i = 0; i < kTileRows; ++i, tile += stride) {
     for (size_t j = 0; j < width; j += kLanes) {
-      Write(MulAdd(All(scale), Read(&cells[i * kTileVectors * kEach + j]), Read(tile + j)), tile + j);
+      Write(MulAdd(All(scale), Read(&cells[i * kTileVectors * kEach + j]), Read(tile + j)),
+            tile + j);
     }
   }
 }
@@ -52,7 +54,7 @@ void Update(const T* rows, size_t count, size_t first, size_t order, double scal
   for (size_t j = first; j < order; j += kColumns) {
     for (size_t i = first; i < std::min(j + kColumns, order); i += kTileRows) {
       UpdateTile(rows + i, rows + j, count, stride, scale, matrix + i * stride + j,
-                               std::min(kColumns, stride - j));
+                 std::min(kColumns, stride - j));
     }
   }
 }
@@ -134,7 +136,8 @@ HWY_EXPORT(Substitute);
 void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix,
                       bool rough) {
   const size_t count = rows.size() / PaddedOrder(order);
-  if (rough) return HWY_DYNAMIC_DISPATCH(AddRoughProducts)(rows.data(), count, order, matrix.data());
+  if (rough)
+    return HWY_DYNAMIC_DISPATCH(AddRoughProducts)(rows.data(), count, order, matrix.data());
   HWY_DYNAMIC_DISPATCH(AddProducts)(rows.data(), count, order, matrix.data());
 }
 

@@ -137,14 +137,17 @@ absl::StatusOr<v1::JobStatus> Coordinator::Accept(const v1::JobSpec& spec) {
 }
 
 absl::StatusOr<internal::JobState> Coordinator::StoredState(const std::string& job) const {
-  return store_ == nullptr ? UnknownJob(job) : store_->State(job);
+  if (store_ == nullptr) return UnknownJob(job);
+  ASSIGN_OR_RETURN(internal::JobState state, store_->State(job));
+  *state.mutable_status() = AsShown(state.status());
+  return state;
 }
 
 absl::StatusOr<v1::JobStatus> Coordinator::Status(const std::string& job,
                                                   std::chrono::milliseconds patience) const {
   if (const std::shared_ptr live = roster_.Find(job)) return live->board().Status(patience);
   ASSIGN_OR_RETURN(const internal::JobState state, StoredState(job));
-  return AsShown(state.status());
+  return state.status();
 }
 
 absl::StatusOr<v1::JobHistory> Coordinator::History(const std::string& job) const {
@@ -163,7 +166,7 @@ absl::StatusOr<v1::Model> Coordinator::Model(const v1::GetModelRequest& request)
     iterate = v1::GetModelRequest::RESULT;
   }
   if (iterate == v1::GetModelRequest::RESULT && !succeeded) {
-    return LacksIterate(AsShown(state.status()), iterate);
+    return LacksIterate(state.status(), iterate);
   }
   absl::StatusOr<v1::Model> model = store_->ReadModel(request.job(), iterate);
   if (absl::IsNotFound(model.status()) && !succeeded) return LacksIterate(state.status(), iterate);

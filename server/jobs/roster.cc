@@ -9,6 +9,15 @@
 #include "server/jobs/job.h"
 
 namespace talweg {
+namespace {
+
+// Only a job that is taking steps will come to a checkpoint.
+bool CanPause(const Job& job) {
+  const v1::JobStatus status = job.board().Status();
+  return status.state() == v1::JobStatus::RUNNING && status.message().empty();
+}
+
+}  // namespace
 
 Roster::Roster(const JobOptions& options)
     : options_(options), keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
@@ -57,9 +66,7 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   suspended_ = true;
   const std::vector jobs = jobs_;
   for (const auto& job : jobs) {
-    const v1::JobStatus status = job->board().Status();
-    const bool can_pause = status.state() == v1::JobStatus::RUNNING && status.message().empty();
-    can_pause ? job->Pause() : job->Abort();
+    CanPause(*job) ? job->Pause() : job->Abort();
   }
   lock.unlock();
   std::unique_lock wake_lock(wake_mutex_);
@@ -140,10 +147,9 @@ void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
   std::ranges::sort(by_time, std::greater());
   for (const auto& [served, job] : by_time) {
     if (next == waiting.end() || !ShouldMakeWay(served, next->first)) return;
-    const v1::JobStatus status = job->board().Status();
     if (!job->board().WaitingFor().empty()) {
       job->Abort();  // It may never get to another checkpoint.
-    } else if (status.state() == v1::JobStatus::RUNNING && status.message().empty()) {
+    } else if (CanPause(*job)) {
       job->Pause();
     } else {
       continue;

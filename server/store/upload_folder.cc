@@ -3,12 +3,12 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "common/base/digest.h"
+#include "common/base/random_id.h"
 #include "common/base/status.h"
 #include "common/data/descriptor.h"
 #include "common/data/file_digest.h"
@@ -96,8 +96,7 @@ UploadFolder::UploadFolder(fs::path folder, const JobTable& jobs, const UploadLi
 }
 
 absl::StatusOr<std::string> UploadFolder::Add(absl::FunctionRef<absl::Status(AppendBytes)> write) {
-  std::random_device entropy;
-  const fs::path draft = folder_ / fmt::format(".upload-{:x}{:x}", entropy(), entropy());
+  const fs::path draft = folder_ / (".upload-" + RandomId());
   const absl::Cleanup tidy = [&] { RemoveAll(draft).IgnoreError(); };
   Digest digest;
   uint64_t size = 0;

@@ -4,12 +4,14 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "common/data/number.h"
 #include "tests/data/read_rows.h"
+#include "tests/support/simd_targets.h"
 
 namespace talweg {
 namespace {
@@ -148,6 +150,58 @@ TEST(LibsvmTest, NumbersEqualStrtodBitForBit) {
       const uint64_t expected = bits(std::strtod(numbers[i].c_str(), nullptr));
       ASSERT_EQ(bits(row.entries.at(i)), expected) << numbers[i] << " " << hwy::TargetName(target);
       ASSERT_EQ(bits(ParseNumber(numbers[i]).value_or(-1)), expected) << numbers[i];
+    }
+  }
+}
+
+// Mostly of the kind that is read in vectors, with lengths on both sides of its limits.
+std::string MostlyPlainNumber(std::mt19937_64& random) {
+  if (random() % 40 == 0) return RandomNumber(random);
+  std::string text = random() % 2 == 0 ? "-" : "";
+  text += RandomDigits(random, 1 + random() % 7);
+  if (random() % 4 != 0) text += '.' + RandomDigits(random, random() % 9);
+  return text;
+}
+
+TEST(LibsvmTest, PlainEntriesEqualStrtodBitForBit) {
+  std::mt19937_64 random(2);
+  std::string text;
+  std::vector<std::map<uint64_t, uint64_t>> expected(3000);
+  for (auto& bits : expected) {
+    text += std::array{"1", "-1", "+1", "10"}[random() % 4];
+    for (size_t left = random() % 40; left > 0; --left) {
+      const std::string key = RandomDigits(random, 1 + random() % (random() % 20 == 0 ? 10 : 7));
+      const std::string value = MostlyPlainNumber(random);
+      const double number = std::strtod(value.c_str(), nullptr);
+      if (!bits.emplace(std::stoull(key), std::bit_cast<uint64_t>(number)).second) continue;
+      text += fmt::format("{}{}:{}", random() % 100 == 0 ? "\t" : " ", key, value);
+    }
+    text += std::array{"\n", "\n", " \n", "\r\n", " # 5:5 6:6\n", "#7:7\n"}[random() % 6];
+  }
+  ForEachSimdTarget([&] {
+    const Rows rows = Must(ReadText(text, {.piece_bytes = 50'000}));
+    ASSERT_EQ(rows.size(), expected.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      std::map<uint64_t, uint64_t> bits;
+      for (const auto& [key, value] : rows[i].entries) bits[key] = std::bit_cast<uint64_t>(value);
+      ASSERT_EQ(bits, expected[i]) << "row " << i;
+    }
+  });
+}
+
+// The scalar target reads none of them in vectors.
+TEST(LibsvmTest, ADamagedPlainRowReadsAlikeOnEveryTarget) {
+  const std::string sound = "1 1:0.5 22:-3 333:1234567.12345678 4444444:7. 5555555:1\n-1 2:1 3:1";
+  for (size_t at = 0; at < sound.size(); ++at) {
+    for (const char byte : " :-+.e9x#\n\t/\x80"s) {
+      for (const size_t replaced : {0, 1}) {
+        const std::string text = std::string(sound).replace(at, replaced, 1, byte);
+        Reading reading;
+        reading.options.set_format(v1::DataOptions::LIBSVM);
+        std::vector<absl::StatusOr<Rows>> results;
+        ForEachSimdTarget([&] { results.push_back(ReadText(text, reading)); });
+        ASSERT_THAT(results, testing::Each(results.back())) << text;
+      }
     }
   }
 }

@@ -143,7 +143,8 @@ TEST(LossTest, AscendingEndsAtASlope) {
       Vector rates(Sample::kRows);
       Vector scores = s.scores;
       for (int step = 0; step < 100; ++step) {
-        dynamic_cast<const OneScoreLoss&>(*s.loss).Ascend(s.labels, scores, stiffness, duals, rates);
+        dynamic_cast<const OneScoreLoss&>(*s.loss).Ascend(s.labels, scores, stiffness, duals,
+                                                          rates);
         for (size_t i = 0; i < scores.size(); ++i) scores[i] = s.scores[i] - q * duals[i];
       }
       for (const double slack : s.Slack(scores, duals)) ASSERT_NEAR(slack, 0, 1e-9) << q;

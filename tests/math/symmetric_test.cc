@@ -47,6 +47,27 @@ TEST(SymmetricTest, OuterProductsEqualPlainLoops) {
   });
 }
 
+TEST(SymmetricTest, RoughProductsHaveTheDigitsOfFloat32AtAnyScale) {
+  ForEachSimdTarget([] {
+    Random random(4);
+    for (const size_t order : {1, 24, 25, 70}) {
+      for (const double scale : {1e-100, 1.0, 1e100}) {
+        Vector rows = RandomRows(150, order, random);
+        for (double& x : rows) x *= scale;
+        Vector exact(MatrixSize(order));
+        Vector rough = exact;
+        AddOuterProducts(rows, order, exact);
+        AddOuterProducts(rows, order, rough, /*rough=*/true);
+        for (size_t i = 0; i < order; ++i) {
+          for (size_t at = i * PaddedOrder(order) + i, j = i; j < order; ++j, ++at) {
+            ASSERT_NEAR(rough[at] / scale / scale, exact[at] / scale / scale, 2e-4) << order;
+          }
+        }
+      }
+    }
+  });
+}
+
 TEST(SymmetricTest, CholeskySolvesWhateverTheScalesOfTheColumns) {
   ForEachSimdTarget([] {
     Random random(2);

@@ -78,6 +78,7 @@ TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
     const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
     ASSERT_TRUE(DualAscent::Suits(objective));
     DualAscent ascent = Started(objective);
+    ASSERT_TRUE(ascent.Pays());
     for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
       ASSERT_THAT(ascent.Step(), IsOk());
     }

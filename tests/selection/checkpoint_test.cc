@@ -189,6 +189,12 @@ TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
   ExpectResumes(Case("problem { loss { kind: HINGE } }", kLongRows), 20);
 }
 
+TEST(CheckpointTest, AutoResumesInWorkingSetsAndAfterThem) {
+  constexpr TableShape kLongRows{.rows = 200, .features = 3000, .density = 0.02};
+  ExpectResumes(Case(Logistic("", "l1: 0.004"), kLongRows));
+  ExpectResumes(Case(Logistic("", "l1: 1e-6 l2: 0.1"), kLongRows));
+}
+
 TEST(CheckpointTest, AutoResumesOnASampleOfTheRows) {
   const Case job(Logistic(""), {.rows = 26'000, .features = 16});
   // There is no objective as long as only a sample has been seen.
@@ -332,7 +338,8 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case("problem { loss { kind: HINGE } }"), 3),
         size(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 4),
         size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
-        size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3)};
+        size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
+        size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 1)};
     EXPECT_THAT(found, testing::ElementsAre(2, 388846, 6409, 185883, 6448, 560))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });

@@ -69,6 +69,19 @@ TEST_F(PackingTest, SoDoDenseBatches) {
   EXPECT_LT(packed.status().bytes(), 0.4 * whole.status().bytes());
 }
 
+// Its points are long, but their columns are not those that the workers have named.
+TEST_F(PackingTest, AWorkingSetTravelsWhole) {
+  const v1::JobSpec spec = SampleJob{.problem = "loss { kind: LOGISTIC } l1: 0.01",
+                                     .method = "tolerance: 1e-2",
+                                     .classes = 24,
+                                     .features = 4200,
+                                     .density = 0.025}
+                               .Spec(8);
+  const v1::Model whole = Train(near_, spec, /*remote=*/false);
+  EXPECT_EQ(whole.status().stop_reason(), v1::JobStatus::TOLERANCE);
+  EXPECT_EQ(Essence(Train(far_, spec)), Essence(whole));
+}
+
 // The rows get that column's mean, so its weight counts though no cell of the shard has a number.
 TEST_F(PackingTest, AColumnThatIsMissingThroughoutAShardStillTravels) {
   std::string text = "y,rare,words\n";

@@ -4,11 +4,13 @@
 
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <set>
 
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
 #include "worker/shards/compaction.h"
+#include "worker/shards/row_kernels.h"
 
 namespace talweg::reference {
 namespace {
@@ -123,6 +125,98 @@ TEST(KernelsTest, ColumnSumsEqualPlainLoops) {
       }
     }
   });
+}
+
+TEST(KernelsTest, MomentsEqualPlainLoops) {
+  Random random(3);
+  ForEachLayout([&](const Rows& rows, const Tile& tile, size_t /*outputs*/) {
+    const Vector coefficients = Normals(tile.rows(), random);
+    Vector pairs(2 * rows.width, 1);
+    Vector expected = pairs;
+    AddMoments(tile, coefficients, pairs);
+    for (size_t i = 0; i < tile.rows(); ++i) {
+      for (size_t j = 0; j < pairs.size(); ++j) {
+        expected[j] += coefficients[i] * std::pow(rows.matrix[tile.begin + i][j / 2], 1 + j % 2);
+      }
+    }
+    ASSERT_LT(Difference(pairs, expected), 1e-12);
+  });
+}
+
+TEST(KernelsTest, ProbesAndStepsOfSingleRowsEqualPlainLoops) {
+  Random random(4);
+  ForEachLayout([&](const Rows& rows, const Tile& tile, size_t /*outputs*/) {
+    std::vector<AscentColumn> columns;
+    const auto draw = [&] { return static_cast<float>(random.Uniform()); };
+    for (size_t j = 0; j < rows.width; ++j)
+      columns.push_back(AscentColumn::Of(draw(), draw(), draw()));
+    std::vector<RowPlace> places;
+    for (size_t i = tile.begin; i < tile.end; ++i) {
+      places.push_back(
+          {&rows.block, rows.block.starts[i], rows.block.starts[i + 1] - rows.block.starts[i]});
+    }
+    std::vector<RowProbe> probes(places.size());
+    ProbeRows(places, columns, probes);
+    const Vector changes = Normals(places.size(), random);
+    std::vector moved = columns;
+    StepAlongRows(places, changes, moved);
+
+    Vector moves(rows.width);
+    for (size_t i = 0; i < places.size(); ++i) {
+      Vector sums(3);
+      for (size_t j = 0; j < rows.width; ++j) {
+        const double x = rows.matrix[tile.begin + i][j];
+        sums[0] += x * columns[j].weight;
+        sums[1] += x * x * columns[j].step;
+        sums[2] += x * columns[j].factor();
+        moves[j] -= changes[i] * x * columns[j].step;
+      }
+      ASSERT_LT(Difference({probes[i].score, probes[i].reach, probes[i].factor}, sums), 1e-4);
+    }
+    for (size_t j = 0; j < rows.width; ++j) {
+      ASSERT_NEAR(moved[j].weight - columns[j].weight, moves[j], 1e-4);
+    }
+  });
+}
+
+TEST(KernelsTest, ARenumberedBlockHasTheColumnsThatWereKept) {
+  ForEachLayout([&](const Rows& rows, const Tile& tile, size_t /*outputs*/) {
+    std::vector<uint32_t> numbers(rows.width, kDroppedColumn);
+    for (size_t j = 0; j < rows.width; j += 3) numbers[j] = j / 3;
+    Vector weights((rows.width + 2) / 3);
+    std::iota(weights.begin(), weights.end(), 1);
+    Block narrow = rows.block;
+    RenumberColumns(numbers, narrow);
+    CompactColumns(weights.size(), narrow);
+    Vector scores(tile.rows());
+    Multiply({&narrow, tile.begin, tile.end}, weights, Vector{0}, scores);
+    for (size_t i = 0; i < tile.rows(); ++i) {
+      double score = 0;
+      for (size_t j = 0; j < weights.size(); ++j)
+        score += rows.matrix[tile.begin + i][3 * j] * weights[j];
+      ASSERT_NEAR(scores[i], score, 1e-12);
+    }
+  });
+}
+
+// These loops look ahead, but never past the block.
+TEST(KernelsTest, WeightsThatOutgrowTheCacheGiveTheSameSums) {
+  const Rows rows(200, 0.3, Values::kFloats, /*compact=*/false);
+  const Tile tile{&rows.block, 0, Rows::kCount};
+  Random random(5);
+  const Vector weights = Normals(rows.width * Stride(3), random);
+  const auto results = [&](size_t length) {
+    Vector padded = weights;
+    padded.resize(length);
+    for (const size_t outputs : {1, 3}) {
+      Vector scores(Rows::kCount * outputs);
+      Multiply(tile, padded, Vector(outputs), scores);
+      AddTransposed(tile, scores, padded);
+      AddMoments(tile, std::span(scores).first(Rows::kCount), padded);
+    }
+    return Vector(padded.begin(), padded.begin() + std::ssize(weights));
+  };
+  ForEachSimdTarget([&] { EXPECT_EQ(results(1'000'000), results(weights.size())); });
 }
 
 TEST(KernelsTest, TheLastColumnOfAWideBlockKeepsItsNumber) {

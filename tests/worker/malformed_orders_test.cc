@@ -100,6 +100,15 @@ TEST_F(MalformedOrders, TasksLeaveTheShardsAsTheyWere) {
        [](Order& order, Task&) { order.mutable_shards(0)->add_anchors(1); },
        [](Order&, Task& task) { task.Clear(); },
        [](Order&, Task& task) { task.mutable_sweep()->add_point(1); },
+       [](Order&, Task& task) { task.add_columns(1); },
+       [](Order&, Task& task) {
+         task.mutable_survey();
+         task.add_columns(1000);
+       },
+       [](Order&, Task& task) {
+         task.mutable_survey();
+         task.mutable_columns()->Resize(2, 1);
+       },
        [](Order&, Task& task) { task.mutable_sweep()->add_scales(1); },
        [](Order&, Task& task) { task.mutable_sweep()->set_smoothing(NAN); },
        [&](Order&, Task& task) { curvature(task)->add_factor(1); },

@@ -43,6 +43,11 @@ std::vector<std::string> AllAnswers(const std::string& name, const std::string& 
   run(task);
   run(job.LocalStepsTask());
 
+  internal::Task narrow;
+  Assign(narrow.mutable_columns(), std::vector{0, 2});
+  narrow.mutable_survey();
+  run(narrow);
+
   Assign(task.mutable_batch()->mutable_point(), job.Point());
   task.mutable_batch()->set_factor(1);
   Dispatch batch = RigJob::OrderFor(task);
@@ -63,6 +68,8 @@ std::vector<std::string> AllAnswers(const std::string& name, const std::string& 
   task.mutable_describe();
   run(task);
   run(job.SweepTask());
+  run(narrow);
+  EXPECT_NE(answers.back(), answers[5]) << "a copy has outlived the rows that it was made of";
   Assign(task.mutable_score()->mutable_point(), job.Point());
   task.mutable_score()->set_resolution(50);
   run(task);

@@ -1,10 +1,12 @@
 #include "worker/cache/shard_cache.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <tuple>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -85,6 +87,8 @@ void ShardCache::Flush() {
 }
 
 void ShardCache::Work(const std::stop_token& stop) {
+  // The job at hand comes before later ones. On Linux this is the priority of one thread.
+  std::ignore = nice(10);
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !chores_.empty(); }) && !stop.stop_requested()) {
     Chore chore = std::move(chores_.front());

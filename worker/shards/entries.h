@@ -24,8 +24,8 @@ const T* Begin(const SharedList<T>& list) {
   return list.data();
 }
 
-// When what the columns point to outgrows the cache, loops ask for that of the entry this far ahead.
-// Most entries hit the cache, so it takes that many to cover one trip to the memory.
+// When what the columns point to outgrows the cache, loops ask for that of the entry this far
+// ahead. Most entries hit the cache, so it takes that many to cover one trip to the memory.
 inline constexpr size_t kAhead = 384;
 
 // They do so for the rows that end before the entry that this returns.
@@ -33,7 +33,8 @@ template <class Columns>
 size_t LookAheadLimit(const Block& block, size_t bytes) {
   constexpr size_t kCachedBytes = 2'400'000;
   const size_t entries = block.starts.back();
-  return std::is_pointer_v<Columns> && bytes > kCachedBytes ? entries - std::min(entries, kAhead) : 0;
+  return std::is_pointer_v<Columns> && bytes > kCachedBytes ? entries - std::min(entries, kAhead)
+                                                            : 0;
 }
 
 // Calls visit(place, table[place]) for each of `places`.

@@ -153,13 +153,15 @@ HWY_INLINE void WideDots(Columns columns, Values values, size_t size, const doub
     const double* column = weights + columns[e] * Stride(outputs) + first;
     for (size_t v = 0; v < Vectors; ++v) {
       const Vec w = Read(column + v * kLanes);
-      for (size_t r = 0; r < Rows; ++r) sums[r][v] = MulAdd(All(values[r * size + e]), w, sums[r][v]);
+      for (size_t r = 0; r < Rows; ++r)
+        sums[r][v] = MulAdd(All(values[r * size + e]), w, sums[r][v]);
       if constexpr (Rows == 1) std::swap(sums[0][v], sums[1][v]);
     }
   }
   for (size_t r = 0; r < Rows; ++r) {
     for (size_t v = 0, k = first; v < Vectors; ++v, k += kLanes) {
-      Write(Read(intercepts, k) + (sums[r][v] + sums[Rows][v]), scores.subspan(r * outputs, outputs), k);
+      Write(Read(intercepts, k) + (sums[r][v] + sums[Rows][v]),
+            scores.subspan(r * outputs, outputs), k);
     }
   }
 }
@@ -213,9 +215,9 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
   if (outputs > 1) {
     ForWideParts<kDense<Columns, Values>>(
         rows, outputs, [&]<size_t Rows, size_t Vectors>(size_t i, size_t k) HWY_ATTR {
-          WideDots<Rows, Vectors>(columns + starts[i], values + starts[i], starts[i + 1] - starts[i],
-                                  weights.data(), intercepts, k, starts[i + 1] < limit ? kAhead / 8 : 0,
-                                  scores.subspan(i * outputs));
+          WideDots<Rows, Vectors>(
+              columns + starts[i], values + starts[i], starts[i + 1] - starts[i], weights.data(),
+              intercepts, k, starts[i + 1] < limit ? kAhead / 8 : 0, scores.subspan(i * outputs));
         });
   } else if constexpr (kDense<Columns, Values>) {
     const Vec last = Read(weights, (weights.size() - 1) / kLanes * kLanes);
@@ -230,8 +232,9 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
       const size_t s = starts[i];
       const size_t size = starts[i + 1] - s;
       scores[i] =
-          intercepts[0] + (starts[i + 1] < limit ? SparseDot<true>(columns + s, values + s, size, weights.data())
-                                 : SparseDot<false>(columns + s, values + s, size, weights.data()));
+          intercepts[0] + (starts[i + 1] < limit
+                               ? SparseDot<true>(columns + s, values + s, size, weights.data())
+                               : SparseDot<false>(columns + s, values + s, size, weights.data()));
     }
   }
 }
@@ -246,9 +249,10 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
   if (outputs > 1) {
     ForWideParts<kDense<Columns, Values>>(
         rows, outputs, [&]<size_t Rows, size_t Vectors>(size_t i, size_t k) HWY_ATTR {
-          WideAdd<Squared, Rows, Vectors>(
-              columns + starts[i], values + starts[i], starts[i + 1] - starts[i],
-              coefficients.subspan(i * outputs, Rows * outputs), k, starts[i + 1] < limit ? kAhead / 8 : 0, sums.data());
+          WideAdd<Squared, Rows, Vectors>(columns + starts[i], values + starts[i],
+                                          starts[i + 1] - starts[i],
+                                          coefficients.subspan(i * outputs, Rows * outputs), k,
+                                          starts[i + 1] < limit ? kAhead / 8 : 0, sums.data());
         });
   } else if constexpr (kDense<Columns, Values>) {
     HalfAhead next(values, tile, !Squared);

@@ -70,7 +70,7 @@ absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) 
 }
 
 absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, size_t entries) {
-  constexpr size_t kLookAhead = 24;
+  constexpr size_t kLookAhead = 96;
   const std::span keys = std::span(rows.keys).first(entries);
   std::vector<uint32_t> codes(keys.begin(), keys.end());
   uint64_t all_bits = 0;
@@ -115,9 +115,17 @@ internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
   const std::vector spelled = std::move(spelled_);
   const std::string spellings = std::move(spellings_);
   dictionary.mutable_spellings()->reserve(spellings.size());
-  for (const Cell& cell : cells_) {
-    const size_t number = cell.code - kLarge;
-    const size_t begin = number == 0 ? 0 : spelled[number - 1].end;
+  const auto begin_of = [&](size_t number) { return number == 0 ? 0 : spelled[number - 1].end; };
+  const auto number_at = [&](size_t c) {
+    return cells_[std::min(c, cells_.size() - 1)].code - kLarge;
+  };
+  for (size_t c = 0; c < cells_.size(); ++c) {
+    // The spellings lie in the order that they came in, which has nothing to do with their keys.
+    __builtin_prefetch(&spelled[number_at(c + 32)]);
+    __builtin_prefetch(&spellings[begin_of(number_at(c + 16))]);
+    const Cell& cell = cells_[c];
+    const size_t number = number_at(c);
+    const size_t begin = begin_of(number);
     dictionary.add_keys(cell.key);
     dictionary.add_terms(spelled[number].term);
     dictionary.add_lengths(spelled[number].end - begin);

@@ -35,8 +35,8 @@ HWY_INLINE Quad ReadColumns(const AscentColumn& first, const AscentColumn& secon
   return std::bit_cast<Quad>(Pair{std::bit_cast<double>(first), std::bit_cast<double>(second)});
 }
 
-// Asks for a row's entries a little at a time, so that the memory's queue never fills. It takes each
-// for four bytes, which most are.
+// Asks for a row's entries a little at a time, so that the memory's queue never fills. It takes
+// each for four bytes, which most are.
 class Fetcher {
  public:
   explicit Fetcher(const RowPlace& row) {

@@ -33,7 +33,8 @@ void Lane::ForEachTile(size_t stride,
       if (stride > 1 && count++ % stride != 0) continue;
       if (block == nullptr) block = &mapped.emplace(kept.Open());
       PrefetchRows(*block, begin + stride * rows, rows);
-      visit({block, begin, std::min(begin + rows, kept.rows()), stride}, context.shard.FirstRow(b) + begin);
+      visit({block, begin, std::min(begin + rows, kept.rows()), stride},
+            context.shard.FirstRow(b) + begin);
     }
   }
 }

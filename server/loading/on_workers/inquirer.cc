@@ -1,8 +1,8 @@
 #include "server/loading/on_workers/inquirer.h"
 
-#include <random>
 #include <utility>
 
+#include "common/base/random_id.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -10,10 +10,7 @@ namespace talweg {
 namespace {
 
 // It stands in the place of a job's id in orders and reports.
-std::string UniqueName() {
-  std::random_device entropy;
-  return fmt::format("files-{:08x}{:08x}", entropy(), entropy());
-}
+std::string UniqueName() { return "files-" + RandomId(); }
 
 absl::StatusOr<internal::Answer> AnswerIn(const internal::Report& report) {
   if (report.error_code() != 0) {

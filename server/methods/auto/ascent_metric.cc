@@ -118,7 +118,8 @@ AscentMetric::AscentMetric(const Objective& objective) : pool_(objective.context
   const size_t features = context.binding.shape.features;
   const size_t padded = features + 8;
   columns_ = {regularizer.l2(), std::vector<double>(regularizer.has_units() ? padded : 0, 1),
-              std::vector<float>(padded), std::vector<float>(padded), std::vector<float>(padded, 1)};
+              std::vector<float>(padded), std::vector<float>(padded),
+              std::vector<float>(padded, 1)};
   loads_ = SumChunks(pool_, 0, features, [&, penalties = regularizer.penalties()](Chunk chunk) {
     Loads loads;
     uint64_t rows = 0;

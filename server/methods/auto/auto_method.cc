@@ -379,7 +379,7 @@ class AutoMethod final : public Method {
     if (ended && !primal_dual_ && !std::exchange(rounding_checked_, true)) {
       const double required = standing_.Required(value);
       progress_.needs_exact_values =
-          RoundingError(*objective_, *point_, *at_) > 0.02 * required ||
+          RoundingMatters(*objective_, *point_, *at_, required) ||
           RoundingMayHideDescent(*objective_, *point_, *at_, required, finder_);
     }
   }

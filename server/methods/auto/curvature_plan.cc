@@ -60,7 +60,8 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const bool dense = entries >= 0.1 * context.data.totals.rows() * shape.features;
   // Where an L1 penalty has to pick among about as many columns as there are rows, every step goes
   // through many faces, and factorises the block for each.
-  const bool picks = context.binding.regularizer.l1() > 0 && IsSmooth(context.binding.problem.loss().kind()) &&
+  const bool picks = context.binding.regularizer.l1() > 0 &&
+                     IsSmooth(context.binding.problem.loss().kind()) &&
                      context.data.totals.rows() < 2 * shape.features;
   if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) / (picks ? 10 : 1))) {
     columns_ = std::min(columns_, kLargestPartialBlock);
@@ -81,9 +82,8 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const double rarest = shape.features == 0 ? rows : context.data.column_rows.back();
   const bool misses = terms_ < all_terms_ && rarest * terms_ / all_terms_ < 50;
   // For a tail the survey's diagonal does as well, unless the curvature has no bound.
-  needs_diagonal_ = covers_all_
-                        ? misses
-                        : context.binding.problem.loss().kind() == v1::Loss::POISSON;
+  needs_diagonal_ =
+      covers_all_ ? misses : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
   // A step takes a sweep, and two solves with the blocks.
   fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? kDiagonalCost : 0);

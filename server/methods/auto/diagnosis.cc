@@ -35,10 +35,10 @@ absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame) 
 }
 
 // float32 moves a score by about 3e-8 times the size of its terms, which matters if they cancel.
-double RoundingError(const Objective& objective, std::span<const double> point,
-                     const Evaluation& at) {
+bool RoundingMatters(const Objective& objective, std::span<const double> point,
+                     const Evaluation& at, double margin) {
   const MethodContext& context = objective.context();
-  if (!context.data.totals.rounded()) return 0;
+  if (!context.data.totals.rounded()) return false;
   const Frame& frame = objective.frame();
   const size_t outputs = context.binding.shape.outputs;
   const double squares = SumTerms(context.pool, 0, frame.spreads.size(), [&](size_t j) {
@@ -47,7 +47,7 @@ double RoundingError(const Objective& objective, std::span<const double> point,
   });
   const double blur = 3e-8 * std::sqrt(squares);
   // The first-order terms of the rows have random signs, and mostly cancel.
-  return blur * (0.1 * at.slope_size + blur * at.sum.curvature() / at.sum.weight());
+  return blur * (0.1 * at.slope_size + blur * at.sum.curvature() / at.sum.weight()) > 0.02 * margin;
 }
 
 // Moves the gradient as far as those digits could, and asks the metric what a step would then gain.

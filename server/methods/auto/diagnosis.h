@@ -16,10 +16,9 @@ inline constexpr const char* kSeparableMessage =
 // empty, and a model without it for the optimum.
 absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame);
 
-// About how far storing the values as float32 has moved F at this point. It is 0 if none was
-// rounded.
-double RoundingError(const Objective& objective, std::span<const double> point,
-                     const Evaluation& at);
+// True if storing the values as float32 has moved F at this point by a notable share of `margin`.
+bool RoundingMatters(const Objective& objective, std::span<const double> point,
+                     const Evaluation& at, double margin);
 
 // True if digits that float32 has dropped might lower the minimum by more than `margin`, as the
 // difference of two columns does that rounding has made equal.

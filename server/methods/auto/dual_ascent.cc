@@ -52,7 +52,8 @@ void DualAscent::Start(std::span<const double> point, const Evaluation& glance) 
   const double stiffness =
       metric_.loads().sum * context.rounds.shards() / context.data.totals.rows();
   // As the shards will work it out. It is never 0, though the first scores may all lie far out.
-  const double own = std::max(glance.sum.curvature() / glance.sum.weight(), glance.SecantCurvature(1));
+  const double own =
+      std::max(glance.sum.curvature() / glance.sum.weight(), glance.SecantCurvature(1));
   mean_curvature_ = own / 2 + 1e-30;  // Too little would let the first pass swing.
   curvature_ = own / (2 + own * stiffness / 4) + 1e-30;
 }
@@ -68,8 +69,8 @@ absl::Status DualAscent::Step() {
   internal::Task task;
   internal::Ascent& request = *task.mutable_ascent();
   const std::span weights = std::span(point_).subspan(1);
-  const MeanNorms norms =
-      metric_.Describe(curvature_, weights, Allocate(request.mutable_columns(), 2 * weights.size()));
+  const MeanNorms norms = metric_.Describe(curvature_, weights,
+                                           Allocate(request.mutable_columns(), 2 * weights.size()));
   const double intercept_step = InterceptStep(norms);
   const double shards = context.rounds.shards();
   request.set_intercept(point_[0]);
@@ -104,7 +105,8 @@ AscentMetric::PenaltyParts DualAscent::MoveWeights(std::span<double> change, Mea
   const std::span weights = std::span(point_).subspan(1);
   const std::span gradient = std::span(gradient_).subspan(1);
   const std::span pull = change.subspan(1);
-  const double mean_move = intercept_move + metric_.Extrapolate(curvature_, weights, gradient, pull);
+  const double mean_move =
+      intercept_move + metric_.Extrapolate(curvature_, weights, gradient, pull);
   const double held =
       mean_move / (1 / (kMeansShare * mean_curvature_) + norms.penalised + intercept_step);
   point_[0] -= intercept_move - intercept_step * held;

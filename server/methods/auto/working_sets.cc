@@ -8,6 +8,7 @@
 #include "server/methods/auto/auto_method.h"
 #include "server/methods/auto/column_subset.h"
 #include "server/methods/auto/curvature_plan.h"
+#include "server/methods/auto/diagnosis.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/start.h"
 
@@ -18,10 +19,12 @@ using Status = v1::JobStatus;
 
 // The sets that may fail to gain anything before all columns are taken.
 constexpr int kPatience = 3;
+// A set with a smaller share of new columns is taken for the last, and solved to the tolerance.
+constexpr double kLeastLack = 0.01;
 
 struct Choice {
-  std::vector<uint32_t> columns;
-  size_t missed = 0;  // The columns whose weights are 0 but should not be.
+  std::vector<uint32_t> columns;  // None if it would be over half of them.
+  size_t missed = 0;              // The columns whose weights are 0 but should not be.
 };
 
 // Takes the columns in use, and then those whose slopes come nearest to outweighing their penalty.
@@ -34,15 +37,18 @@ Choice ChooseColumns(const Objective& objective, std::span<const double> point,
   ForIndices(context.pool, 0, shape.features, [&](size_t j) {
     double room = INFINITY;
     for (size_t i = j * shape.outputs; i < (j + 1) * shape.outputs; ++i) {
-      const double slope = point[shape.outputs + i] == 0 ? at.gradient()[shape.outputs + i] : INFINITY;
+      const double slope =
+          point[shape.outputs + i] == 0 ? at.gradient()[shape.outputs + i] : INFINITY;
       room = std::min(room, penalties.l1(i) - std::abs(slope));
     }
     distances[j] = static_cast<float>(room / std::sqrt(objective.frame().spreads[j] + 1e-300));
   });
   const size_t used = std::ranges::count(distances, -INFINITY);
   const size_t wanted = std::ranges::count_if(distances, [](float d) { return d < 0; });
-  // An optimum needs no more weights than there are rows.
-  const size_t most = std::max<size_t>(2 * used, context.data.totals.rows());
+  // Far from the optimum most columns look useful. But it needs no more of them than there are
+  // rows.
+  const size_t most =
+      std::max(2 * used, std::min<size_t>(context.data.totals.rows(), shape.features / 4));
   const size_t size = std::min(wanted + wanted / 4, most) + 100;
   Choice choice{.missed = wanted - used};
   if (2 * size > shape.features) return choice;
@@ -62,7 +68,8 @@ Choice ChooseColumns(const Objective& objective, std::span<const double> point,
 struct Part {
   Part(const MethodContext& whole, std::vector<uint32_t> columns, std::span<const double> start,
        const v1::Method& options)
-      : subset(whole, std::move(columns), start), method(MakeAutoMethod(options, subset.context())) {}
+      : subset(whole, std::move(columns), start),
+        method(MakeAutoMethod(options, subset.context())) {}
 
   bool is_whole() const { return subset.columns().empty(); }
 
@@ -85,21 +92,22 @@ class WorkingSets final : public Method {
     ASSIGN_OR_RETURN(const Evaluation at, EndPart(/*must_prove=*/false));
     if (!standing_.IsCertified()) return BeginPart(at);
     progress_.stop_reason = Status::TOLERANCE;
+    progress_.needs_exact_values |=
+        RoundingMatters(*objective_, *point_, at, standing_.Required(at.value));
     return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<double>> Finish() override {
     if (!objective_) RETURN_IF_ERROR(Begin());
-    if (part_->is_whole()) {
+    if (part_ && part_->is_whole()) {
       ASSIGN_OR_RETURN(std::vector point, part_->method->Finish());
       Report();
       return point;
     }
-    if (progress_.stop_reason == kRunning) {
-      RETURN_IF_ERROR(EndPart(/*must_prove=*/true).status());
-      progress_.stop_reason = standing_.IsCertified() ? Status::TOLERANCE : Status::STALLED;
-    }
-    return *point_;
+    if (progress_.stop_reason == kRunning) RETURN_IF_ERROR(CutShort());
+    const std::scoped_lock lock(mutex_);
+    part_.reset();
+    return standing_.Point();
   }
 
   void Serialize(AnyArchive any) override {
@@ -115,7 +123,7 @@ class WorkingSets final : public Method {
     std::unique_lock lock(mutex_);
     const std::shared_ptr part = part_;
     lock.unlock();
-    return part ? part->subset.Widen(part->method->Average()) : FirstIterate(context_);
+    return part ? part->subset.Widen(part->method->Average()) : standing_.Point();
   }
 
  private:
@@ -142,6 +150,7 @@ class WorkingSets final : public Method {
     if (objective_->frame().needs_tolerance || std::isinf(at.value)) return Adopt({}, options_);
     standing_.SetScale(at.value);
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at));
+    Report(at.value);
     return BeginPart(at);
   }
 
@@ -161,7 +170,7 @@ class WorkingSets final : public Method {
   bool IsPartSpent() {
     constexpr size_t kWindow = 3;
     if (part_->method->progress().stop_reason != kRunning) return true;
-    if (lack_ < 0.01 || !part_->method->progress().objective) return false;
+    if (lack_ < kLeastLack || !part_->method->progress().objective) return false;
     const double value = values_.emplace_back(*progress_.objective);
     if (values_.size() <= kWindow + 1) return false;
     return values_[values_.size() - 1 - kWindow] - value <= 0.01 * (values_[0] - value);
@@ -188,6 +197,21 @@ class WorkingSets final : public Method {
     progress_.needs_exact_values = part_->method->progress().needs_exact_values;
     Report(at.value);
     return at;
+  }
+
+  // A part's first steps, on a sample of the rows, may have led uphill.
+  absl::Status CutShort() {
+    const SharedPoint start = point_;
+    const double first_value = standing_.value();
+    ASSIGN_OR_RETURN(const Evaluation at, EndPart(/*must_prove=*/true));
+    const bool uphill = !(at.value <= first_value);
+    if (uphill) {
+      standing_.Show(*objective_, start);
+      Report(first_value);
+    }
+    progress_.stop_reason =
+        !uphill && standing_.IsCertified() ? Status::TOLERANCE : Status::STALLED;
+    return absl::OkStatus();
   }
 
   void Report() {
@@ -217,7 +241,7 @@ class WorkingSets final : public Method {
   uint64_t ended_steps_ = 0;
   int idle_parts_ = 0;
   v1::Method part_options_;
-  double lack_ = 0;  // The share of the part's columns that the one before it missed.
+  double lack_ = 0;             // The share of the part's columns that the one before it missed.
   std::vector<double> values_;  // Of F, in the present part.
 
   mutable std::mutex mutex_;  // For changing the next, and for reading it on other threads.
