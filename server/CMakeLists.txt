@@ -45,6 +45,7 @@ talweg_library(server_core
     methods/auto/line_search.cc
     methods/auto/lower_bound.cc
     methods/auto/metric_keeper.cc
+    methods/auto/newton_steps.cc
     methods/auto/stall_rules.cc
     methods/auto/standing.cc
     methods/auto/working_sets.cc

@@ -85,6 +85,7 @@ bool JobShards::IsLight(const Dispatch& dispatch) const {
   constexpr double kLightNumbers = 50'000;
   if (!binding_ || !dispatch.task) return false;
   const internal::Task& task = *dispatch.task;
+  if (!task.columns().empty()) return false;  // It may have to copy the rows.
   if (!task.has_batch() && (!task.has_sweep() || task.sweep().has_curvature())) return false;
   const std::unique_lock lock(rows_mutex_, std::try_to_lock);
   if (!lock) return false;
@@ -314,7 +315,8 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
 
   const std::scoped_lock lock(rows_mutex_);
   ThreadPool& lanes_pool = width.shares_lanes ? pool_ : one_thread_;
-  if (!columns.empty() && !(narrowed_ && narrowed_->IsFor(columns))) {
+  if (narrowed_ && !narrowed_->IsFor(columns)) narrowed_.reset();
+  if (!narrowed_ && !columns.empty()) {
     narrowed_.emplace(*binding_, columns, resources_.ScratchKeeper());
   }
   const Binding& binding = columns.empty() ? *binding_ : narrowed_->binding();

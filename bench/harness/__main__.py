@@ -163,10 +163,8 @@ class Benchmark:
         def work(entry: Entry) -> T:
             return measure(self._settings, entry.set_name, entry.build(self._settings))
 
-        results = []
-        for entry in self._selected(catalog.LOGISTIC):
-            results += self._measure(f"{kind}/{entry.set_name}", partial(work, entry))
-        return results
+        entries = self._selected(catalog.LOGISTIC)
+        return self._measure_all(kind, {entry.set_name: partial(work, entry) for entry in entries})
 
     def _sgd(self) -> None:
         if loads := self._each_set("load", sgd.measure_load):
@@ -177,19 +175,13 @@ class Benchmark:
             print(sgd_report.rate_table(rates), flush=True)
 
     def _path(self) -> None:
-        comparisons = []
-        for name in self._settings.sets:
-            work = partial(path.measure, self._settings, name)
-            comparisons += self._measure(f"path/{name}", work)
-        if comparisons:
+        cases = {name: partial(path.measure, self._settings, name) for name in self._settings.sets}
+        if comparisons := self._measure_all("path", cases):
             print(path.table(comparisons), flush=True)
 
     def _tables(self) -> None:
-        results = []
-        for table in TABLES:
-            work = partial(tables.measure, self._settings, table)
-            results += self._measure(f"table/{table.name}", work)
-        if results:
+        cases = {table.name: partial(tables.measure, self._settings, table) for table in TABLES}
+        if results := self._measure_all("table", cases):
             print(tables.tables(results), flush=True)
 
     def _curves(self) -> None:
@@ -204,11 +196,9 @@ class Benchmark:
 
     def _python(self) -> None:
         estimators.install()
-        fits = []
-        for name in self._settings.sets:
-            work = partial(estimators.measure_large, self._settings, name)
-            fits += self._measure(f"python/{name}", work)
-        if fits:
+        fit = partial(estimators.measure_large, self._settings)
+        cases = {name: partial(fit, name) for name in self._settings.sets}
+        if fits := self._measure_all("python", cases):
             print(estimators.large_table(fits), flush=True)
         for calls in self._measure("python/calls", estimators.measure_calls):
             print(estimators.call_table(calls), flush=True)

@@ -95,8 +95,8 @@ LOSSES = (
     Entry("least-squares", "dense", "squared", ("cholesky",)),
     Entry("lasso", "text", "squared", COORDINATES, l1=True),
     Entry("lasso", "dense", "squared", COORDINATES, l1=True),
-    Entry("huber", "text", "huber", ()),
-    Entry("huber", "dense", "huber", ()),
+    Entry("huber", "text", "huber", ("SciPy",)),
+    Entry("huber", "dense", "huber", ("SciPy",)),
     Entry("median", "text", "median", DUAL),
     Entry("median", "dense", "median", DUAL),
     Entry("poisson", "text", "poisson", PRIMAL),
@@ -109,5 +109,5 @@ CONSTRAINED = (
     Entry("l1-ball", "dense", "logistic", ("Cyanure",), constraint="l1-ball"),
     Entry("simplex", "dense", "squared", (), constraint="simplex"),
     # CVXPY needs two exponential cones a row, which keeps this one small.
-    Entry("box", "dense", "logistic", (), constraint="box", share=0.01),
+    Entry("box", "dense", "logistic", ("SciPy",), constraint="box", share=0.01),
 )

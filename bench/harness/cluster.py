@@ -51,10 +51,11 @@ def cpu_seconds(process: Process) -> float:
 
 
 class Cluster:
-    """A server, and workers of one thread each, with TLS."""
+    """A server, and workers of one thread each."""
 
-    def __init__(self, programs: Path, folder: Path, cleanup: ExitStack, sites: Sites) -> None:
+    def __init__(self, programs: Path, folder: Path, cleanup: ExitStack, sites: Sites, tls: bool) -> None:
         self.programs, self.folder, self.cleanup, self.sites = programs, folder, cleanup, sites
+        self.tls = tls
         self.started_workers = 0
         self.server = self.start_server()
         self.workers: list[Process] = []
@@ -67,7 +68,13 @@ class Cluster:
 
     def start_server(self) -> Process:
         flags: Words = ["--listen", self.sites.server_address, "--state-dir", self.folder]
-        return self.start(self.sites.near_server, "talweg-server", *flags)
+        return self.start(self.sites.near_server, "talweg-server", *flags, *([] if self.tls else ["--insecure"]))
+
+    def dial(self, role: str) -> list[str]:
+        """The flags with which a client or a worker reaches the server."""
+        address = self.sites.worker_address if role == "worker" else self.sites.server_address
+        credentials = ["--credentials", str(self.folder / f"{role}.credentials")]
+        return ["--server", address, *(credentials if self.tls else ["--insecure"])]
 
     def start_worker(self, *flags: str | Path) -> Process:
         """It has an empty cache, as on a new machine."""
@@ -75,8 +82,7 @@ class Cluster:
         return self.start(
             self.sites.near_workers,
             "talweg-worker",
-            *("--server", self.sites.worker_address, "--threads", "1", *flags),
-            *("--credentials", self.folder / "worker.credentials"),
+            *(*self.dial("worker"), "--threads", "1", *flags),
             *("--state-dir", self.folder / f"worker-{self.started_workers}"),
         )
 
@@ -86,8 +92,7 @@ class Cluster:
 
     def run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         words = [*self.sites.near_server, self.programs / "talweg", *command, "--json"]
-        words += ["--server", self.sites.server_address]
-        words += ["--credentials", self.folder / "client.credentials"]
+        words += self.dial("client")
         return subprocess.run(words, capture_output=True, text=True, check=False)
 
     def ask(self, *command: str | Path) -> Any:
@@ -107,6 +112,6 @@ class Cluster:
 
 
 @contextmanager
-def new_cluster(programs: Path, parent: Path, sites: Sites | None = None) -> Iterator[Cluster]:
+def new_cluster(programs: Path, parent: Path, sites: Sites | None = None, tls: bool = True) -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory(dir=parent) as folder, ExitStack() as cleanup:
-        yield Cluster(programs, Path(folder), cleanup, sites or loopback())
+        yield Cluster(programs, Path(folder), cleanup, sites or loopback(), tls)

@@ -94,25 +94,32 @@ class Runner:
         return attempt.objective is not None and self._optimum.error(attempt.objective) <= TARGET
 
     def climb(self, peer: Peer, known_rung: int | None, cap: float) -> Attempt:
-        """Tightens until the peer succeeds, stalls or meets the cap.
+        """Tightens until the peer succeeds or stalls, or no rung is left that it could finish.
 
-        `known_rung` is where an earlier run ended, having ruled out the looser ones.
+        `known_rung` is where an earlier run succeeded, having ruled out the looser ones.
         """
         ruled_out = (LOOSEST_RUNG if known_rung is None else known_rung) - 1
+        too_slow: Attempt | None = None
         misses: list[Attempt] = []
         attempt = self.attempt(peer, known_rung or 0, cap)
         while not self.solved(attempt):
-            if (
+            if attempt.killed:
+                too_slow, rung = attempt, ruled_out + 1
+            elif (
                 attempt.objective is None
                 or attempt.rung >= TIGHTEST_RUNG
                 or stalled(misses, attempt)
             ):
                 return attempt
-            misses.append(attempt)
-            ruled_out = attempt.rung
-            # Assume that the error falls as the tolerance squared: by a decade a rung.
-            decades = math.log10(min(self._optimum.error(attempt.objective), 1) / TARGET)
-            attempt = self.attempt(peer, attempt.rung + max(1, int(decades)), cap)
+            else:
+                misses.append(attempt)
+                ruled_out = attempt.rung
+                # Assume that the error falls as the tolerance squared: by a decade a rung.
+                decades = math.log10(min(self._optimum.error(attempt.objective), 1) / TARGET)
+                rung = attempt.rung + max(1, int(decades))
+            if too_slow and ruled_out + 1 >= too_slow.rung:
+                return too_slow
+            attempt = self.attempt(peer, min(rung, too_slow.rung - 1) if too_slow else rung, cap)
         # Some solvers beat that rule, so the rungs that were skipped get their chance.
         while attempt.rung - 1 > ruled_out:
             looser = self.attempt(peer, attempt.rung - 1, cap)

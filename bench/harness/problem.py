@@ -59,10 +59,10 @@ class Problem:
         w = self._feasible(np.asarray(weights, np.float64).reshape(-1, self.data.width))
         z = self.data.x @ (w.T if self.loss == "softmax" else w.ravel())
         with np.errstate(all="ignore"):
-            value = self._losses(z).mean() + self.l2 / 2 * (w * w).sum() + self.l1 * abs(w).sum()
+            value = self.losses(z).mean() + self.l2 / 2 * (w * w).sum() + self.l1 * abs(w).sum()
         return float(value) if np.isfinite(value) else float("inf")
 
-    def _losses(self, z: Array) -> Array:
+    def losses(self, z: Array) -> Array:
         y = self.data.y
         match self.loss:
             case "logistic":

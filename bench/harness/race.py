@@ -160,7 +160,7 @@ class Race:
     def _climb(self, peer: Peer, earlier: Record | None) -> Record:
         leaders = [r.attempt.seconds + r.convert_seconds for r in self._finishers()]
         cap = min([self._cap, *(CAP_FACTOR * seconds + CAP_SLACK_SECONDS for seconds in leaders)])
-        known_rung = earlier.attempt.rung if earlier else None
+        known_rung = earlier.attempt.rung if earlier and earlier.succeeded else None
         climb = timed(lambda: self._runner.climb(peer, known_rung, cap))
         record = Record(
             attempt=climb.value,

@@ -1,14 +1,12 @@
 """The cost of loading a set, and of one pass of SGD over it."""
 
-import shutil
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from sklearn.linear_model import SGDClassifier
 
-from . import talweg
+from . import processes, talweg
 from .peers.peer import PRECISIONS, Matrix
 from .problem import Problem
 from .readers import read_seconds
@@ -24,7 +22,7 @@ class Load:
     name: str
     seconds: float
     liblinear_seconds: float | None  # None without LIBLINEAR's program.
-    peak_bytes: int | None  # None without GNU time.
+    peak_bytes: int
     budget_bytes: int
     reused: bool
 
@@ -42,19 +40,14 @@ class Pass:
 
 def measure_load(settings: Settings, name: str, problem: Problem) -> Load:
     """Both figures come from a whole run with default flags."""
-    # A child of this process would count the rows that it inherits into its own peak.
-    gnu_time = shutil.which("time")
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
-        launcher = [gnu_time, "--quiet", "-f", "%M", "-o", peak_kib.name] if gnu_time else []
-        summary = talweg.train(settings, problem, launcher=launcher).summary
-        peak = int(peak_kib.read()) * 1024 if gnu_time else None
+    run, summary = processes.train(settings, problem.data.path, *problem.flags())
     a_feature = 64 + 8 * VECTORS_A_THREAD * settings.threads
     data = problem.data
     budget = 8 * data.x.nnz + 24 * data.rows + a_feature * summary["features"] + 100_000_000
     store = Store(settings, problem)
     reused = settings.reuse_peers and store.get("reader: liblinear") is not None
     liblinear = read_seconds(settings, store, data.path, "liblinear")
-    return Load(name, summary["load_seconds"], liblinear, peak, budget, reused)
+    return Load(name, summary["load_seconds"], liblinear, run.peak_bytes, budget, reused)
 
 
 def classifier_pass(problem: Problem, precision: str, average: bool) -> tuple[float, float]:

@@ -16,9 +16,8 @@ def load_table(loads: Sequence[Load]) -> str:
             row += [seconds(theirs) + "\\*" * load.reused, times(theirs / load.seconds)]
         else:
             row += ["needs liblinear-train", ""]
-        peak = load.peak_bytes
-        row += [f"{peak / 1e6:.0f}" if peak else "needs GNU time", f"{load.budget_bytes / 1e6:.0f}"]
-        rows.append([*row, f"{peak / load.budget_bytes:.0%}" if peak else ""])
+        row += [f"{load.peak_bytes / 1e6:.0f}", f"{load.budget_bytes / 1e6:.0f}"]
+        rows.append([*row, f"{load.peak_bytes / load.budget_bytes:.0%}"])
     return table("Loading and peak memory", header, rows)
 
 

@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from .generators import Array
 from .table_catalog import Table
+from .timing import best_timed
 
 TOLERANCES = [10.0**-power for power in range(2, 10)]
 # liblinear's is on another scale.
@@ -132,15 +134,12 @@ def objective(task: Task, rows: Rows, model: Any) -> float:
 def main(task: Task) -> None:
     warnings.simplefilter("ignore")
     print(json.dumps({"began": time.time()}), flush=True)
-    start = time.perf_counter()
-    rows = read(task)
-    reading = time.perf_counter() - start
+    rows = best_timed(partial(read, task))
     previous = float("inf")
     for tolerance in DUAL_TOLERANCES if task.solver == "liblinear" else TOLERANCES:
-        print(json.dumps({"began": time.time() - reading}), flush=True)
-        start = time.perf_counter()
-        model = fit(task, rows, tolerance)
-        attempt = Attempt(reading + time.perf_counter() - start, objective(task, rows, model))
+        print(json.dumps({"began": time.time() - rows.seconds}), flush=True)
+        model = best_timed(partial(fit, task, rows.value, tolerance))
+        attempt = Attempt(rows.seconds + model.seconds, objective(task, rows.value, model.value))
         print(json.dumps(asdict(attempt)), flush=True)
         # On a small table it goes on until it settles, to show whether talweg found the optimum.
         settled = task.table.generated or attempt.objective >= previous * (1 - 1e-5)

@@ -90,8 +90,9 @@ def over(peer: PeerRun) -> str:
 
 
 def summary_row(result: Comparison) -> list[str]:
-    fastest = min(result.peers, key=lambda peer: peer.seconds or peer.at_least)
-    leanest = min(peer.peak_bytes for peer in result.peers)
+    started = [peer for peer in result.peers if peer.seconds or peer.at_least] or result.peers
+    fastest = min(started, key=lambda peer: peer.seconds or peer.at_least)
+    leanest = min(peer.peak_bytes for peer in started)
     lowest = min(
         (peer.objective for peer in result.peers if peer.objective and peer.seconds), default=None
     )

@@ -64,10 +64,9 @@ def train(
     settings: Settings,
     problem: Problem,
     *flags: str,
-    launcher: Sequence[str] = (),
     timeout: float = TIMEOUT_SECONDS,
 ) -> Training:
-    """Runs `talweg train` on the embedded cluster, under `launcher` if there is one."""
+    """Runs `talweg train` on the embedded cluster."""
     program = str(settings.talweg / "talweg")
     command = [program, "train", str(problem.data.path), *problem.flags(), *flags, "--json"]
     shown_command = shlex.join([*command, "-o", "model"])
@@ -75,7 +74,7 @@ def train(
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
         start = time.perf_counter()
-        summary = run_json([*launcher, *command, "-o", model], timeout)
+        summary = run_json([*command, "-o", model], timeout)
         wall_seconds = time.perf_counter() - start
         shown = run_json([program, "show", model, "--json"])
     weights = np.zeros((len(shown["weights"]), problem.data.width))

@@ -48,6 +48,10 @@ def with_repeat(first: T, again: Callable[[], T], seconds: Callable[[T], float])
         return first
 
 
+def best_timed(work: Callable[[], Any]) -> Timed:
+    return with_repeat(timed(work), lambda: timed(work), lambda run: run.seconds)
+
+
 def in_child(
     work: Callable[[], Any],
     cap: float,

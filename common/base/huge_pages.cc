@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "common/base/allocator.h"
+
 // The sanitizers bring their own.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
@@ -16,9 +18,11 @@ void* operator new(size_t bytes) {
   constexpr size_t kHugePage = 2 << 20;
   auto* const memory = static_cast<char*>(std::malloc(bytes));
   if (memory == nullptr) throw std::bad_alloc();
-  if (bytes >= kLongList) {
-    // It asks for the page after the list too: once malloc has written there, it is too late.
-    const size_t lead = reinterpret_cast<uintptr_t>(memory) % kHugePage;
+  const size_t lead = reinterpret_cast<uintptr_t>(memory) % kHugePage;
+  if (bytes >= talweg::kMappedBytes) {
+    madvise(memory - lead + kHugePage, ((lead + bytes) / kHugePage - 1) * kHugePage, MADV_HUGEPAGE);
+  } else if (bytes >= kLongList) {
+    // Around it lies more of the heap. Once malloc has written to the next page, it is too late.
     madvise(memory - lead, ((lead + bytes) / kHugePage + 2) * kHugePage, MADV_HUGEPAGE);
   }
   return memory;

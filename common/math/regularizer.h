@@ -74,6 +74,10 @@ class Regularizer {
   bool is_constrained() const { return has_budget() || boxed_; }
   // True if g is l2/2 |w|^2 and nothing else.
   bool is_smooth() const { return l1_ == 0 && !is_constrained(); }
+  // True if it is that, and not 0.
+  bool is_ridge() const { return is_smooth() && l2_ > 0; }
+  // True if a penalty or a bounded set keeps the weights from growing for ever.
+  bool holds_weights() const { return l1_ + l2_ > 0 || std::isfinite(MaxNorm()); }
   // The radius of X if it is an L2 ball, else infinity.
   double l2_radius() const;
   // True if decay and the proximal map only ever multiply w by a number.

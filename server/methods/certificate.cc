@@ -31,7 +31,7 @@ PenaltyGap PenaltyPart(const Objective& objective, std::span<const double> point
   const std::span w = point.subspan(outputs);
   const std::span gradient = at.gradient().subspan(outputs);
   const Penalties penalties = regularizer.penalties();
-  if (!tolerant && regularizer.is_smooth() && regularizer.l2() > 0) {
+  if (!tolerant && regularizer.is_ridge()) {
     const auto square = [=](size_t i) { return gradient[i] * gradient[i] / penalties.l2(i); };
     return {SumTerms(context.pool, 0, w.size(), square) / 2, 1};
   }

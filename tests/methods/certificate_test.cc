@@ -1,6 +1,7 @@
 // The parts of the proof that a finished job does not show.
 #include <numeric>
 
+#include "server/methods/auto/dual_ascent.h"
 #include "server/methods/balance.h"
 #include "server/methods/objective.h"
 #include "tests/methods/bound_rows.h"
@@ -45,9 +46,12 @@ TEST(BalanceTest, SlopesOfManyOrderedClassesSumToZero) {
 }
 
 TEST(GapTest, EveryStepShowsATrueGapThatFallsWithoutRoundsOfItsOwn) {
-  // With nine shards the L2 penalty gets Newton steps too, and with three a dual ascent.
+  // With many shards the L2 penalty gets Newton steps too, and with three a dual ascent.
   const std::vector<std::pair<std::string, uint32_t>> cases = {
-      {"l2: 1e-3", 9}, {"l2: 1e-3", 3}, {"l1: 1e-3", 3}, {"l1: 1e-3 no_intercept: true", 3}};
+      {"l2: 1e-3", DualAscent::kMostShards + 1},
+      {"l2: 1e-3", 3},
+      {"l1: 1e-3", 3},
+      {"l1: 1e-3 no_intercept: true", 3}};
   for (const auto& [text, shards] : cases) {
     SCOPED_TRACE(text);
     const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC } " + text);

@@ -102,7 +102,7 @@ TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
   const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003");
   const Table table = Texts(problem.loss(), /*extras=*/false);
   v1::JobSpec many_shards = Job(table, problem, "tolerance: 1e-7");
-  many_shards.set_shards(9);  // Too many for an ascent.
+  many_shards.set_shards(DualAscent::kMostShards + 1);
   const double least = Objective(table, problem, PointOf(Must(cluster.Train(many_shards)), table));
   for (const double tolerance : {1e-2, 1e-4, 1e-7}) {
     const v1::Model model =
@@ -177,7 +177,7 @@ TEST(WideJobTest, EmptyRowsDoNotUpsetTheSteps) {
   const v1::JobStatus status = Must(TestCluster().Train(Job(table, problem))).status();
   EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
   v1::JobSpec newton = Job(table, problem);
-  newton.set_shards(9);
+  newton.set_shards(DualAscent::kMostShards + 1);
   EXPECT_LT(status.rounds(), Must(TestCluster().Train(newton)).status().rounds());
 }
 

@@ -23,6 +23,7 @@ class WatchedRounds final : public Rounds {
   void Start(std::shared_ptr<const internal::Task> task,
              std::vector<internal::ShardInput> inputs) override {
     (task->columns().empty() ? whole : narrow) += 1;
+    whole_in_a_row = task->columns().empty() ? whole_in_a_row + 1 : 0;
     rounds_.Start(std::move(task), std::move(inputs));
   }
   absl::StatusOr<RoundResult> Finish() override { return rounds_.Finish(); }
@@ -30,6 +31,7 @@ class WatchedRounds final : public Rounds {
 
   int whole = 0;
   int narrow = 0;
+  int whole_in_a_row = 0;  // At the end.
 
  private:
   Rounds& rounds_;
@@ -135,6 +137,8 @@ TEST(WorkingSetsTest, FewRoundsHaveAllColumnsUnlessMostWeightsAreInUse) {
   Fit most(table, ProblemFrom("loss { kind: LOGISTIC } l1: 1e-6 l2: 0.1"), 1e-6);
   EXPECT_EQ(most.Run().stop_reason, v1::JobStatus::TOLERANCE);
   EXPECT_LT(std::ranges::count(most.point, 0.0), 300);
+  EXPECT_GT(most.rounds.whole_in_a_row, 4);
+  EXPECT_LE(few.rounds.whole_in_a_row, 3);
 
   Fit again(table, sparse, 1e-4, few.point);
   EXPECT_EQ(again.Run().stop_reason, v1::JobStatus::TOLERANCE);

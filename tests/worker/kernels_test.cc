@@ -171,7 +171,7 @@ TEST(KernelsTest, ProbesAndStepsOfSingleRowsEqualPlainLoops) {
         sums[2] += x * columns[j].factor();
         moves[j] -= changes[i] * x * columns[j].step;
       }
-      ASSERT_LT(Difference({probes[i].score, probes[i].reach, probes[i].factor}, sums), 1e-4);
+      ASSERT_LT(Difference(Vector{probes[i].score, probes[i].reach, probes[i].factor}, sums), 1e-4);
     }
     for (size_t j = 0; j < rows.width; ++j) {
       ASSERT_NEAR(moved[j].weight - columns[j].weight, moves[j], 1e-4);

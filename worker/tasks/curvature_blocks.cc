@@ -127,7 +127,7 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
   double* row = &panel[panel.size() - stride];
   const double root = std::sqrt(weight);
   for (const Entry& entry : entries) row[entry.index] = root * entry.value;
-  if (panel.size() == kPanelRows * stride) Flush(block);
+  if (panel.size() == PanelRows(order_) * stride) Flush(block);
 }
 
 void CurvatureBlocks::AddWaitingCells() {

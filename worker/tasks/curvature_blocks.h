@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace talweg {
 // Sums the dense blocks of the Hessian that a Curvature message asks for, from sampled rows.
 class CurvatureBlocks {
  public:
-  static constexpr size_t kPanelRows = 192;
+  // The dense rows that are added to a matrix at a time.
+  static size_t PanelRows(size_t order) { return std::min<size_t>(PaddedOrder(order), 192); }
 
   CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
                   internal::Sum& sum);

@@ -13,8 +13,10 @@ namespace {
 
 // Their lists grow by doubling, and one may be copied.
 size_t Panels(const internal::Sweep& sweep, size_t outputs) {
-  return CurvatureBlocks::kPanelRows * (2 * BlockCount(sweep.curvature(), outputs) + 1) *
-         PaddedOrder(BlockOrder(sweep.curvature(), outputs));
+  if (!sweep.has_curvature()) return 0;
+  const size_t order = BlockOrder(sweep.curvature(), outputs);
+  return (2 * BlockCount(sweep.curvature(), outputs) + 1) * CurvatureBlocks::PanelRows(order) *
+         PaddedOrder(order);
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
           (binding_.loss->couples_outputs() ? 1.0 : 0) * shape.outputs * shape.outputs;
     lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
     shard = padded;
-    thread += vectors * padded + std::min<double>(blocks, Panels(sweep, shape.outputs));
+    thread += vectors * padded + Panels(sweep, shape.outputs);
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
     sum = shard = point;
@@ -53,6 +55,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();
     sum = 2.0 * width;
+    thread += std::min(sum, rows.largest_block_bytes() / 2.0);  // The sums of a dense tile.
     lanes = CountLanes(rows, 1, 2 * width);
   } else if (task_.has_batch() && task_.batch().point().empty()) {
     shard = batch_row * std::max(input.rows_size(), input.next_rows_size());

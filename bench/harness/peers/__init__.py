@@ -16,6 +16,7 @@ MODULES = (
     "skglm",
     "vowpal_wabbit",
     "cvxpy",
+    "scipy",
 )
 
 

@@ -5,12 +5,10 @@
 #include "server/methods/auto/diagnosis.h"
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/kinks.h"
-#include "server/methods/auto/line_search.h"
-#include "server/methods/auto/metric_keeper.h"
+#include "server/methods/auto/newton_steps.h"
 #include "server/methods/auto/primal_dual.h"
 #include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
-#include "server/methods/chunks.h"
 #include "server/methods/start.h"
 
 namespace talweg {
@@ -20,15 +18,15 @@ using Status = v1::JobStatus;
 
 constexpr uint64_t kAscentStepsPerProof = 16;
 
-// The work goes in stages, each with its own sample and smoothing, and so its own smooth objective.
+// Chooses the kind of steps, and when to change it. Newton steps go in stages, each with its own
+// sample and smoothing, and so its own smooth objective.
 class AutoMethod final : public Method {
  public:
   AutoMethod(const v1::Method& options, const MethodContext& context)
       : options_(WithAutoDefaults(options)),
         context_(context),
         kinks_(context),
-        keeper_(context),
-        finder_(context),
+        newton_(context),
         standing_(context, options_.tolerance()) {}
 
   absl::Status Step() override {
@@ -64,19 +62,17 @@ class AutoMethod final : public Method {
   void SerializeState(Archive& archive) {
     SerializeOptional(archive, objective_, [this] { objective_.emplace(context_); });
     if (!objective_) return;
-    finder_.Serialize(archive, *objective_);
+    newton_.Serialize(archive, *objective_);
     standing_.Serialize(archive, *objective_);
     SerializeOptional(archive, primal_dual_, [this] { primal_dual_.emplace(*objective_); });
     SerializeOptional(archive, ascent_, [this] { ascent_.emplace(*objective_); });
-    archive(kinks_, keeper_, progress_, point_, at_, stride_, fallback_, first_value_,
-            first_smoothed_value_, needs_metric_, boost_, rounding_checked_, stage_steps_, stalls_);
+    archive(kinks_, progress_, point_, at_, stride_, fallback_, first_value_, needs_metric_,
+            rounding_checked_, stage_steps_, stalls_);
   }
 
   // Without a penalty or a bounded set, primal-dual steps would never come to a proof.
   bool AllowsPrimalDual() const {
-    const Regularizer& regularizer = context_.binding.regularizer;
-    return kinks_.may_anchor() &&
-           (regularizer.l1() + regularizer.l2() > 0 || std::isfinite(regularizer.MaxNorm()));
+    return kinks_.may_anchor() && context_.binding.regularizer.holds_weights();
   }
 
   // A linear programme has only the curvature of the few rows at their kinks. Newton steps pay if
@@ -86,12 +82,13 @@ class AutoMethod final : public Method {
     const bool linear = regularizer.l2() == 0 && std::isinf(regularizer.l2_radius());
     const bool wide = context_.binding.shape.features >= context_.data.totals.rows();
     return AllowsPrimalDual() && linear &&
-           (!keeper_.plan().is_complete() || (wide && !standing_.polishes()));
+           (!newton_.keeper().plan().is_complete() || (wide && !standing_.polishes()));
   }
 
   absl::Status Begin() {
     const bool newton = !PrefersPrimalDual();
-    const size_t shiftable = newton ? keeper_.plan().columns() : context_.binding.shape.features;
+    const size_t shiftable =
+        newton ? newton_.keeper().plan().columns() : context_.binding.shape.features;
     ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, shiftable, newton));
     RETURN_IF_ERROR(CheckTinyColumns(context_, frame));
     kinks_.SuitWideData(context_, frame);
@@ -117,8 +114,7 @@ class AutoMethod final : public Method {
     if (ascent_) ascent_->Start(*point_, glance);
     if (stride_ > 1 || ascent_) fallback_ = point_;
     first_value_ = glance.value;
-    first_smoothed_value_ = glance.smoothed_value;
-    keeper_.NoteCurvature(glance);
+    newton_.Start(glance);
     standing_.Show(*objective_, point_);
     return absl::OkStatus();
   }
@@ -131,24 +127,20 @@ class AutoMethod final : public Method {
     return objective_->Evaluate(point, kinks_.smoothing(), std::move(request));
   }
 
-  internal::Sweep Request(bool with_curvature) const {
-    internal::Sweep request;
-    request.set_stride(stride_);
-    request.set_return_slopes(primal_dual_ || (kinks_.is_anchored() && stride_ == 1));
-    if (with_curvature) {
-      *request.mutable_curvature() = keeper_.Request(objective_->frame(), stride_, progress_.steps);
-    }
-    return request;
+  NewtonSteps::Stage stage() const {
+    return {*objective_, kinks_.smoothing(), stride_,
+            primal_dual_ || (kinks_.is_anchored() && stride_ == 1), progress_.steps};
   }
 
   absl::Status BeginStage() {
-    const internal::Sweep request = Request(std::exchange(needs_metric_, true) && !primal_dual_);
-    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, kinks_.smoothing(), request));
+    const bool with_curvature = std::exchange(needs_metric_, true) && !primal_dual_;
+    ASSIGN_OR_RETURN(NewtonSteps::Visit visit, newton_.Evaluate(stage(), point_, with_curvature));
+    const Evaluation& at = visit.at;
     if (fallback_ && point_ != fallback_ && !(at.value <= 2 * first_value_)) {
       point_ = std::exchange(fallback_, nullptr);  // The sample or the ascent has misled.
       stride_ = 1;
       kinks_.Adopt(nullptr);
-      finder_.Forget();
+      newton_.Forget();
       return BeginStage();
     }
     if (std::isinf(at.value)) {
@@ -158,12 +150,12 @@ class AutoMethod final : public Method {
     stage_steps_ = 0;
     stalls_.BeginStage();
     if (primal_dual_) primal_dual_->Start(point_, at);
-    return MoveTo(point_, request, std::move(at));
+    return MoveTo(std::move(visit));
   }
 
-  absl::Status MoveTo(SharedPoint point, const internal::Sweep& request, Evaluation at) {
-    keeper_.Update(*objective_, request, at, finder_);
-    return Accept(std::move(point), std::move(at));
+  absl::Status MoveTo(NewtonSteps::Visit visit) {
+    newton_.Arrive(*objective_, visit);
+    return Accept(std::move(visit.point), std::move(visit.at));
   }
 
   // Makes an evaluated point the current one.
@@ -219,12 +211,12 @@ class AutoMethod final : public Method {
     ++progress_.steps;
     ASSIGN_OR_RETURN(std::optional candidate, primal_dual_->Step());
     if (!candidate) return absl::OkStatus();
-    RETURN_IF_ERROR(MoveTo(std::move(candidate->point), {}, std::move(candidate->at)));
+    RETURN_IF_ERROR(MoveTo({std::move(candidate->point), std::move(candidate->at)}));
     return stalls_.AreCandidatesSpent(standing_) ? Conclude() : absl::OkStatus();
   }
 
   absl::Status Iterate() {
-    Target target = finder_.Find(*point_, at_->gradient(), boost_);
+    Target target = newton_.Find(*point_, *at_);
     const double decrease = -target.slope / 2;
     ++progress_.steps;
     if (stride_ > 1 && (decrease <= SamplingError() || stage_steps_ >= 6)) {
@@ -234,76 +226,33 @@ class AutoMethod final : public Method {
     }
     if (stride_ == 1 && stage_steps_ > 0 && kinks_.IsStageDone(*at_, decrease, Aim()))
       return EndStage();
-    if (stalls_.AreStepsSpent(standing_, *at_, decrease, keeper_.is_accurate())) return Recover();
+    if (stalls_.AreStepsSpent(standing_, *at_, decrease, newton_.keeper().is_accurate()))
+      return Recover();
     if (SharedPoint provable = FindProvablePoint(decrease)) {
-      const internal::Sweep request = Request(false);
-      ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*provable, kinks_.smoothing(), request));
-      if (at.value <= at_->value + Aim())
-        return MoveTo(std::move(provable), request, std::move(at));
+      ASSIGN_OR_RETURN(NewtonSteps::Visit visit,
+                       newton_.Evaluate(stage(), std::move(provable), false));
+      if (visit.at.value <= at_->value + Aim()) return MoveTo(std::move(visit));
     }
-    SharedPoint end = Share(std::move(target.point));
-    if (progress_.steps == 1 && !keeper_.plan().is_complete()) {
-      ASSIGN_OR_RETURN(const double length, ScoutFirstStep(*end, target.slope));
-      if (length < 1) return Search(Between(*point_, *end, length), length * target.slope);
+    if (progress_.steps == 1 && !newton_.keeper().plan().is_complete()) {
+      ASSIGN_OR_RETURN(const Evaluation glance, Glance(target.point));
+      newton_.Scout(*point_, glance, target);
     }
-    return Search(end, target.slope);
+    ASSIGN_OR_RETURN(std::optional visit,
+                     newton_.Search(stage(), *point_, *at_, std::move(target)));
+    if (!visit) return Recover();
+    ++stage_steps_;
+    return MoveTo(*std::move(visit));
   }
 
   // Under an L2 penalty the gap is the gradient's square, which long steps keep stirring up well
   // after F has settled. A mix of the last points may pass where none of them does.
   SharedPoint FindProvablePoint(double decrease) const {
-    const Regularizer& regularizer = context_.binding.regularizer;
-    if (!regularizer.is_smooth() || regularizer.l2() == 0 || at_->slack > 0 || stride_ > 1 ||
+    if (!context_.binding.regularizer.is_ridge() || at_->slack > 0 || stride_ > 1 ||
         stage_steps_ < 8 || progress_.steps % 2 == 0 || decrease > 0.05 * Aim() ||
         standing_.estimate() > 50 * Aim() || standing_.estimate() <= Aim()) {
       return nullptr;
     }
-    std::vector<double> point = *point_;
-    const double left = finder_.history().ShortenGradient(at_->gradient(), point);
-    return left * standing_.estimate() <= 0.95 * Aim() ? Share(std::move(point)) : nullptr;
-  }
-
-  // With no history yet, the metric misses most correlations and its step may be far too long.
-  // A parabola through two glances tells, for less than a failed sweep.
-  absl::StatusOr<double> ScoutFirstStep(std::span<const double> end, double slope) const {
-    ASSIGN_OR_RETURN(const Evaluation at_end, Glance(end));
-    const double length = -slope / (2 * (at_end.smoothed_value - first_smoothed_value_ - slope));
-    return length > 0 && length < 0.6 ? std::max(length, 0.1) : 1;
-  }
-
-  absl::Status Search(const SharedPoint& end, double first_slope) {
-    const bool refresh = keeper_.WantsNew(*at_, -first_slope / 2);
-    SharedPoint point;
-    internal::Sweep request;
-    Evaluation at;
-    double slope = 0;
-    const auto evaluate = [&](double length) -> absl::StatusOr<LinePoint> {
-      point = length == 1 ? end : Between(*point_, *end, length);
-      request = Request(refresh && (length == 1 || keeper_.plan().cost() < 3));
-      at = Evaluation();
-      ASSIGN_OR_RETURN(at, objective_->Evaluate(*point, kinks_.smoothing(), request));
-      slope = finder_.Slope(*point_, *end, at.gradient());
-      return LinePoint{at.smoothed_value, slope};
-    };
-    ASSIGN_OR_RETURN(const std::optional length,
-                     SearchLine({at_->smoothed_value, first_slope}, evaluate));
-    if (!length) return Recover();
-
-    keeper_.NoteStep(*length);
-    // A Newton step that ends steep was too short, as it always is far up an exponential.
-    const bool steep = *length == 1 && slope < 0.3 * first_slope && keeper_.is_accurate();
-    boost_ = steep ? std::min(2 * boost_, 1e6) : 1;
-    finder_.Record(*point_, *point, at_->gradient(), at.gradient());
-    ++stage_steps_;
-    return MoveTo(std::move(point), request, std::move(at));
-  }
-
-  SharedPoint Between(std::span<const double> from, std::span<const double> to,
-                      double share) const {
-    std::vector<double> x(from.size());
-    ForIndices(context_.pool, 0, x.size(),
-               [&](size_t i) { x[i] = from[i] + share * (to[i] - from[i]); });
-    return Share(std::move(x));
+    return newton_.FindShorterGradient(*point_, *at_, 0.95 * Aim() / standing_.estimate());
   }
 
   double Aim() const { return standing_.Aim(at_->value); }
@@ -315,7 +264,7 @@ class AutoMethod final : public Method {
   }
 
   absl::Status EndStage() {
-    boost_ = 1;
+    newton_.EndStage();
     stalls_.EndStage();
     if (stride_ > 1) {
       stride_ /= 4;
@@ -324,7 +273,7 @@ class AutoMethod final : public Method {
         RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
       if (stalls_.AreStagesSpent(standing_, *at_)) return GiveUpNewton();
       const double width = kinks_.smoothing().width;
-      needs_metric_ = keeper_.WantsNew(*at_, 0);
+      needs_metric_ = newton_.keeper().WantsNew(*at_, 0);
       kinks_.Advance(*at_, stage_steps_, Aim());
       needs_metric_ = needs_metric_ || kinks_.smoothing().width != width;
     }
@@ -337,8 +286,7 @@ class AutoMethod final : public Method {
     if (stride_ > 1 || Kinks::NeedsMoreStages(*at_, Aim())) return EndStage();
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
     if (standing_.IsCertified() || stalls_.AreRetriesSpent(standing_)) return GiveUpNewton();
-    boost_ = 1;
-    finder_.Forget();
+    newton_.Forget();
     at_.reset();
     return absl::OkStatus();
   }
@@ -380,7 +328,7 @@ class AutoMethod final : public Method {
       const double required = standing_.Required(value);
       progress_.needs_exact_values =
           RoundingMatters(*objective_, *point_, *at_, required) ||
-          RoundingMayHideDescent(*objective_, *point_, *at_, required, finder_);
+          RoundingMayHideDescent(*objective_, *point_, *at_, required, newton_.finder());
     }
   }
 
@@ -388,8 +336,7 @@ class AutoMethod final : public Method {
   MethodContext context_;
   std::optional<Objective> objective_;
   Kinks kinks_;
-  MetricKeeper keeper_;
-  StepFinder finder_;
+  NewtonSteps newton_;
   std::optional<PrimalDual> primal_dual_;  // If there is one, it takes the steps.
   std::optional<DualAscent> ascent_;       // Likewise.
   Standing standing_;
@@ -401,9 +348,7 @@ class AutoMethod final : public Method {
   uint32_t stride_ = 1;
   SharedPoint fallback_;  // The start, while only samples or an ascent have moved it.
   double first_value_ = 0;
-  double first_smoothed_value_ = 0;
   bool needs_metric_ = true;
-  double boost_ = 1;
   bool rounding_checked_ = false;
   int stage_steps_ = 0;
 };

@@ -101,7 +101,9 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   // A sample of the rows gets a smaller sample of terms too, so that it stays cheap.
   const double terms = std::max(terms_ / std::sqrt(stride), fewest_terms_);
   request.set_rate(terms * stride >= all_terms_ ? 1e300 : std::min(terms / total, 1e300));
-  request.set_rough(IsRough() && terms * stride < all_terms_);
+  // A small sample that misses features has far more noise than float32 adds.
+  request.set_rough(covers_all_ && needs_diagonal_ &&
+                    terms < std::min(all_terms_ / stride, 10 * fewest_terms_));
   return request;
 }
 
@@ -112,8 +114,7 @@ void CurvaturePlan::Enlarge() {
 }
 
 double CurvaturePlan::Damping(const internal::Sum& answer) const {
-  if (answer.drawn_terms() == 0) return 0;
-  return std::max(complete_ && needs_diagonal_ ? 0.05 / terms_ : 0, IsRough() ? 2e-6 : 0);
+  return complete_ && needs_diagonal_ && answer.drawn_terms() > 0 ? 0.05 / terms_ : 0;
 }
 
 bool CurvaturePlan::IsAccurate(const internal::Sum& answer) const {

@@ -22,8 +22,7 @@ class CurvaturePlan {
   // `total` is the expected Sum.curvature of the sweep, which visits one row in `stride`.
   internal::Curvature Request(const Frame& frame, double total, uint32_t stride,
                               uint64_t seed) const;
-  // The share of the diagonal that stands in for the rare rows which the sample has missed, and for
-  // rounding.
+  // The share of the diagonal that stands in for the rare rows which the sample has missed.
   double Damping(const internal::Sum& answer) const;
   // True if the answer is the whole Hessian, with little noise.
   bool IsAccurate(const internal::Sum& answer) const;
@@ -34,9 +33,6 @@ class CurvaturePlan {
   }
 
  private:
-  // Whether a sample is summed in float32. One that misses features needs damping anyway.
-  bool IsRough() const { return covers_all_ && needs_diagonal_ && terms_ < 10 * fewest_terms_; }
-
   size_t columns_;
   bool coupled_;
   bool covers_all_;

@@ -20,9 +20,7 @@ bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at) {
 }
 
 absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame) {
-  const Regularizer& regularizer = context.binding.regularizer;
-  if (regularizer.l1() + regularizer.l2() > 0 || std::isfinite(regularizer.MaxNorm()) ||
-      std::ranges::count(frame.spreads, 0.0) == 0) {
+  if (context.binding.regularizer.holds_weights() || std::ranges::count(frame.spreads, 0.0) == 0) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const Moments moments, Survey(context, {}));

@@ -24,13 +24,14 @@ bool DualAscent::Suits(const Objective& objective) {
   const Regularizer& regularizer = context.binding.regularizer;
   const uint64_t rows = context.data.totals.rows();
   // The weights have to follow from the slopes.
-  const bool can = shape.outputs == 1 && regularizer.is_smooth() && regularizer.l2() > 0 &&
-                   context.start.empty() && !objective.frame().needs_tolerance;
+  const bool can = shape.outputs == 1 && regularizer.is_ridge() && context.start.empty() &&
+                   !objective.frame().needs_tolerance;
   // The slopes travel with every task, so they may not dwarf the point.
   const bool wide = rows <= 8 * shape.features && SlopesCanTravel(context) &&
                     !CurvaturePlan(context).is_complete() && !Standing::Polishes(context.data);
-  // A step of its own for each row is dear if rows are short, and many shards hold each other back.
-  return can && wide && context.data.totals.entries() >= 8 * rows && context.rounds.shards() <= 8;
+  // A step of its own for each row is dear if rows are short.
+  return can && wide && context.data.totals.entries() >= 8 * rows &&
+         context.rounds.shards() <= kMostShards;
 }
 
 bool DualAscent::Pays() const {
@@ -119,7 +120,9 @@ bool DualAscent::IsSlow() const {
   if (!std::isfinite(gap())) return true;
   if (gaps_.size() <= window) return false;
   const double pace = std::log(gaps_[gaps_.size() - 1 - window] / gaps_.back()) / window;
-  const double way = std::max(std::log(gaps_.back() / (1e-4 * value_)), 4.0);
+  // Newton steps would have as much further to go under a tighter tolerance, so that has no say.
+  constexpr double kNearGap = 1e-4;
+  const double way = std::max(std::log(gaps_.back() / (kNearGap * value_)), 4.0);
   return optimism_ > 100 || !(way < pace * (smooth ? 100 : 500));
 }
 

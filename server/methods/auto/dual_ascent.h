@@ -14,6 +14,9 @@ namespace talweg {
 // would hold back whatever shifts its mean score, and the shards could not trade such shifts.
 class DualAscent {
  public:
+  // More hold each other back.
+  static constexpr uint32_t kMostShards = 8;
+
   // Whether it can solve a problem of this kind and shape, and might beat Newton steps.
   static bool Suits(const Objective& objective);
 

@@ -24,8 +24,7 @@ Kinks::Kinks(const MethodContext& context) {
 void Kinks::SuitWideData(const MethodContext& context, const Frame& frame) {
   const Regularizer& regularizer = context.binding.regularizer;
   const double rows = context.data.totals.rows();
-  if (!anchored_ || !regularizer.is_smooth() || regularizer.l2() == 0 ||
-      context.binding.shape.features < rows) {
+  if (!anchored_ || !regularizer.is_ridge() || context.binding.shape.features < rows) {
     return;
   }
   // A column that many rows share frees each of them less. The leading ones are left out if there

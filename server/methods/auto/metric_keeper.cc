@@ -35,7 +35,11 @@ bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
 internal::Curvature MetricKeeper::Request(const Frame& frame, uint32_t stride,
                                           uint64_t step) const {
   const double total = mean_curvature_ * context_.data.totals.weight() / stride;
-  return plan_.Request(frame, total, stride, Random(context_.seed, step).Next());
+  internal::Curvature request =
+      plan_.Request(frame, total, stride, Random(context_.seed, step).Next());
+  // So few rows may be curved that the sample has them all, and is worth its digits.
+  if (has_flat_parts_) request.set_rough(false);
+  return request;
 }
 
 // A step cut short has met curvature that the metric lacks.
@@ -49,9 +53,10 @@ void MetricKeeper::Update(const Objective& objective, const internal::Sweep& req
   NoteCurvature(at);
   ++age_;
   if (!request.has_curvature()) return;
-  Metric metric =
-      Metric::Build(objective, request.curvature(), at, std::max(damping_, plan_.Damping(at.sum)));
-  accurate_ = plan_.IsAccurate(at.sum);
+  const bool rough = request.curvature().rough();
+  const double damping = std::max({damping_, plan_.Damping(at.sum), rough ? 2e-6 : 0});
+  Metric metric = Metric::Build(objective, request.curvature(), at, damping);
+  accurate_ = !rough && plan_.IsAccurate(at.sum);
   finder.SetMetric(std::move(metric), accurate_);
   age_ = 0;
   // A job that has not ended by now is a hard one, and worth a better Hessian.

@@ -89,12 +89,9 @@ class WorkingSets final : public Method {
     RETURN_IF_ERROR(part_->method->Step());
     Report();
     if (part_->is_whole() || !IsPartSpent()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const Evaluation at, EndPart(/*must_prove=*/false));
-    if (!standing_.IsCertified()) return BeginPart(at);
-    progress_.stop_reason = Status::TOLERANCE;
-    progress_.needs_exact_values |=
-        RoundingMatters(*objective_, *point_, at, standing_.Required(at.value));
-    return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::optional at, EndPart(/*must_prove=*/false));
+    if (!at) return Adopt({}, options_);
+    return standing_.IsCertified() ? absl::OkStatus() : BeginPart(*at);
   }
 
   absl::StatusOr<std::vector<double>> Finish() override {
@@ -104,7 +101,8 @@ class WorkingSets final : public Method {
       Report();
       return point;
     }
-    if (progress_.stop_reason == kRunning) RETURN_IF_ERROR(CutShort());
+    if (progress_.stop_reason == kRunning) RETURN_IF_ERROR(EndPart(/*must_prove=*/true).status());
+    if (progress_.stop_reason == kRunning) progress_.stop_reason = Status::STALLED;
     const std::scoped_lock lock(mutex_);
     part_.reset();
     return standing_.Point();
@@ -186,32 +184,28 @@ class WorkingSets final : public Method {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Evaluation> EndPart(bool must_prove) {
-    point_ = Share(Average());
-    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point_, {}, {}));
+  // Nothing if the part has led uphill, as its first steps on a sample of the rows can.
+  absl::StatusOr<std::optional<Evaluation>> EndPart(bool must_prove) {
+    SharedPoint point = Share(Average());
+    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point, {}, {}));
     const double value = standing_.value();
     const double gap = standing_.gap();
-    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at, must_prove));
-    const bool gained = standing_.gap() < gap / 2 || at.value < value - standing_.Required(value);
-    idle_parts_ += gained ? 0 : 1;
-    progress_.needs_exact_values = part_->method->progress().needs_exact_values;
-    Report(at.value);
-    return at;
-  }
-
-  // A part's first steps, on a sample of the rows, may have led uphill.
-  absl::Status CutShort() {
-    const SharedPoint start = point_;
-    const double first_value = standing_.value();
-    ASSIGN_OR_RETURN(const Evaluation at, EndPart(/*must_prove=*/true));
-    const bool uphill = !(at.value <= first_value);
-    if (uphill) {
-      standing_.Show(*objective_, start);
-      Report(first_value);
+    const double required = standing_.Required(value);
+    if (!(at.value <= value + required)) {
+      Report(value);
+      return std::nullopt;
     }
-    progress_.stop_reason =
-        !uphill && standing_.IsCertified() ? Status::TOLERANCE : Status::STALLED;
-    return absl::OkStatus();
+    point_ = std::move(point);
+    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at, must_prove));
+    idle_parts_ += standing_.gap() < gap / 2 || at.value < value - required ? 0 : 1;
+    Report(at.value);
+    if (standing_.IsCertified()) progress_.stop_reason = Status::TOLERANCE;
+    if (standing_.IsCertified() || must_prove) {
+      progress_.needs_exact_values =
+          part_->method->progress().needs_exact_values ||
+          RoundingMatters(*objective_, *point_, at, standing_.Required(at.value));
+    }
+    return at;
   }
 
   void Report() {

@@ -1,4 +1,4 @@
-"""What the tests of the deployments share. `talweg` must be on PATH."""
+"""What the test scripts share. `talweg` must be on PATH."""
 
 import random
 import re
