@@ -1,6 +1,7 @@
 // The parts of the proof that a finished job does not show.
 #include <numeric>
 
+#include "server/methods/auto/auto_method.h"
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/balance.h"
 #include "server/methods/objective.h"
@@ -58,7 +59,8 @@ TEST(GapTest, EveryStepShowsATrueGapThatFallsWithoutRoundsOfItsOwn) {
     const Table table =
         RandomTable(problem.loss(), {.rows = 400, .features = 1600, .density = 0.02}, 1);
     BoundRows rows(JobFor(table, problem), shards);
-    const auto method = Must(MakeMethod(MethodFrom("kind: AUTO tolerance: 1e-9"), rows.Context()));
+    // On all columns: working sets can prove something only between two sets.
+    const auto method = MakeAutoMethod(MethodFrom("kind: AUTO tolerance: 1e-9"), rows.Context());
     const MethodProgress& progress = method->progress();
     double bound = 0;
     double early_bound = 0;

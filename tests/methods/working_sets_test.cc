@@ -142,7 +142,7 @@ TEST(WorkingSetsTest, FewRoundsHaveAllColumnsUnlessMostWeightsAreInUse) {
 
   Fit again(table, sparse, 1e-4, few.point);
   EXPECT_EQ(again.Run().stop_reason, v1::JobStatus::TOLERANCE);
-  EXPECT_LT(again.rounds.narrow, few.rounds.narrow / 4);
+  EXPECT_EQ(again.rounds.narrow, 0);
 }
 
 TEST(WorkingSetsTest, AJobThatIsCutShortHasATrueGapAndIsNoWorseThanItsStart) {
@@ -157,6 +157,25 @@ TEST(WorkingSetsTest, AJobThatIsCutShortHasATrueGapAndIsNoWorseThanItsStart) {
     EXPECT_LE(progress.objective.value_or(INFINITY) - progress.gap.value_or(0), least * (1 + 1e-12))
         << steps;
     EXPECT_EQ(fit.method->Average(), fit.point);
+  }
+}
+
+TEST(WorkingSetsTest, EveryStepShowsATrueGapThatFallsFromSetToSet) {
+  for (const std::string intercept : {"", "no_intercept: true"}) {
+    const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC } l1: 0.001 " + intercept);
+    Fit fit(RandomTable(problem.loss(), kWide, 1), problem, 1e-9);
+    const MethodProgress& progress = fit.method->progress();
+    double bound = 0;
+    int rises = 0;
+    while (progress.stop_reason == v1::JobStatus::STOP_REASON_UNSPECIFIED) {
+      ASSERT_THAT(fit.method->Step(), IsOk());
+      const double latest = progress.objective.value_or(NAN) - progress.gap.value_or(NAN);
+      ASSERT_GE(latest, bound * (1 - 1e-12));
+      rises += latest > 1.001 * bound ? 1 : 0;
+      bound = latest;
+    }
+    EXPECT_LE(bound, progress.objective.value_or(0) * (1 + 1e-12));
+    EXPECT_GE(rises, 3);
   }
 }
 

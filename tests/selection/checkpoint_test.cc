@@ -339,8 +339,8 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case("problem { loss { kind: HINGE } l1: 1e-3 }", kWide), 4),
         size(Case(Logistic("method { kind: SGD batch_rows: 4 staleness: 1 }"), kSparse), 3),
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
-        size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 1)};
-    EXPECT_THAT(found, testing::ElementsAre(2, 388846, 6409, 185883, 6448, 560))
+        size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
+    EXPECT_THAT(found, testing::ElementsAre(3, 388842, 6409, 185883, 6448, 560, 82547))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

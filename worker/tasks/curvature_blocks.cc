@@ -123,6 +123,7 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
     return;
   }
   std::vector<double>& panel = panels_[block];
+  panel.reserve(PanelRows(order_) * stride);
   panel.resize(panel.size() + stride);
   double* row = &panel[panel.size() - stride];
   const double root = std::sqrt(weight);

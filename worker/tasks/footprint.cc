@@ -11,11 +11,11 @@
 namespace talweg {
 namespace {
 
-// Their lists grow by doubling, and one may be copied.
-size_t Panels(const internal::Sweep& sweep, size_t outputs) {
+// One of them may be copied to float32.
+double Panels(const internal::Sweep& sweep, size_t outputs) {
   if (!sweep.has_curvature()) return 0;
   const size_t order = BlockOrder(sweep.curvature(), outputs);
-  return (2 * BlockCount(sweep.curvature(), outputs) + 1) * CurvatureBlocks::PanelRows(order) *
+  return (BlockCount(sweep.curvature(), outputs) + 0.5) * CurvatureBlocks::PanelRows(order) *
          PaddedOrder(order);
 }
 

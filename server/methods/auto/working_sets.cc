@@ -132,8 +132,10 @@ class WorkingSets final : public Method {
     SerializeOptional(archive, objective_, [this] { objective_.emplace(context_); });
     if (!objective_) return;
     standing_.Serialize(archive, *objective_);
+    archive(progress_, point_, ended_steps_, idle_parts_, lack_, values_, part_options_);
+    if (!SerializePresence(archive, part_)) return;
     std::vector<uint32_t> columns = part_ ? part_->subset.columns() : std::vector<uint32_t>();
-    archive(progress_, point_, ended_steps_, idle_parts_, lack_, values_, part_options_, columns);
+    archive(columns);
     if constexpr (Archive::is_loading::value) {
       part_ = std::make_shared<Part>(context_, std::move(columns), *point_, part_options_);
     }
@@ -147,9 +149,8 @@ class WorkingSets final : public Method {
     // Without a dense block's shifts, such columns could keep the proof from passing.
     if (objective_->frame().needs_tolerance || std::isinf(at.value)) return Adopt({}, options_);
     standing_.SetScale(at.value);
-    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at));
-    Report(at.value);
-    return BeginPart(at);
+    RETURN_IF_ERROR(Judge(at, /*must_prove=*/false));
+    return standing_.IsCertified() ? absl::OkStatus() : BeginPart(at);
   }
 
   absl::Status BeginPart(const Evaluation& at) {
@@ -196,22 +197,29 @@ class WorkingSets final : public Method {
       return std::nullopt;
     }
     point_ = std::move(point);
-    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at, must_prove));
+    RETURN_IF_ERROR(Judge(at, must_prove));
     idle_parts_ += standing_.gap() < gap / 2 || at.value < value - required ? 0 : 1;
+    return at;
+  }
+
+  // `at` is an evaluation of `point_` on all columns.
+  absl::Status Judge(const Evaluation& at, bool must_prove) {
+    RETURN_IF_ERROR(standing_.Consider(*objective_, point_, at, must_prove));
     Report(at.value);
     if (standing_.IsCertified()) progress_.stop_reason = Status::TOLERANCE;
     if (standing_.IsCertified() || must_prove) {
       progress_.needs_exact_values =
-          part_->method->progress().needs_exact_values ||
+          (part_ && part_->method->progress().needs_exact_values) ||
           RoundingMatters(*objective_, *point_, at, standing_.Required(at.value));
     }
-    return at;
+    return absl::OkStatus();
   }
 
   void Report() {
     const MethodProgress& part = part_->method->progress();
     if (!part_->is_whole()) {
       Report(part.objective.value_or(standing_.value()));
+      if (lack_ < kLeastLack) progress_.fraction = std::max(progress_.fraction, part.fraction);
     } else if (part.objective) {
       const double fraction = std::max(progress_.fraction, part.fraction);
       progress_ = part;
