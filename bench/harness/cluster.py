@@ -53,7 +53,9 @@ def cpu_seconds(process: Process) -> float:
 class Cluster:
     """A server, and workers of one thread each."""
 
-    def __init__(self, programs: Path, folder: Path, cleanup: ExitStack, sites: Sites, tls: bool) -> None:
+    def __init__(
+        self, programs: Path, folder: Path, cleanup: ExitStack, sites: Sites, tls: bool
+    ) -> None:
         self.programs, self.folder, self.cleanup, self.sites = programs, folder, cleanup, sites
         self.tls = tls
         self.started_workers = 0
@@ -68,7 +70,9 @@ class Cluster:
 
     def start_server(self) -> Process:
         flags: Words = ["--listen", self.sites.server_address, "--state-dir", self.folder]
-        return self.start(self.sites.near_server, "talweg-server", *flags, *([] if self.tls else ["--insecure"]))
+        return self.start(
+            self.sites.near_server, "talweg-server", *flags, *([] if self.tls else ["--insecure"])
+        )
 
     def dial(self, role: str) -> list[str]:
         """The flags with which a client or a worker reaches the server."""
@@ -112,6 +116,8 @@ class Cluster:
 
 
 @contextmanager
-def new_cluster(programs: Path, parent: Path, sites: Sites | None = None, tls: bool = True) -> Iterator[Cluster]:
+def new_cluster(
+    programs: Path, parent: Path, sites: Sites | None = None, tls: bool = True
+) -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory(dir=parent) as folder, ExitStack() as cleanup:
         yield Cluster(programs, Path(folder), cleanup, sites or loopback(), tls)

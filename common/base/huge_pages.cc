@@ -1,5 +1,9 @@
-// Rows and vectors in huge pages cost a 500th of the page faults, and random access to them misses
-// the TLB far less. Most systems hand such pages out only when asked, and malloc does not ask.
+// Vectors of the model's size in huge pages cost a 500th of the page faults, and random access to
+// them misses the TLB far less. Most systems hand such pages out only when asked, and malloc does
+// not ask.
+//
+// The shorter lists of rows are left out. They are read in order and gain little, and a virtual
+// machine that returns its free huge pages to the host is slow to get that many back.
 
 #include <sys/mman.h>
 
@@ -14,7 +18,7 @@
 
 // NOLINTBEGIN(*-no-malloc, *-owning-memory)
 void* operator new(size_t bytes) {
-  constexpr size_t kLongList = 128 << 10;
+  constexpr size_t kLongList = 1 << 20;
   constexpr size_t kHugePage = 2 << 20;
   auto* const memory = static_cast<char*>(std::malloc(bytes));
   if (memory == nullptr) throw std::bad_alloc();

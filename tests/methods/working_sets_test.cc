@@ -179,6 +179,16 @@ TEST(WorkingSetsTest, EveryStepShowsATrueGapThatFallsFromSetToSet) {
   }
 }
 
+TEST(WorkingSetsTest, ABadStartChangesNothing) {
+  const v1::Problem problem = ProblemFrom("loss { kind: SQUARED } l1: 0.02");
+  const Table table = RandomTable(problem.loss(), kWide, 1);
+  Fit plain(table, problem, 1e-4);
+  plain.Run();
+  Fit misled(table, problem, 1e-4, Vector(plain.point.size(), 1e6));
+  misled.Run();
+  EXPECT_EQ(misled.point, plain.point);
+}
+
 TEST(WorkingSetsTest, ATimestampAmongTheColumnsGetsItsProof) {
   const v1::Problem problem = ProblemFrom("loss { kind: SQUARED } l1: 0.02");
   for (const double origin : {3e4, 1.7e9}) {

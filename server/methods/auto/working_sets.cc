@@ -45,8 +45,7 @@ Choice ChooseColumns(const Objective& objective, std::span<const double> point,
   });
   const size_t used = std::ranges::count(distances, -INFINITY);
   const size_t wanted = std::ranges::count_if(distances, [](float d) { return d < 0; });
-  // Far from the optimum most columns look useful. But it needs no more of them than there are
-  // rows.
+  // Far from the optimum most columns look useful, though it needs at most one for each row.
   const size_t most =
       std::max(2 * used, std::min<size_t>(context.data.totals.rows(), shape.features / 4));
   const size_t size = std::min(wanted + wanted / 4, most) + 100;
@@ -144,13 +143,26 @@ class WorkingSets final : public Method {
   absl::Status Begin() {
     ASSIGN_OR_RETURN(Frame frame, SurveyFrame(context_, 0, /*fills_in=*/true));
     objective_.emplace(context_, std::move(frame));
-    point_ = Share(StartingPoint(context_, objective_->frame(), context_.start));
-    ASSIGN_OR_RETURN(const Evaluation at, objective_->Evaluate(*point_, {}, {}));
+    ASSIGN_OR_RETURN(const Evaluation at, ChooseStart());
     // Without a dense block's shifts, such columns could keep the proof from passing.
     if (objective_->frame().needs_tolerance || std::isinf(at.value)) return Adopt({}, options_);
-    standing_.SetScale(at.value);
     RETURN_IF_ERROR(Judge(at, /*must_prove=*/false));
     return standing_.IsCertified() ? absl::OkStatus() : BeginPart(at);
+  }
+
+  // A given start counts only if it is better than the usual one.
+  absl::StatusOr<Evaluation> ChooseStart() {
+    point_ = Share(StartingPoint(context_, objective_->frame()));
+    internal::Sweep request;
+    request.set_skip_gradient(!context_.start.empty());
+    ASSIGN_OR_RETURN(Evaluation usual, objective_->Evaluate(*point_, {}, std::move(request)));
+    standing_.SetScale(usual.value);
+    if (context_.start.empty()) return usual;
+    SharedPoint given = Share(StartingPoint(context_, objective_->frame(), context_.start));
+    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*given, {}, {}));
+    if (!(at.value < usual.value)) return objective_->Evaluate(*point_, {}, {});
+    point_ = std::move(given);
+    return at;
   }
 
   absl::Status BeginPart(const Evaluation& at) {
