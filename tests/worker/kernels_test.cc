@@ -146,10 +146,9 @@ TEST(KernelsTest, MomentsEqualPlainLoops) {
 TEST(KernelsTest, ProbesAndStepsOfSingleRowsEqualPlainLoops) {
   Random random(4);
   ForEachLayout([&](const Rows& rows, const Tile& tile, size_t /*outputs*/) {
-    std::vector<AscentColumn> columns;
+    std::vector<AscentColumn> columns(rows.width);
     const auto draw = [&] { return static_cast<float>(random.Uniform()); };
-    for (size_t j = 0; j < rows.width; ++j)
-      columns.push_back(AscentColumn::Of(draw(), draw(), draw()));
+    for (AscentColumn& column : columns) column = AscentColumn::Of(draw(), draw(), draw());
     std::vector<RowPlace> places;
     for (size_t i = tile.begin; i < tile.end; ++i) {
       places.push_back(

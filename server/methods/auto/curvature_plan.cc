@@ -63,7 +63,7 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const bool picks = context.binding.regularizer.l1() > 0 &&
                      IsSmooth(context.binding.problem.loss().kind()) &&
                      context.data.totals.rows() < 2 * shape.features;
-  if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) / (picks ? 10 : 1))) {
+  if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) * (picks ? 0.1 : 1))) {
     columns_ = std::min(columns_, kLargestPartialBlock);
     while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
   }
