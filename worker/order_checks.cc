@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/ascends.h"
 #include "common/base/status.h"
 #include "common/data/text_window.h"
 #include "common/job/spec.h"
@@ -24,11 +25,6 @@ bool IsAmount(double x) { return std::isfinite(x) && x >= 0; }
 template <class List>
 bool AllFinite(const List& list) {
   return std::ranges::all_of(list, [](double x) { return std::isfinite(x); });
-}
-
-template <class T>
-bool Ascends(std::span<const T> list) {
-  return std::ranges::adjacent_find(list, std::greater_equal()) == list.end();
 }
 
 Fault CheckShards(const internal::Order& order, uint32_t shards) {

@@ -11,4 +11,5 @@ talweg_library(data
   PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::strings FastFloat::fast_float
           PkgConfig::xxhash talweg_archive talweg_simd ZLIB::ZLIB)
 talweg_hot_sources(csv_reader.cc entry_writer.cc libsvm_reader.cc number.cc number_scan.cc
-  piece_reader.cc plain_entries.cc arrays/array_table_reader.cc arrays/array_views.cc arrays/matrix_reader.cc table_reader.cc)
+  piece_reader.cc plain_entries.cc arrays/array_table_reader.cc arrays/array_views.cc
+  arrays/matrix_reader.cc table_reader.cc)

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "common/base/ascends.h"
 #include "common/base/text.h"
 #include "common/data/column_types.h"
 #include "common/data/number.h"
@@ -38,7 +38,7 @@ CellCensus CensusOf(const CsvHeader& header, size_t column) {
 
 // Columns may be named by numbers (places, years, wavelengths), but then those ascend.
 bool AreNoNames(const std::vector<double>& numbers, const std::string& label_name) {
-  if (std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end()) return true;
+  if (!Ascends(numbers)) return true;
   if (numbers.size() >= 8) return false;
   if (std::ranges::any_of(numbers, [](double x) { return x != std::floor(x); })) return true;
   // If the label's name is a number too, only places will do.

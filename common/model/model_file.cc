@@ -8,10 +8,10 @@
 #include <bit>
 #include <climits>
 #include <cmath>
-#include <functional>
 #include <span>
 #include <utility>
 
+#include "common/base/ascends.h"
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -137,8 +137,7 @@ absl::Status CheckModel(const v1::Model& model) {
     return fault("its weights do not fit its features and classes");
   }
   if (!FitsItsEncoding(model)) return fault("its encoding of columns makes no sense");
-  if (std::ranges::adjacent_find(model.feature_keys(), std::greater_equal()) !=
-      model.feature_keys().end()) {
+  if (!Ascends(model.feature_keys())) {
     return fault("its features are out of order");
   }
   if (!std::ranges::all_of(model.weights(), finite) ||

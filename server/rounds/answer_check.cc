@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <functional>
 
 #include "absl/container/fixed_array.h"
+#include "common/base/ascends.h"
 #include "common/link/binding.h"
 #include "common/link/curvature_shape.h"
 #include "common/link/spans.h"
@@ -40,11 +40,6 @@ double Magnitude(const Range& numbers) {
   double greatest = 0;
   for (const double x : numbers) greatest = std::max(greatest, std::abs(x));
   return HasNan(numbers) ? INFINITY : greatest;
-}
-
-template <class Range>
-bool Ascends(const Range& keys) {
-  return std::ranges::adjacent_find(keys, std::greater_equal()) == keys.end();
 }
 
 bool IsFinite(const internal::Report& report) {

@@ -110,7 +110,8 @@ HWY_INLINE void DenseDots(const Value* x, std::span<const double> weights, Vec l
   if constexpr (Rows == kLanes) {
     Write(All(intercept) + TotalOfEach(sums), scores);
   } else {
-    for (size_t r = 0; r < Rows; ++r) scores[r] = intercept + Total(sums[r]);
+    static_assert(Rows == 1);
+    *scores = intercept + Total(sums[0]);
   }
 }
 

@@ -166,8 +166,9 @@ class WorkingSets final : public Method {
   }
 
   absl::Status BeginPart(const Evaluation& at) {
+    if (idle_parts_ >= kPatience) return Adopt({}, options_);
     Choice choice = ChooseColumns(*objective_, *point_, at);
-    if (choice.columns.empty() || idle_parts_ >= kPatience) return Adopt({}, options_);
+    if (choice.columns.empty()) return Adopt({}, options_);
     lack_ = static_cast<double>(choice.missed) / choice.columns.size();
     values_ = {at.value};
     v1::Method options = options_;
