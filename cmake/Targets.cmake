@@ -30,3 +30,10 @@ endfunction()
 function(talweg_hot_sources)
   set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
 endfunction()
+
+# For hot sources whose vectors are written out. The compiler's own would only put shuffles into
+# their scalar loops.
+function(talweg_written_out_vectors)
+  set_property(SOURCE ${ARGN}
+    APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)
+endfunction()

@@ -39,9 +39,7 @@ talweg_library(worker_core
   PUBLIC talweg_data talweg_link absl::flat_hash_map
   PRIVATE talweg_model talweg_simd absl::cleanup absl::node_hash_map absl::strings)
 talweg_hot_sources(${hot_sources})
-# Their vectors are written out. The compiler's own would only put shuffles into the sparse loops.
-set_property(SOURCE shards/kernels.cc shards/row_kernels.cc
-  APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -fno-tree-slp-vectorize)
+talweg_written_out_vectors(shards/kernels.cc shards/row_kernels.cc)
 
 add_subdirectory(files)
 add_subdirectory(rpc)

@@ -13,3 +13,4 @@ talweg_library(data
 talweg_hot_sources(csv_reader.cc entry_writer.cc libsvm_reader.cc number.cc number_scan.cc
   piece_reader.cc plain_entries.cc arrays/array_table_reader.cc arrays/array_views.cc
   arrays/matrix_reader.cc table_reader.cc)
+talweg_written_out_vectors(plain_entries.cc)

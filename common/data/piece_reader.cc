@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/base/vectorised.h"
 #include "common/data/cell.h"
 
 namespace talweg {
@@ -114,8 +115,11 @@ void PieceReader::AddClass(std::string_view name, ParsedRows& rows) {
 
 std::optional<uint64_t> PieceReader::RepeatedKey(const uint64_t* keys, size_t count) {
   // Most rows ascend. The signs of the differences tell, with no branch to keep it from vectors.
-  uint64_t signs = count > 0 ? keys[0] : 0;
-  for (size_t i = 1; i < count; ++i) signs |= keys[i] | (keys[i] - keys[i - 1] - 1);
+  const uint64_t signs = Vectorised([=] {
+    uint64_t bits = count > 0 ? keys[0] : 0;
+    for (size_t i = 1; i < count; ++i) bits |= keys[i] | (keys[i] - keys[i - 1] - 1);
+    return bits;
+  });
   if (signs >> 63 == 0) return std::nullopt;
   // Open addressing; a slot holds a position in `keys`, plus one.
   const int bits = std::countr_zero(std::bit_ceil(4 * count));

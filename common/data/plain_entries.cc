@@ -44,10 +44,7 @@ HWY_INLINE Words NonDigits(Words text) {
   return AsWords(VecFromMask(kAs<uint8_t>, Set(kAs<uint8_t>, 9) < digits));
 }
 
-HWY_INLINE Words LeadingDigits(Words text) {
-  const Words others = NonDigits(text);
-  return AndNot(others, others - All(1));
-}
+HWY_INLINE Words Before(Words named) { return AndNot(named, named - All(1)); }
 
 HWY_INLINE Words CountBytes(Words named) {
   return SumsOf8(BitCast(kAs<uint8_t>, named) & Set(kAs<uint8_t>, 1));
@@ -84,41 +81,74 @@ size_t FindColons(const char* text, size_t size, Lists& lists) {
   return out - lists.colons.data();
 }
 
-// `keys` has the bytes before each colon. Sets `begins` to the place of the index, or -1.
-HWY_INLINE void ReadKeys(Words colons, size_t k, Lists& lists) {
-  const Words text = Load(kWords, &lists.keys[k]);
-  Words before = NonDigits(text);
+// The steps below are loops of their own. In one, each entry would be a chain so long that the
+// processor could not start on the next.
+
+// `keys` has the bytes before each colon. `begins` names those that are no part of the index.
+HWY_INLINE void MarkIndices(size_t k, Lists& lists) {
+  Words before = NonDigits(Load(kWords, &lists.keys[k]));
   before |= hn::ShiftRight<8>(before);
   before |= hn::ShiftRight<16>(before);
-  before |= hn::ShiftRight<32>(before);
-  const Words digits = All(8) - CountBytes(before);
-  const Words last = before ^ hn::ShiftRight<8>(before);
-  const auto spaced = ((text ^ All(0x2020202020202020)) & last) == All(0);
-  const auto plain = AndNot((digits & All(7)) == All(0), spaced);
-  Store(Value(AndNot(before, text)), kWords, &lists.keys[k]);
-  Store(IfThenElse(plain, colons - digits, All(UINT64_MAX)), kWords, &lists.begins[k]);
+  Store(before | hn::ShiftRight<32>(before), kWords, &lists.begins[k]);
 }
 
-// `values` and `ends` have the bytes after each colon. Sets `ends` to the place after what was
-// read, or to 0, and `values` to a sign bit and 10^8 times the number.
-HWY_INLINE void ReadValues(Words colons, size_t k, Lists& lists) {
-  const Words signed_text = Load(kWords, &lists.values[k]);
-  const Words minus = IfThenElseZero((signed_text & All(0xFF)) == All('-'), All(1));
-  const Words text = signed_text + minus + minus + minus;  // The sign becomes a leading 0.
-  const Words digits = CountBytes(LeadingDigits(text)) & All(7);
-  const Words bits = hn::ShiftLeft<3>(digits);
-  const Words whole = Value(hn::ShiftLeft<8>(text) << (All(56) - bits));
+// `keys` keeps the index. Sets `begins` to its place, or to -1.
+HWY_INLINE void TrimIndices(size_t k, Lists& lists) {
+  const Words text = Load(kWords, &lists.keys[k]);
+  const Words before = Load(kWords, &lists.begins[k]);
+  const Words others = CountBytes(before);
+  const Words last = before ^ hn::ShiftRight<8>(before);
+  const auto spaced = ((text ^ All(0x2020202020202020)) & last) == All(0);
+  const auto plain = AndNot((others & All(7)) == All(0), spaced);
+  const Words begins = Load(kWords, &lists.colons[k]) - All(8) + others;
+  Store(AndNot(before, text), kWords, &lists.keys[k]);
+  Store(IfThenElse(plain, begins, All(UINT64_MAX)), kWords, &lists.begins[k]);
+}
 
+// `values` has the bytes after each colon. Sets `ends` to how many of them are a sign or digits.
+HWY_INLINE void MeasureWholeParts(size_t k, Lists& lists) {
+  const Words text = Load(kWords, &lists.values[k]);
+  const auto minus = BitCast(kAs<uint8_t>, text | All(~uint64_t{0xFF})) == Set(kAs<uint8_t>, '-');
+  const Words others = AndNot(AsWords(VecFromMask(kAs<uint8_t>, minus)), NonDigits(text));
+  Store(CountBytes(Before(others)) & All(7), kWords, &lists.ends[k]);
+}
+
+// `fractions` has the next eight bytes. `values` keeps the digits before the point, under a sign
+// bit, and `fractions` what follows the point. Sets `ends` to the place of that, or to 0.
+HWY_INLINE void SplitAtPoints(size_t k, Lists& lists) {
+  const Words text = Load(kWords, &lists.values[k]);
+  const Words length = Load(kWords, &lists.ends[k]);
+  const Words minus = IfThenElseZero((text & All(0xFF)) == All('-'), All(1));
+  const Words bits = hn::ShiftLeft<3>(length);
+  const Words room = All(56) - bits;
   const Words rest = text >> bits;
-  const auto has_point = (rest & All(0xFF)) == All('.');
-  const Words fraction = IfThenElseZero(
-      has_point, hn::ShiftRight<8>(rest) | (Load(kWords, &lists.ends[k]) << (All(56) - bits)));
-  const Words places = LeadingDigits(fraction);
-  const Words scaled = MulEven(BitCast(kAs<uint32_t>, whole), Set(kAs<uint32_t>, kWordBase)) +
-                       Value(fraction & places);
-  Store(scaled | hn::ShiftLeft<63>(minus), kWords, &lists.values[k]);
-  const Words length = digits + IfThenElseZero(has_point, CountBytes(places) + All(1));
-  Store(IfThenElseZero(minus < digits, colons + length + All(1)), kWords, &lists.ends[k]);
+  const auto has_digits = minus < length;
+  const auto has_point = And(has_digits, (rest & All(0xFF)) == All('.'));
+  // A minus sign becomes a leading 0.
+  const Words whole = hn::ShiftLeft<8>(text + minus + minus + minus) << room;
+  const Words fraction = hn::ShiftRight<8>(rest) | (Load(kWords, &lists.fractions[k]) << room);
+  const Words end = Load(kWords, &lists.colons[k]) + length + IfThenElse(has_point, All(2), All(1));
+  Store(whole | hn::ShiftLeft<63>(minus), kWords, &lists.values[k]);
+  Store(IfThenElseZero(has_point, fraction), kWords, &lists.fractions[k]);
+  Store(IfThenElseZero(has_digits, end), kWords, &lists.ends[k]);
+}
+
+// `fractions` keeps its leading digits, and `ends` moves past them.
+HWY_INLINE void TrimFractions(size_t k, Lists& lists) {
+  const Words text = Load(kWords, &lists.fractions[k]);
+  const Words places = Before(NonDigits(text));
+  Store(text & places, kWords, &lists.fractions[k]);
+  Store(Load(kWords, &lists.ends[k]) + CountBytes(places), kWords, &lists.ends[k]);
+}
+
+// Turns `keys` into numbers, and `values` into a sign bit and 10^8 times the number.
+HWY_INLINE void ReadDigits(size_t k, Lists& lists) {
+  const Words whole = Load(kWords, &lists.values[k]);
+  const Words scaled =
+      MulEven(BitCast(kAs<uint32_t>, Value(whole)), Set(kAs<uint32_t>, kWordBase)) +
+      Value(Load(kWords, &lists.fractions[k]));
+  Store(scaled | (whole & All(uint64_t{1} << 63)), kWords, &lists.values[k]);
+  Store(Value(Load(kWords, &lists.keys[k])), kWords, &lists.keys[k]);
 }
 
 // The arithmetic is that of ScanNumber.
@@ -137,10 +167,14 @@ size_t ScanStretch(const char* text, size_t size, Lists& lists) {
     const char* colon = text + lists.colons[k];
     lists.keys[k] = LoadWord(colon - 8);
     lists.values[k] = LoadWord(colon + 1);
-    lists.ends[k] = LoadWord(colon + 9);
+    lists.fractions[k] = LoadWord(colon + 9);
   }
-  for (size_t k = 0; k < count; k += kLanes) ReadKeys(Load(kWords, &lists.colons[k]), k, lists);
-  for (size_t k = 0; k < count; k += kLanes) ReadValues(Load(kWords, &lists.colons[k]), k, lists);
+  for (size_t k = 0; k < count; k += kLanes) MarkIndices(k, lists);
+  for (size_t k = 0; k < count; k += kLanes) TrimIndices(k, lists);
+  for (size_t k = 0; k < count; k += kLanes) MeasureWholeParts(k, lists);
+  for (size_t k = 0; k < count; k += kLanes) SplitAtPoints(k, lists);
+  for (size_t k = 0; k < count; k += kLanes) TrimFractions(k, lists);
+  for (size_t k = 0; k < count; k += kLanes) ReadDigits(k, lists);
   std::fill_n(&lists.begins[count], kLanes + 1, UINT64_MAX);
   return count;
 }

@@ -19,8 +19,8 @@ class PlainEntries {
 
   // For each colon of a stretch. Places count from its start.
   struct Lists {
-    using List = std::array<uint64_t, kStretchBytes + 16>;
-    alignas(64) List colons, keys, values, begins, ends;
+    using List = std::array<uint64_t, kStretchBytes + 80>;  // So that they share no sets.
+    alignas(64) List colons, keys, values, fractions, begins, ends;
   };
 
   // `text` must have a TextWindow's padding.

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
-#include "server/methods/chunks.h"
 
 namespace talweg {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "common/base/chunks.h"
 #include "common/link/spans.h"
-#include "server/methods/chunks.h"
 #include "server/methods/method.h"
 
 namespace talweg {

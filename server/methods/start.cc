@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
-#include "server/methods/chunks.h"
 
 namespace talweg {
 namespace {

@@ -1,11 +1,12 @@
 #include "worker/shards/compaction.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 
+#include "common/base/chunks.h"
+#include "common/base/vectorised.h"
 #include "worker/shards/entries.h"
 
 namespace talweg {
@@ -28,42 +29,46 @@ template <class Value>
 std::vector<Value> WithSlack(std::span<const double> values, size_t slack) {
   std::vector<Value> list;
   list.reserve(values.size() + slack);
-  list.assign(values.begin(), values.end());
+  Vectorised([&] { list.assign(values.begin(), values.end()); });
   list.resize(values.size() + slack);
   return list;
 }
 
 // In runs without a branch, which the compiler turns into vectors.
-bool AreEqual(std::span<const float> narrow, std::span<const double> values) {
+template <class Values>
+bool AreEqual(Values narrow, std::span<const double> values) {
   constexpr size_t kRun = 256;
-  uint64_t differences = 0;
-  for (size_t begin = 0; begin < values.size() && differences == 0; begin += kRun) {
-    for (size_t e = begin; e < std::min(begin + kRun, values.size()); ++e) {
-      differences |=
-          std::bit_cast<uint64_t>(double{narrow[e]}) ^ std::bit_cast<uint64_t>(values[e]);
+  return Vectorised([=] {
+    uint64_t differences = 0;
+    for (size_t begin = 0; begin < values.size() && differences == 0; begin += kRun) {
+      for (size_t e = begin; e < std::min(begin + kRun, values.size()); ++e) {
+        differences |=
+            std::bit_cast<uint64_t>(double{narrow[e]}) ^ std::bit_cast<uint64_t>(values[e]);
+      }
     }
-  }
-  return differences == 0;
+    return differences == 0;
+  });
 }
 
 // Past 2^24 even whole numbers, such as timestamps, merge; tiny numbers lose their digits.
 bool MayStandFor(std::span<const float> narrow, std::span<const double> values) {
   constexpr float kTiny = 1e-30F;
-  int large = 0;
-  int tiny = 0;
-  for (const float x : narrow.first(values.size())) {
-    large |= static_cast<int>(std::abs(x) >= 0x1p24F);
-    tiny |= static_cast<int>(std::abs(x) < kTiny);
-  }
+  const auto [large, tiny] = Vectorised([=] {
+    std::pair<int, int> any;
+    for (const float x : narrow.first(values.size())) {
+      any.first |= static_cast<int>(std::abs(x) >= 0x1p24F);
+      any.second |= static_cast<int>(std::abs(x) < kTiny);
+    }
+    return any;
+  });
   for (size_t e = 0; tiny != 0 && e < values.size(); ++e) {
     if (std::abs(narrow[e]) < kTiny && values[e] != 0) return false;
   }
   return large == 0;
 }
 
-}  // namespace
-
-void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
+template <class Numbering>
+void Renumber(Numbering number_of, Block& block) {
   std::vector<uint32_t> starts(block.rows() + 1);
   std::vector<uint32_t> kept_columns(block.starts.back());
   decltype(block.values) kept_values;
@@ -74,7 +79,7 @@ void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
     for (size_t i = 0; i < block.rows(); ++i) {
       const size_t start = block.starts[i];
       for (size_t e = 0, size = block.starts[i + 1] - start; e < size; ++e) {
-        const uint32_t number = kept_columns[kept] = numbers[(columns + start)[e]];
+        const uint32_t number = kept_columns[kept] = number_of((columns + start)[e]);
         if constexpr (kStored) rest[kept] = values[start + e];
         kept += number == kDroppedColumn ? 0 : 1;
       }
@@ -88,13 +93,23 @@ void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
   block.starts = std::move(starts);
 }
 
+}  // namespace
+
+void RemoveDroppedEntries(Block& block) {
+  Renumber([](uint32_t column) { return column; }, block);
+}
+
+void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
+  Renumber([numbers](uint32_t column) { return numbers[column]; }, block);
+}
+
 bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack) {
-  if (std::ranges::all_of(values, [](double x) { return x == 1; })) {
+  if (AreEqual(UnitValues(), values)) {
     block.values = Block::Ones();
     return false;
   }
   std::vector<float> narrow = WithSlack<float>(values, slack);
-  const bool exact = AreEqual(narrow, values);
+  const bool exact = AreEqual(narrow.data(), values);
   if (exact || (may_round && MayStandFor(narrow, values))) {
     block.values = std::move(narrow);
     return !exact;
@@ -134,14 +149,14 @@ void CompactColumns(size_t width, Block& block) {
   }
 }
 
-double SumOfSquares(std::span<const double> values) {
-  std::array<double, 4> sums{};
-  size_t e = 0;
-  for (; e + 4 <= values.size(); e += 4) {
-    for (size_t u = 0; u < 4; ++u) sums[u] += values[e + u] * values[e + u];
-  }
-  for (; e < values.size(); ++e) sums[0] += values[e] * values[e];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+std::vector<double> SquaredNorms(std::span<const uint32_t> starts, std::span<const double> values) {
+  std::vector<double> norms(starts.size() - 1);
+  Vectorised([=, out = norms.data()] {
+    for (size_t i = 0; i + 1 < starts.size(); ++i) {
+      out[i] = SumOver({starts[i], starts[i + 1]}, [=](size_t e) { return values[e] * values[e]; });
+    }
+  });
+  return norms;
 }
 
 }  // namespace talweg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "worker/storage/block.h"
 
@@ -8,7 +9,9 @@ namespace talweg {
 
 inline constexpr uint32_t kDroppedColumn = UINT32_MAX;
 
-// Gives a block the 32-bit columns numbers[column], and removes the entries that get that one.
+// Of a block with 32-bit columns, those that have that one.
+void RemoveDroppedEntries(Block& block);
+// Gives a block the 32-bit columns numbers[column], less those entries.
 void RenumberColumns(std::span<const uint32_t> numbers, Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.
@@ -22,6 +25,7 @@ bool HasSlack(const Block& block);
 // it 16-bit columns if they do.
 void CompactColumns(size_t width, Block& block);
 
-double SumOfSquares(std::span<const double> values);
+// For each row.
+std::vector<double> SquaredNorms(std::span<const uint32_t> starts, std::span<const double> values);
 
 }  // namespace talweg

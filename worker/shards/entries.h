@@ -37,18 +37,6 @@ size_t LookAheadLimit(const Block& block, size_t bytes) {
                                                             : 0;
 }
 
-// Calls visit(place, table[place]) for each of `places`.
-template <class Places, class Table, class Visit>
-void ForEachAt(Places& places, Table& table, Visit visit) {
-  constexpr size_t kNear = kAhead / 4;  // These columns are not sorted by frequency.
-  size_t e = 0;
-  for (; e + kNear < places.size(); ++e) {
-    __builtin_prefetch(&table[places[e + kNear]]);
-    visit(places[e], table[places[e]]);
-  }
-  for (; e < places.size(); ++e) visit(places[e], table[places[e]]);
-}
-
 // Calls visit(columns, values), where entry e of a row that starts at s has the column
 // (columns + s)[e] and the value (values + s)[e].
 template <class Visit>

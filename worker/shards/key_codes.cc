@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/base/vectorised.h"
 #include "common/data/feature_keys.h"
 #include "common/link/binding.h"
 
@@ -14,12 +15,6 @@ namespace {
 constexpr size_t kMostSpellingBytes = size_t{512} << 20;
 
 }  // namespace
-
-std::vector<uint32_t> KeySlots::OfAll(std::span<const uint32_t> codes) const {
-  std::vector<uint32_t> slots(codes.size());
-  std::ranges::transform(codes, slots.begin(), [*this](uint32_t code) { return Of(code); });
-  return slots;
-}
 
 KeyCodes::KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge)
     : small_limit_(std::max(least_small_keys, std::clamp<uint64_t>(small_keys, 1 << 12, kLarge))),
@@ -72,9 +67,15 @@ absl::Status KeyCodes::Insert(const ParsedRows& rows, size_t entry, Cell& cell) 
 absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, size_t entries) {
   constexpr size_t kLookAhead = 96;
   const std::span keys = std::span(rows.keys).first(entries);
-  std::vector<uint32_t> codes(keys.begin(), keys.end());
-  uint64_t all_bits = 0;
-  for (const uint64_t key : keys) all_bits |= key;
+  std::vector<uint32_t> codes(keys.size());
+  const uint64_t all_bits = Vectorised([keys, out = codes.data()] {
+    uint64_t bits = 0;
+    for (size_t e = 0; e < keys.size(); ++e) {
+      out[e] = static_cast<uint32_t>(keys[e]);
+      bits |= keys[e];
+    }
+    return bits;
+  });
   const std::scoped_lock lock(mutex_);
   if (all_bits < small_limit_) {
     small_slots_ = std::max<size_t>(small_slots_, all_bits + 1);

@@ -18,9 +18,30 @@ struct KeySlots {
   static constexpr uint32_t kLarge = uint32_t{1} << 31;
 
   uint32_t Of(uint32_t code) const {
-    return code < kLarge ? code : code - kLarge + static_cast<uint32_t>(small);
+    return code + (code / kLarge) * (static_cast<uint32_t>(small) - kLarge);
   }
-  std::vector<uint32_t> OfAll(std::span<const uint32_t> codes) const;
+
+  // Calls visit(e, table[Of(codes[e])]) for each e.
+  template <class Table, class Visit>
+  void ForEachIn(std::span<const uint32_t> codes, Table& table, Visit visit) const {
+    constexpr size_t kAhead = 96;
+    constexpr size_t kCachedSlots = 1 << 16;
+    const auto run = [&, cells = table.data()](auto slot_of) {
+      size_t e = 0;
+      const size_t fetching =
+          count > kCachedSlots && codes.size() > kAhead ? codes.size() - kAhead : 0;
+#pragma GCC unroll 4
+      for (; e < fetching; ++e) {
+        __builtin_prefetch(cells + slot_of(codes[e + kAhead]));
+        visit(e, cells[slot_of(codes[e])]);
+      }
+      const size_t size = codes.size();
+#pragma GCC unroll 4
+      for (; e < size; ++e) visit(e, cells[slot_of(codes[e])]);
+    };
+    if (count == small) return run([](uint32_t code) { return code; });
+    run([*this](uint32_t code) { return Of(code); });
+  }
 
   size_t small = 0;
   size_t count = 0;

@@ -5,32 +5,31 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/base/vectorised.h"
 #include "common/link/spans.h"
 #include "worker/shards/alike_rows.h"
 #include "worker/shards/compaction.h"
-#include "worker/shards/entries.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
 
 namespace talweg {
 namespace {
 
-void MarkSlots(std::span<const uint32_t> codes, KeySlots slots, std::span<uint8_t> seen) {
-  for (const uint32_t code : codes) seen[slots.Of(code)] = 1;
-}
-
 std::vector<uint32_t> LookUp(std::span<const uint32_t> codes, KeySlots slots,
                              std::span<const uint32_t> column_of_slot) {
-  std::vector columns = slots.OfAll(codes);
-  ForEachAt(columns, column_of_slot, [](uint32_t& slot, uint32_t column) { slot = column; });
+  std::vector<uint32_t> columns(codes.size());
+  slots.ForEachIn(codes, column_of_slot,
+                  [out = columns.data()](size_t e, uint32_t column) { out[e] = column; });
   return columns;
 }
 
 // Without an early exit, so that it is vectorised.
 bool HasDropped(std::span<const uint32_t> columns) {
-  uint32_t dropped = 0;
-  for (const uint32_t column : columns) dropped |= column == kDroppedColumn ? 1 : 0;
-  return dropped != 0;
+  return Vectorised([=] {
+    uint32_t greatest = 0;
+    for (const uint32_t column : columns) greatest = std::max(greatest, column);
+    return greatest == kDroppedColumn;
+  });
 }
 
 }  // namespace
@@ -71,24 +70,23 @@ absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, B
     const bool wide = std::holds_alternative<SharedList<double>>(block.values);
     FillMissingNumbers(View(bind.means()), shard.may_round && !wide, block);
     const std::span<const uint32_t> codes = CodesOf(block);
-    if (used != nullptr) MarkSlots(codes, shard.slots, seen);
+    const size_t width = CommonWidth<uint32_t>(block.starts, codes);
+    if (used != nullptr) {
+      shard.slots.ForEachIn(width > 0 ? codes.first(width) : codes, seen,
+                            [](size_t /*e*/, uint8_t& mark) { mark = 1; });
+    }
     const auto column_of = [&, slots = shard.slots](uint32_t code) {
       return column_of_slot[slots.Of(code)];
     };
-    const size_t width = CommonWidth<uint32_t>(block.starts, codes);
     if (width == keys.size() && HasSlack(block) &&
         std::ranges::equal(codes.first(width), std::views::iota(size_t{0}, width), {}, column_of)) {
       block.columns = Block::AllColumns();
     } else {
       std::vector columns = LookUp(codes, shard.slots, column_of_slot);
-      if (!HasDropped(columns)) {
-        block.columns = std::move(columns);
-      } else if (shard.table_columns == 0) {
-        return changed();
-      } else {
-        block.columns = shard.slots.OfAll(codes);
-        RenumberColumns(column_of_slot, block);
-      }
+      const bool drops = HasDropped(columns);
+      if (drops && shard.table_columns == 0) return changed();
+      block.columns = std::move(columns);
+      if (drops) RemoveDroppedEntries(block);
       CompactColumns(keys.size(), block);
     }
     ASSIGN_OR_RETURN(blocks.emplace_back(), keeper.Keep(std::move(block)));

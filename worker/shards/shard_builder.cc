@@ -8,7 +8,6 @@
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
 #include "worker/shards/compaction.h"
-#include "worker/shards/entries.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
 
@@ -23,7 +22,9 @@ ShardBuilder::ShardBuilder(const Plan& plan, BlockKeeper& keeper, MemoryBudget& 
       codes_memory_(budget, MemoryUse::kJob),
       // A small key takes a slot whether it occurs or not, so their range follows the memory too.
       codes_(
-          std::in_place, std::min(plan.bytes / 16, budget.room() / 64), 2 * plan.table_columns,
+          std::in_place,
+          std::min(plan.bytes / (plan.table_columns > 0 ? 16 : 4), budget.room() / 64),
+          2 * plan.table_columns,
           [this](uint64_t bytes) { return codes_memory_.Resize(bytes, kDictionaryName, stop_); }),
       words_memory_(budget, MemoryUse::kJob),
       notes_(plan.pieces),
@@ -46,20 +47,21 @@ absl::Status ShardBuilder::Add(size_t piece, const ParsedRows& rows) {
   notes.rounded =
       StoreValues(rows.values, plan_.may_round, block, width > 0 ? Block::kDenseSlack : 0);
   for (const uint32_t column : rows.stray_words) ++notes.stray_words[column];
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const double squares = SumOfSquares(
-        std::span(rows.values).subspan(rows.starts[i], rows.starts[i + 1] - rows.starts[i]));
-    const double weight = rows.weights.empty() ? 1 : rows.weights[i];
-    notes.greatest_norm = std::max(notes.greatest_norm, squares);
-    notes.greatest_weighted_norm =
-        std::max(notes.greatest_weighted_norm, weight * weight * squares);
-    notes.squared_norms += weight * squares;
-    notes.negative_labels |= rows.labels[i] < 0;
+  notes.negative_labels = std::ranges::min(rows.labels) < 0;
+  double greatest = 0;
+  double greatest_weighted = 0;
+  double all = 0;
+  for (size_t i = 0; const double squares : SquaredNorms(rows.starts, rows.values)) {
+    const double weight = rows.weights.empty() ? 1 : rows.weights[i++];
+    greatest = std::max(greatest, squares);
+    greatest_weighted = std::max(greatest_weighted, weight * weight * squares);
+    all += weight * squares;
   }
   // The margin covers the rounding of the stored values.
   const double margin = notes.rounded ? 1 + 1e-7 : 1;
-  notes.greatest_norm = margin * std::sqrt(notes.greatest_norm);
-  notes.greatest_weighted_norm = margin * std::sqrt(notes.greatest_weighted_norm);
+  notes.greatest_norm = margin * std::sqrt(greatest);
+  notes.greatest_weighted_norm = margin * std::sqrt(greatest_weighted);
+  notes.squared_norms = all;
   RETURN_IF_ERROR(ChargeWords(rows.words));
   ASSIGN_OR_RETURN(KeptBlock kept, keeper_.Keep(std::move(block)));
   const std::scoped_lock lock(drafts_mutex_);
@@ -175,8 +177,7 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
     if (const size_t width = CommonWidth<uint32_t>(block.starts, codes); width > 0) {
       for (const uint32_t code : codes.first(width)) counts[slots.Of(code)] += block.rows();
     } else {
-      const std::vector places = slots.OfAll(codes);
-      ForEachAt(places, counts, [](uint32_t /*slot*/, uint32_t& count) { ++count; });
+      slots.ForEachIn(codes, counts, [](size_t /*e*/, uint32_t& count) { ++count; });
     }
     summary.set_rows(summary.rows() + block.rows());
     summary.set_entries(summary.entries() + CodesOf(block).size());

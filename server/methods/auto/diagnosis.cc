@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "common/base/chunks.h"
 #include "common/base/random.h"
 #include "common/base/status.h"
-#include "server/methods/chunks.h"
 #include "server/methods/start.h"
 
 namespace talweg {

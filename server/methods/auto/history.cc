@@ -2,7 +2,7 @@
 
 #include <valarray>
 
-#include "server/methods/chunks.h"
+#include "common/base/chunks.h"
 
 namespace talweg {
 namespace {

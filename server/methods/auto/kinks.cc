@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "server/methods/chunks.h"
+#include "common/base/chunks.h"
 
 namespace talweg {
 

@@ -1,7 +1,7 @@
 #include "server/methods/auto/metric.h"
 
+#include "common/base/chunks.h"
 #include "common/link/curvature_shape.h"
-#include "server/methods/chunks.h"
 
 namespace talweg {
 namespace {

@@ -1,8 +1,8 @@
 #include "server/methods/auto/newton_steps.h"
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
 #include "server/methods/auto/line_search.h"
-#include "server/methods/chunks.h"
 
 namespace talweg {
 

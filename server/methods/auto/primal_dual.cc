@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
 #include "server/methods/certificate.h"
-#include "server/methods/chunks.h"
 
 namespace talweg {
 namespace {

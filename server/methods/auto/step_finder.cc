@@ -1,6 +1,6 @@
 #include "server/methods/auto/step_finder.h"
 
-#include "server/methods/chunks.h"
+#include "common/base/chunks.h"
 
 namespace talweg {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/thread_pool.h"
+#include "common/base/vectorised.h"
 
 namespace talweg {
 
@@ -53,13 +54,16 @@ double SumOver(Chunk chunk, Term term) {
 
 template <class Term>
 double SumTerms(ThreadPool& pool, size_t begin, size_t end, Term term) {
-  return SumChunks(pool, begin, end, [&](Chunk chunk) { return SumOver(chunk, term); });
+  return SumChunks(pool, begin, end,
+                   [&](Chunk chunk) { return Vectorised([=] { return SumOver(chunk, term); }); });
 }
 
 template <class Body>
 void ForIndices(ThreadPool& pool, size_t begin, size_t end, Body body) {
   ForChunks(pool, begin, end, [&](Chunk chunk) {
-    for (size_t i = chunk.begin; i < chunk.end; ++i) body(i);
+    Vectorised([=] {
+      for (size_t i = chunk.begin; i < chunk.end; ++i) body(i);
+    });
   });
 }
 
