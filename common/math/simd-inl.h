@@ -19,6 +19,7 @@ namespace talweg::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<double> kDoubles;
+inline constexpr hn::Rebind<float, hn::ScalableTag<double>> kFloats;  // As many.
 inline constexpr size_t kLanes = hn::MaxLanes(kDoubles);
 using Vec = hn::Vec<hn::ScalableTag<double>>;
 
@@ -41,10 +42,9 @@ HWY_INLINE Vec TotalOfEach(const std::array<Vec, Count>& vectors) {
 }
 
 HWY_INLINE Vec Read(const double* from) { return LoadU(kDoubles, from); }
-HWY_INLINE Vec Read(const float* from) {
-  return PromoteTo(kDoubles, LoadU(hn::Rebind<float, hn::ScalableTag<double>>(), from));
-}
+HWY_INLINE Vec Read(const float* from) { return PromoteTo(kDoubles, LoadU(kFloats, from)); }
 HWY_INLINE void Write(Vec v, double* to) { StoreU(v, kDoubles, to); }
+HWY_INLINE void Write(Vec v, float* to) { StoreU(DemoteTo(kFloats, v), kFloats, to); }
 
 // The vector at `at`, with zeros past the end.
 HWY_INLINE Vec Read(std::span<const double> from, size_t at) {

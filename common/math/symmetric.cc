@@ -70,10 +70,9 @@ void AddRoughProducts(const double* rows, size_t count, size_t order, double* ma
   // So that no product overflows. Those of far smaller numbers may vanish.
   const double unit = std::max(GetLane(MaxOfLanes(kDoubles, largest)), 1e-150);
   std::vector<float> narrow(all.size() + PaddedOrder(1));  // The last tile may run over.
-  constexpr hn::Rebind<float, decltype(kDoubles)> kFloats;
   for (size_t i = 0; i < all.size(); i += kLanes) {
     const Vec x = All(1 / unit) * Read(rows + i);
-    StoreU(DemoteTo(kFloats, IfThenZeroElse(Abs(x) < All(1e-18), x)), kFloats, &narrow[i]);
+    Write(IfThenZeroElse(Abs(x) < All(1e-18), x), &narrow[i]);
   }
   Update(narrow.data(), count, 0, order, unit * unit, matrix);
 }

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
+#include <memory>
 
 #include "common/base/random.h"
+#include "common/base/vectorised.h"
 #include "common/link/spans.h"
 #include "worker/shards/row_kernels.h"
 #include "worker/tasks/tasks.h"
@@ -17,7 +20,7 @@ constexpr size_t kRunRows = 32 * kBatchRows;
 // Rows are shuffled in stretches of about so many entries, which the memory can stream.
 constexpr size_t kStretchEntries = 4096;
 // Steps that are a little too long converge sooner.
-constexpr double kSoftening = 0.8;
+constexpr double kSoftening = 0.68;
 
 struct Visit {
   uint32_t block;  // Among the open ones.
@@ -32,11 +35,15 @@ class Climber {
         loss_(dynamic_cast<const OneScoreLoss&>(*context.binding.loss)),
         given_(reinterpret_cast<const AscentColumn*>(ascent.columns().data()),
                context.binding.shape.features),
-        columns_(given_.begin(), given_.end()),
         slopes_(slopes),
         diagonal_(AllocateZeros(sum_.mutable_diagonal(), 2)),
         balance_(AllocateZeros(sum_.mutable_balance(), 2)),
-        random_(ascent.seed(), context.shard_number) {}
+        random_(ascent.seed(), context.shard_number) {
+    static_assert(sizeof(AscentColumn) == sizeof(double));
+    double* moves = Allocate(sum_.mutable_vector(), 1 + given_.size()).data();
+    columns_ = {reinterpret_cast<AscentColumn*>(moves + 1), given_.size()};
+    std::ranges::uninitialized_copy(given_, columns_);
+  }
 
   // Mixes the rows of every `spacing`-th block, which span a sorted file.
   void Climb(size_t first_block, size_t spacing) {
@@ -53,13 +60,17 @@ class Climber {
   }
 
   internal::Sum Finish() && {
-    const std::span moves = Allocate(sum_.mutable_vector(), 1 + given_.size());
+    double* moves = sum_.mutable_vector()->mutable_data();
     moves[0] = intercept_move_;
-    for (size_t j = 0; j < given_.size(); ++j) {
-      // On a network, a column that no shard of this worker has comes without a step.
-      moves[j + 1] = (given_[j].weight - columns_[j].weight) /
-                     std::max(given_[j].step, std::numeric_limits<float>::min());
-    }
+    Vectorised([given = given_, out = moves + 1] {
+      for (size_t j = 0; j < given.size(); ++j) {
+        float weight = 0;
+        std::memcpy(&weight, out + j, sizeof(weight));
+        // On a network, a column that no shard of this worker has comes without a step.
+        out[j] =
+            (given[j].weight - weight) / std::max(given[j].step, std::numeric_limits<float>::min());
+      }
+    });
     return std::move(sum_);
   }
 
@@ -188,9 +199,9 @@ class Climber {
       weight += c;
       loss += c * values_[i];
       slack += c * (values_[i] + conjugates_[i] - before_[i] * scores_[i]);
-      // Half the loss's own curvature h where the penalty holds a score firmly, and 4 / q where it
-      // does not. The rate is h / (1 + q h).
-      const double expected = c * rates_[i] / (2 - 1.75 * stiffness_[i] * rates_[i]);
+      // About the loss's own curvature h where the penalty holds a score firmly, and 2.5 / q where
+      // it does not. The rate is h / (1 + q h).
+      const double expected = c * rates_[i] / (1.1 - 0.7 * stiffness_[i] * rates_[i]);
       curvature += expected;
       curvature_by_reach += expected * reaches_[i];
       reach += c * reaches_[i];
@@ -211,7 +222,7 @@ class Climber {
   const TaskContext& context_;
   const OneScoreLoss& loss_;
   std::span<const AscentColumn> given_;
-  std::vector<AscentColumn> columns_;  // Their weights move.
+  std::span<AscentColumn> columns_;  // Their weights move. They lie where the moves will.
   std::span<double> slopes_;
   internal::Sum sum_;
   std::span<double> diagonal_;

@@ -47,7 +47,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     thread += vectors * padded + Panels(sweep, shape.outputs);
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
-    sum = shard = point;
+    sum = point;
     // The open blocks, and the order of their rows, which is shorter than they are.
     thread += 2 * std::min(kAscentBlocks, rows.blocks().size()) * rows.largest_block_bytes() / 8.0;
     outputs_ += rows.rows();

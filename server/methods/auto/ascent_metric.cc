@@ -27,9 +27,9 @@ struct Lanes {
 };
 
 AscentMetric::MeanNorms DescribeChunk(const Columns& columns, double curvature, Chunk chunk,
-                                      std::span<const double> weights, std::span<float> out) {
+                                      AscentMetric::Lead lead, std::span<const double> gradient,
+                                      std::span<double> weights, std::span<float> out) {
   constexpr size_t kRun = 256;
-  constexpr hn::Rebind<float, decltype(kDoubles)> kFloats;
   std::array<float, kRun> narrow{};
   std::array<float, kRun> steps{};
   std::array<float, kRun> factors{};
@@ -41,9 +41,14 @@ AscentMetric::MeanNorms DescribeChunk(const Columns& columns, double curvature, 
       const Lanes at(columns, curvature, j);
       const Vec roots = Read(&columns.root_sharers[j]);
       const Vec ease = roots / at.diagonal;
-      StoreU(DemoteTo(kFloats, Read(weights, j)), kFloats, &narrow[u]);
-      StoreU(DemoteTo(kFloats, ease * roots), kFloats, &steps[u]);
-      StoreU(DemoteTo(kFloats, ease * at.means), kFloats, &factors[u]);
+      const Vec slope = MulAdd(at.l2, Read(weights, j), Read(gradient, j));
+      const Vec led = Read(weights, j) - All(AscentMetric::kLead) *
+                                             (slope - All(lead.held) * at.means) /
+                                             Lanes(columns, lead.curvature, j).diagonal;
+      Write(led, weights, j);
+      Write(led, &narrow[u]);
+      Write(ease * roots, &steps[u]);
+      Write(ease * at.means, &factors[u]);
       penalised = MulAdd(at.means / (at.diagonal + at.l2), at.means, penalised);
     }
     for (size_t u = 0; u < size; ++u) {
@@ -76,11 +81,13 @@ double ExtrapolateChunk(const Columns& columns, double curvature, Chunk chunk,
   return Total(sum);
 }
 
-AscentMetric::PenaltyParts MoveChunk(const Columns& columns, double curvature, Chunk chunk,
-                                     double held, std::span<const double> gradient,
-                                     std::span<const double> pull, std::span<double> weights) {
+AscentMetric::Arrival MoveChunk(const Columns& columns, double curvature, Chunk chunk, double held,
+                                std::span<const double> gradient, std::span<const double> pull,
+                                std::span<double> weights) {
   Vec value = All(0);
   Vec gap = All(0);
+  Vec mean_move = All(0);
+  Vec norm = All(0);
   for (size_t j = chunk.begin; j < chunk.end; j += kLanes) {
     const Lanes at(columns, curvature, j);
     const Vec moved =
@@ -88,9 +95,12 @@ AscentMetric::PenaltyParts MoveChunk(const Columns& columns, double curvature, C
     Write(moved, weights, j);
     const Vec slope = MulAdd(at.l2, moved, Read(gradient, j));
     value = MulAdd(at.l2 * moved, moved, value);
-    gap = MulAdd(slope / at.l2, slope, gap);
+    const Vec share = slope / (at.l2 * at.diagonal);
+    gap = MulAdd(share * at.diagonal, slope, gap);
+    mean_move = MulAdd(share * at.l2, at.means, mean_move);
+    norm = MulAdd(at.means / at.diagonal, at.means, norm);
   }
-  return {Total(value) / 2, Total(gap) / 2};
+  return {Total(value) / 2, Total(gap) / 2, Total(mean_move), Total(norm)};
 }
 
 }  // namespace
@@ -101,9 +111,11 @@ HWY_AFTER_NAMESPACE();
 namespace talweg {
 namespace {
 
-// About how many shards have a column of so many rows. Each takes all of them to push as it does.
-double Sharers(double rows, double shards) {
-  return 1 + (shards - 1) * (1 - std::exp(-std::max(rows - 1, 0.0) / shards));
+// How many shards each takes to push a column of so many rows as it does. A few rows seldom agree,
+// unless they are copies, and a loss's own curvature keeps those from swinging.
+double Sharers(double rows, double shards, bool smooth) {
+  const double agreeing = std::max(rows - 1, 0.0) / (smooth ? 5 : 1.5);
+  return 1 + (shards - 1) * (1 - std::exp(-agreeing / shards));
 }
 
 }  // namespace
@@ -116,6 +128,7 @@ AscentMetric::AscentMetric(const Objective& objective) : pool_(objective.context
   const MethodContext& context = objective.context();
   const Regularizer& regularizer = context.binding.regularizer;
   const size_t features = context.binding.shape.features;
+  const bool smooth = IsSmooth(context.binding.problem.loss().kind());
   const size_t padded = features + 8;
   columns_ = {regularizer.l2(), std::vector<double>(regularizer.has_units() ? padded : 0, 1),
               std::vector<float>(padded), std::vector<float>(padded),
@@ -127,7 +140,7 @@ AscentMetric::AscentMetric(const Objective& objective) : pool_(objective.context
     for (size_t j = chunk.begin; j < chunk.end; ++j) {
       if (context.data.column_rows[j] != rows) {  // Seldom, since they descend.
         rows = context.data.column_rows[j];
-        root = static_cast<float>(std::sqrt(Sharers(rows, context.rounds.shards())));
+        root = static_cast<float>(std::sqrt(Sharers(rows, context.rounds.shards(), smooth)));
       }
       const double square = objective.frame().Square(j);
       if (!columns_.l2s.empty()) columns_.l2s[j] = penalties.l2(j);
@@ -141,10 +154,13 @@ AscentMetric::AscentMetric(const Objective& objective) : pool_(objective.context
   });
 }
 
-AscentMetric::MeanNorms AscentMetric::Describe(double curvature, std::span<const double> weights,
+AscentMetric::MeanNorms AscentMetric::Describe(double curvature, Lead lead,
+                                               std::span<const double> gradient,
+                                               std::span<double> weights,
                                                std::span<float> columns) const {
   return SumChunks(pool_, 0, weights.size(), [&](Chunk chunk) {
-    return HWY_DYNAMIC_DISPATCH(DescribeChunk)(columns_, curvature, chunk, weights, columns);
+    return HWY_DYNAMIC_DISPATCH(DescribeChunk)(columns_, curvature, chunk, lead, gradient, weights,
+                                               columns);
   });
 }
 
@@ -156,10 +172,10 @@ double AscentMetric::Extrapolate(double curvature, std::span<const double> weigh
   });
 }
 
-AscentMetric::PenaltyParts AscentMetric::Move(double curvature, double held,
-                                              std::span<const double> gradient,
-                                              std::span<const double> pull,
-                                              std::span<double> weights) const {
+AscentMetric::Arrival AscentMetric::Move(double curvature, double held,
+                                         std::span<const double> gradient,
+                                         std::span<const double> pull,
+                                         std::span<double> weights) const {
   return SumChunks(pool_, 0, weights.size(), [&](Chunk chunk) {
     return HWY_DYNAMIC_DISPATCH(MoveChunk)(columns_, curvature, chunk, held, gradient, pull,
                                            weights);

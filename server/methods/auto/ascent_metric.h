@@ -30,26 +30,36 @@ class AscentMetric {
       return {plain + other.plain, penalised + other.penalised};
     }
   };
-  // Writes Ascent.columns.
-  MeanNorms Describe(double curvature, std::span<const double> weights,
-                     std::span<float> columns) const;
+  // Plain ADMM leaves half of most errors in each round. So the rows get weights that lead the last
+  // step by this share of D^-1 (F's gradient - held m), with the D of that step.
+  static constexpr double kLead = 0.55;
+  struct Lead {
+    double curvature = 0;
+    double held = 0;
+  };
+  // Moves the weights by their lead, and writes Ascent.columns. `gradient` is the loss's.
+  MeanNorms Describe(double curvature, Lead lead, std::span<const double> gradient,
+                     std::span<double> weights, std::span<float> columns) const;
 
   // Adds `pull`, a change of the loss's gradient, to `gradient`. Replaces it by the gradient of F
   // after a second such change, and returns m' (D + l2)^-1 of that.
   double Extrapolate(double curvature, std::span<const double> weights, std::span<double> gradient,
                      std::span<double> pull) const;
 
-  struct PenaltyParts {
-    double value = 0;
-    double gap = 0;
+  struct Arrival {
+    double penalty = 0;
+    double gap = 0;        // The penalty's part.
+    double mean_move = 0;  // m' D^-1 of F's gradient
+    double mean_norm = 0;  // m' D^-1 m
 
-    PenaltyParts operator+(const PenaltyParts& other) const {
-      return {value + other.value, gap + other.gap};
+    Arrival operator+(const Arrival& other) const {
+      return {penalty + other.penalty, gap + other.gap, mean_move + other.mean_move,
+              mean_norm + other.mean_norm};
     }
   };
   // weights -= (D + l2)^-1 (pull - held m)
-  PenaltyParts Move(double curvature, double held, std::span<const double> gradient,
-                    std::span<const double> pull, std::span<double> weights) const;
+  Arrival Move(double curvature, double held, std::span<const double> gradient,
+               std::span<const double> pull, std::span<double> weights) const;
 
   // What the loops read. The lists have room for a last vector that runs over.
   struct Columns {

@@ -56,7 +56,7 @@ void DualAscent::Start(std::span<const double> point, const Evaluation& glance) 
   const double own =
       std::max(glance.sum.curvature() / glance.sum.weight(), glance.SecantCurvature(1));
   mean_curvature_ = own / 2 + 1e-30;  // Too little would let the first pass swing.
-  curvature_ = own / (2 + own * stiffness / 4) + 1e-30;
+  curvature_ = own / (3 + own * stiffness / 3) + 1e-30;
 }
 
 // It moves as easily as the weights can shift all scores. Any stiffer, and the two would be slow
@@ -70,8 +70,10 @@ absl::Status DualAscent::Step() {
   internal::Task task;
   internal::Ascent& request = *task.mutable_ascent();
   const std::span weights = std::span(point_).subspan(1);
-  const MeanNorms norms = metric_.Describe(curvature_, weights,
-                                           Allocate(request.mutable_columns(), 2 * weights.size()));
+  const MeanNorms norms =
+      metric_.Describe(curvature_, lead_, std::span(gradient_).subspan(1), weights,
+                       Allocate(request.mutable_columns(), 2 * weights.size()));
+  point_[0] -= intercept_lead_;
   const double intercept_step = InterceptStep(norms);
   const double shards = context.rounds.shards();
   request.set_intercept(point_[0]);
@@ -86,20 +88,20 @@ absl::Status DualAscent::Step() {
   internal::Sum& sum = result.sum;
   slopes_ = std::make_shared<Slopes::element_type>(std::move(result.outputs));
   balance_.assign(sum.balance().begin(), sum.balance().end());
-  const AscentMetric::PenaltyParts penalty = MoveWeights(Edit(sum.mutable_vector()), norms);
+  const AscentMetric::Arrival arrival = MoveWeights(Edit(sum.mutable_vector()), norms);
   curvature_ = std::max(curvature_ / 4, sum.diagonal(0) / sum.diagonal(1));
   mean_curvature_ = std::max(mean_curvature_ / 16, sum.curvature() / sum.weight());
-  value_ = sum.loss() / sum.weight() + penalty.value;
+  value_ = sum.loss() / sum.weight() + arrival.penalty;
   // The rows have met the slack from before this step, which has presumably fallen as in the last.
   const double slack = std::max(sum.slack() / sum.weight(), 0.0);
   const double fall = slack < slack_ ? slack / slack_ : 1;
   slack_ = slack;
-  gaps_.push_back(fall * slack + penalty.gap);
+  gaps_.push_back(fall * slack + arrival.gap);
   return absl::OkStatus();
 }
 
 // A proximal step in the metric, against a gradient that has gone on changing as it just did.
-AscentMetric::PenaltyParts DualAscent::MoveWeights(std::span<double> change, MeanNorms norms) {
+AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorms norms) {
   const double intercept_step = InterceptStep(norms);
   gradient_[0] += change[0];
   const double intercept_move = intercept_step * (gradient_[0] + change[0]);
@@ -108,10 +110,14 @@ AscentMetric::PenaltyParts DualAscent::MoveWeights(std::span<double> change, Mea
   const std::span pull = change.subspan(1);
   const double mean_move =
       intercept_move + metric_.Extrapolate(curvature_, weights, gradient, pull);
-  const double held =
-      mean_move / (1 / (kMeansShare * mean_curvature_) + norms.penalised + intercept_step);
+  const double give = 1 / (kMeansShare * mean_curvature_) + intercept_step;
+  const double held = mean_move / (give + norms.penalised);
   point_[0] -= intercept_move - intercept_step * held;
-  return metric_.Move(curvature_, held, gradient, pull, weights);
+  const AscentMetric::Arrival arrival = metric_.Move(curvature_, held, gradient, pull, weights);
+  lead_ = {curvature_,
+           (intercept_step * gradient_[0] + arrival.mean_move) / (give + arrival.mean_norm)};
+  intercept_lead_ = AscentMetric::kLead * intercept_step * (gradient_[0] - lead_.held);
+  return arrival;
 }
 
 bool DualAscent::IsSlow() const {

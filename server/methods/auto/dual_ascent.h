@@ -9,9 +9,10 @@ namespace talweg {
 // Coordinate ascent on the dual, for wide data under an L2 penalty. In one round every shard moves
 // the slopes of its rows one by one, and the server then moves the weights.
 //
-// It is ADMM between the shards, in a metric of the weights: the penalty, plus a typical curvature
-// times the columns' squares and the outer product of their means. Without that product, each shard
-// would hold back whatever shifts its mean score, and the shards could not trade such shifts.
+// It is over-relaxed ADMM between the shards, in a metric of the weights: the penalty, plus a
+// typical curvature times the columns' squares and the outer product of their means. Without that
+// product, each shard would hold back whatever shifts its mean score, and the shards could not
+// trade such shifts.
 class DualAscent {
  public:
   // More hold each other back.
@@ -45,7 +46,7 @@ class DualAscent {
   template <class Archive>
   void Serialize(Archive& archive) {
     archive(point_, gradient_, slopes_, balance_, curvature_, mean_curvature_, value_, slack_,
-            gaps_, optimism_);
+            gaps_, optimism_, lead_.curvature, lead_.held, intercept_lead_);
   }
 
  private:
@@ -54,7 +55,7 @@ class DualAscent {
   // 1 / D for the intercept, or 0 if there is none.
   double InterceptStep(MeanNorms norms) const;
   // `change` is that of the gradient, and is used up.
-  AscentMetric::PenaltyParts MoveWeights(std::span<double> change, MeanNorms norms);
+  AscentMetric::Arrival MoveWeights(std::span<double> change, MeanNorms norms);
 
   const Objective& objective_;
   AscentMetric metric_;
@@ -64,6 +65,8 @@ class DualAscent {
   std::vector<double> balance_;
   double curvature_ = 0;       // For the columns' squares, in which long rows count most.
   double mean_curvature_ = 0;  // For the means' product and the intercept.
+  AscentMetric::Lead lead_;
+  double intercept_lead_ = 0;
   double value_ = 0;
   double slack_ = 0;          // That the rows met in the last step.
   std::vector<double> gaps_;  // The guess after each step.
