@@ -3,6 +3,7 @@ set(hot_sources
   shards/gathered_rows.cc
   shards/kernels.cc
   shards/key_codes.cc
+  shards/labels.cc
   shards/number_columns.cc
   shards/parsed_shard.cc
   shards/row_kernels.cc
@@ -20,7 +21,6 @@ talweg_library(worker_core
     job_shards.cc
     order_checks.cc
     resources.cc
-    shards/labels.cc
     shards/loader.cc
     shards/narrowed_shards.cc
     shards/shard.cc

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <new>
 
+#include "common/base/chunks.h"
 #include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/link/spans.h"
 #include "common/link/sum_tree.h"
 #include "worker/order_checks.h"
-#include "worker/shards/kernels.h"
 #include "worker/shards/loader.h"
 #include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
@@ -320,7 +320,7 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
     narrowed_.emplace(*binding_, columns, resources_.ScratchKeeper());
   }
   const Binding& binding = columns.empty() ? *binding_ : narrowed_->binding();
-  SumTree tree(order.job_shards());
+  SumTree tree(order.job_shards(), &lanes_pool);
   RETURN_IF_ERROR(ForEachShard(order, pool_, light ? 1 : width.shards, [&](int i) {
     const internal::ShardInput& input = order.shards(i);
     const Shard* rows = &RowsFor(task, input.shard());
@@ -334,7 +334,9 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
   }));
   tree.TakePartials(report);
   // The losses' clamps would turn such a point into sums that look sound.
-  if (task.has_sweep() && !std::isfinite(Totals(View(task.sweep().point())).magnitudes)) {
+  const std::span point = View(task.sweep().point());
+  if (!std::isfinite(
+          SumTerms(lanes_pool, 0, point.size(), [=](size_t i) { return 0 * point[i]; }))) {
     for (internal::Partial& partial : *report.mutable_partials())
       partial.mutable_sum()->set_loss(NAN);
   }

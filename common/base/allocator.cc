@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/base/cpu_count.h"
+#include "common/base/spare_lists.h"
 
 namespace talweg {
 
@@ -24,6 +25,9 @@ void KeepFreedMemoryUnder(uint64_t limit) {
   if (limit < (uint64_t{1} << 30)) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
-void ReturnFreedMemory() { malloc_trim(0); }
+void ReturnFreedMemory() {
+  FreeSpareLists();
+  malloc_trim(0);
+}
 
 }  // namespace talweg

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace talweg {
-
-// From this size on, a list gets a mapping of its own. It is the most that glibc accepts.
-inline constexpr size_t kMappedBytes = 32 << 20;
 
 // Every round allocates and frees vectors of the model's size. By default malloc hands each back
 // to the system, and then pays a page fault for every 4 KiB of the next. For main() to call.

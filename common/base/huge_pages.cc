@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "common/base/allocator.h"
+#include "common/base/spare_lists.h"
 
 // The sanitizers bring their own.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -20,6 +20,9 @@
 void* operator new(size_t bytes) {
   constexpr size_t kLongList = 1 << 20;
   constexpr size_t kHugePage = 2 << 20;
+  if (bytes >= talweg::kMappedBytes) {
+    if (void* const spare = talweg::TakeSpareList(bytes)) return spare;
+  }
   auto* const memory = static_cast<char*>(std::malloc(bytes));
   if (memory == nullptr) throw std::bad_alloc();
   const size_t lead = reinterpret_cast<uintptr_t>(memory) % kHugePage;
@@ -33,7 +36,9 @@ void* operator new(size_t bytes) {
 }
 
 void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t bytes) noexcept {
+  bytes >= talweg::kMappedBytes ? talweg::GiveSpareList(memory) : std::free(memory);
+}
 // NOLINTEND(*-no-malloc, *-owning-memory)
 
 #endif

@@ -40,7 +40,7 @@ struct ParsedRows {
 
   std::vector<double> labels;
   // Labels that are not numbers: row i has words[word_of_row[i]], unless that index is kNumber.
-  // Both are empty when all labels are numbers. Words are UTF-8.
+  // Its label is then 0. Both are empty when all labels are numbers. Words are UTF-8.
   std::vector<std::string> words;
   std::vector<int32_t> word_of_row;
 

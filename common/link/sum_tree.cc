@@ -3,27 +3,31 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
-#include "common/link/spans.h"
 
 namespace talweg {
 namespace {
 
 using List = google::protobuf::RepeatedField<double>;
 
-bool AddList(List* from, List* to) {
+constexpr int kLongList = 1 << 16;
+
+bool AddList(List* from, List* to, ThreadPool* pool) {
   if (to->empty()) to->Swap(from);
   if (from->empty()) return true;
   if (from->size() != to->size()) return false;
-  const std::span source = View(*from);
-  const std::span target = Edit(to);
-  for (size_t i = 0; i < source.size(); ++i) target[i] += source[i];
+  const auto add = [source = from->data(), target = to->mutable_data()](size_t i) {
+    target[i] += source[i];
+  };
+  ThreadPool alone(1);
+  ForIndices(pool != nullptr && to->size() > kLongList ? *pool : alone, 0, to->size(), add);
   return true;
 }
 
 }  // namespace
 
-absl::Status AddSum(internal::Sum from, internal::Sum& to) {
+absl::Status AddSum(internal::Sum from, internal::Sum& to, ThreadPool* pool) {
   to.set_weight(to.weight() + from.weight());
   to.set_loss(to.loss() + from.loss());
   to.set_smoothed_loss(to.smoothed_loss() + from.smoothed_loss());
@@ -32,10 +36,10 @@ absl::Status AddSum(internal::Sum from, internal::Sum& to) {
   to.set_curvature(to.curvature() + from.curvature());
   to.set_motion(to.motion() + from.motion());
   to.set_drawn_terms(to.drawn_terms() + from.drawn_terms());
-  if (AddList(from.mutable_balance(), to.mutable_balance()) &&
-      AddList(from.mutable_vector(), to.mutable_vector()) &&
-      AddList(from.mutable_diagonal(), to.mutable_diagonal()) &&
-      AddList(from.mutable_blocks(), to.mutable_blocks())) {
+  if (AddList(from.mutable_balance(), to.mutable_balance(), pool) &&
+      AddList(from.mutable_vector(), to.mutable_vector(), pool) &&
+      AddList(from.mutable_diagonal(), to.mutable_diagonal(), pool) &&
+      AddList(from.mutable_blocks(), to.mutable_blocks(), pool)) {
     return absl::OkStatus();
   }
   return absl::InternalError("shards answered with vectors of different lengths");
@@ -55,7 +59,7 @@ absl::Status SumTree::Add(uint32_t level, uint32_t index, internal::Sum sum) {
     internal::Sum other = std::move(found->sum);
     nodes_.erase(found);
     lock.unlock();
-    RETURN_IF_ERROR(AddSum(std::move(other), sum));
+    RETURN_IF_ERROR(AddSum(std::move(other), sum, pool_));
   }
   const std::scoped_lock lock(mutex_);
   nodes_.push_back({level, index, std::move(sum)});

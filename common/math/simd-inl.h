@@ -46,20 +46,27 @@ HWY_INLINE Vec Read(const float* from) { return PromoteTo(kDoubles, LoadU(kFloat
 HWY_INLINE void Write(Vec v, double* to) { StoreU(v, kDoubles, to); }
 HWY_INLINE void Write(Vec v, float* to) { StoreU(DemoteTo(kFloats, v), kFloats, to); }
 
+// Out of line, so that the loops around them keep their registers.
+HWY_NOINLINE inline Vec ReadRest(std::span<const double> from) {
+  std::array<double, kLanes> rest{};
+  std::ranges::copy(from, rest.begin());
+  return Read(rest.data());
+}
+
+HWY_NOINLINE inline void WriteRest(Vec v, std::span<double> to) {
+  std::array<double, kLanes> rest{};
+  Write(v, rest.data());
+  std::copy_n(rest.begin(), to.size(), to.begin());
+}
+
 // The vector at `at`, with zeros past the end.
 HWY_INLINE Vec Read(std::span<const double> from, size_t at) {
-  if (at + kLanes <= from.size()) return Read(&from[at]);
-  std::array<double, kLanes> rest{};
-  std::copy(from.begin() + at, from.end(), rest.begin());
-  return Read(rest.data());
+  return HWY_LIKELY(at + kLanes <= from.size()) ? Read(&from[at]) : ReadRest(from.subspan(at));
 }
 
 // Writes the lanes that fit.
 HWY_INLINE void Write(Vec v, std::span<double> to, size_t at) {
-  if (at + kLanes <= to.size()) return Write(v, &to[at]);
-  std::array<double, kLanes> rest{};
-  Write(v, rest.data());
-  std::copy_n(rest.begin(), to.size() - at, &to[at]);
+  HWY_LIKELY(at + kLanes <= to.size()) ? Write(v, &to[at]) : WriteRest(v, to.subspan(at));
 }
 
 // Highway's Exp is valid up to 706 only. The lower limit keeps out slow subnormal numbers.

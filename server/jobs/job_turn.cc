@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/base/spare_lists.h"
 #include "common/base/status.h"
 #include "common/link/spans.h"
 #include "server/jobs/job_store.h"
@@ -129,7 +130,6 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
 
   const auto form = std::make_shared<const ModelForm>(spec_, layout_, bind, data);
-  data.names = std::vector<std::string>();
   std::vector<double> start;
   if (inputs_.initial_model) {
     ASSIGN_OR_RETURN(const v1::Model blank, form->Fill(std::vector<double>(binding.shape.size())));
@@ -201,6 +201,7 @@ Training::Hooks JobTurn::Hooks(const ModelForm& form) {
 }
 
 absl::StatusOr<JobTurn::End> JobTurn::Solve(Training& training) {
+  const KeepSpareLists spare_lists;
   board_.Enter(State::RUNNING);
   const auto goes_on = [&] {
     return training.progress().stop_reason == State::STOP_REASON_UNSPECIFIED;

@@ -17,21 +17,21 @@ absl::Status CheckFinite(std::span<const double> point) {
 }
 
 ModelForm::ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
-                     const internal::Bind& bind, const DataSet& data)
-    : columns_(bind.columns().begin(), bind.columns().end()) {
+                     const internal::Bind& bind, DataSet& data)
+    : names_(std::move(data.names)), columns_(bind.columns().begin(), bind.columns().end()) {
   *blank_.mutable_problem() = bind.problem();
   *blank_.mutable_problem()->mutable_bounds() = spec.problem().bounds();
   for (const internal::Label& label : bind.classes())
     blank_.add_classes(ClassName(FromProto(label)));
   Assign(blank_.mutable_feature_keys(), bind.keys());
-  blank_.mutable_feature_names()->Assign(data.names.begin(), data.names.end());
-  if (!data.names.empty()) *blank_.mutable_encoding() = data.encoding;
+  if (!names_.empty()) *blank_.mutable_encoding() = data.encoding;
   *blank_.mutable_data() = OptionsForModel(layout.options());
 }
 
 absl::StatusOr<v1::Model> ModelForm::Fill(std::span<const double> point) const {
   RETURN_IF_ERROR(CheckFinite(point));
   v1::Model model = blank_;
+  model.mutable_feature_names()->Assign(names_.begin(), names_.end());
   const size_t outputs = point.size() / (columns_.size() + 1);
   Assign(model.mutable_intercept(), point.first(outputs));
   const std::span weights = Allocate(model.mutable_weights(), point.size() - outputs);

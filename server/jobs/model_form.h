@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,14 +16,16 @@ absl::Status CheckFinite(std::span<const double> point);
 // All of a job's model but the numbers.
 class ModelForm {
  public:
+  // Takes the names out of `data`.
   ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout, const internal::Bind& bind,
-            const DataSet& data);
+            DataSet& data);
 
   // Fails unless every number is finite.
   absl::StatusOr<v1::Model> Fill(std::span<const double> point) const;
 
  private:
   v1::Model blank_;
+  std::vector<std::string> names_;
   std::vector<uint32_t> columns_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/base/thread_pool.h"
 #include "talweg/internal/task.pb.h"
 
 namespace talweg {
@@ -26,6 +27,6 @@ struct DictionaryEntry {
 // `dictionaries`. Fails if two features share a key.
 absl::StatusOr<std::vector<DictionaryEntry>> MergeDictionaries(
     std::span<const internal::Dictionary> dictionaries, const internal::ShardSummary& all,
-    size_t terms);
+    size_t terms, ThreadPool& pool);
 
 }  // namespace talweg

@@ -235,7 +235,8 @@ TEST(KernelsTest, TotalsEqualPlainLoops) {
     Vector list;
     ListTotals expected;
     for (int i = 0; i < 20; ++i) {
-      const ListTotals totals = Totals(list);
+      const ListTotals totals = Totals(list, Vector(list.size(), 2));
+      EXPECT_EQ(totals.other_sum, 2 * i);
       EXPECT_EQ(totals.sum, expected.sum);
       EXPECT_EQ(totals.magnitudes, expected.magnitudes);
       EXPECT_EQ(totals.squares, expected.squares);

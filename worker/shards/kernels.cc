@@ -70,12 +70,11 @@ HWY_INLINE void SparseAdd(Columns columns, Values values, size_t size, double co
 template <class Value>
 class HalfAhead {
  public:
-  HalfAhead(const Value* values, const Tile& tile, bool second) {
-    const size_t begin = tile.block->starts[tile.begin];
-    const size_t size = tile.block->starts[tile.end] - begin;
+  HalfAhead(const Value* first, const Tile& tile, size_t width, bool second) {
+    const size_t size = tile.rows() * width;
     // As a number, since it may lie past the block.
-    at_ = reinterpret_cast<uintptr_t>(values) +
-          sizeof(Value) * (begin + tile.stride * size + (second ? size / 2 : 0));
+    at_ = reinterpret_cast<uintptr_t>(first) +
+          sizeof(Value) * (tile.stride * size + (second ? size / 2 : 0));
   }
 
   template <size_t Vectors>
@@ -95,16 +94,16 @@ class HalfAhead {
 // weights, or are not written.
 
 template <size_t Rows, class Value>
-HWY_INLINE void DenseDots(const Value* x, std::span<const double> weights, Vec last_weights,
-                          double intercept, HalfAhead<Value>& ahead, double* scores) {
+HWY_INLINE void DenseDots(const Value* x, std::span<const double> weights,
+                          const double* last_weights, double intercept, HalfAhead<Value>& ahead,
+                          double* scores) {
   const size_t width = weights.size();
   const size_t last = (width - 1) / kLanes * kLanes;
   std::array<Vec, Rows> sums;
-  ahead.template NoteRead<Rows>();
-  for (size_t r = 0; r < Rows; ++r) sums[r] = last_weights * Read(x + r * width + last);
-  for (size_t j = 0; j < last; j += kLanes) {
+  sums.fill(All(0));
+  for (size_t j = 0; j <= last; j += kLanes) {
     ahead.template NoteRead<Rows>();
-    const Vec w = Read(&weights[j]);
+    const Vec w = Read(j < last ? &weights[j] : last_weights);
     for (size_t r = 0; r < Rows; ++r) sums[r] = MulAdd(w, Read(x + r * width + j), sums[r]);
   }
   if constexpr (Rows == kLanes) {
@@ -221,13 +220,16 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
               intercepts, k, starts[i + 1] < limit ? kAhead / 8 : 0, scores.subspan(i * outputs));
         });
   } else if constexpr (kDense<Columns, Values>) {
-    const Vec last = Read(weights, (weights.size() - 1) / kLanes * kLanes);
-    HalfAhead next(values, tile, false);
+    const size_t width = weights.size();
+    std::array<double, kLanes> last;  // NOLINT(*-member-init)
+    Write(Read(weights, (width - 1) / kLanes * kLanes), last.data());
+    const auto* x = values + tile.begin * width;
+    HalfAhead next(x, tile, width, false);
     size_t i = 0;
     for (; i + kLanes <= rows; i += kLanes)
-      DenseDots<kLanes>(values + starts[i], weights, last, intercepts[0], next, &scores[i]);
+      DenseDots<kLanes>(x + i * width, weights, last.data(), intercepts[0], next, &scores[i]);
     for (; i < rows; ++i)
-      DenseDots<1>(values + starts[i], weights, last, intercepts[0], next, &scores[i]);
+      DenseDots<1>(x + i * width, weights, last.data(), intercepts[0], next, &scores[i]);
   } else {
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
@@ -256,13 +258,13 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
                                           starts[i + 1] < limit ? kAhead / 8 : 0, sums.data());
         });
   } else if constexpr (kDense<Columns, Values>) {
-    HalfAhead next(values, tile, !Squared);
+    const auto* x = values + tile.begin * sums.size();
+    HalfAhead next(x, tile, sums.size(), !Squared);
     size_t j = 0;
     for (; j + 3 * kLanes < sums.size(); j += 4 * kLanes) {
-      DenseAdd<Squared, 4>(values + starts[0], coefficients, j, next, sums);
+      DenseAdd<Squared, 4>(x, coefficients, j, next, sums);
     }
-    for (; j < sums.size(); j += kLanes)
-      DenseAdd<Squared, 1>(values + starts[0], coefficients, j, next, sums);
+    for (; j < sums.size(); j += kLanes) DenseAdd<Squared, 1>(x, coefficients, j, next, sums);
   } else {
     for (size_t i = 0; i < rows; ++i) {
       const size_t s = starts[i];
@@ -327,17 +329,21 @@ void AddTileMoments(const Tile& tile, std::span<const double> coefficients,
   });
 }
 
-ListTotals TotalList(std::span<const double> list) {
+ListTotals TotalList(std::span<const double> list, std::span<const double> other) {
   Vec sum = All(0);
   Vec magnitudes = All(0);
   Vec squares = All(0);
-  for (size_t i = 0; i < list.size(); i += kLanes) {
-    const Vec x = Read(list, i);
+  Vec other_sum = All(0);
+  const auto add = [&](Vec x, Vec y) HWY_ATTR {
     sum += x;
     magnitudes += Abs(x);
     squares = MulAdd(x, x, squares);
-  }
-  return {Total(sum), Total(magnitudes), Total(squares)};
+    other_sum += y;
+  };
+  size_t i = 0;
+  for (; i + kLanes <= list.size(); i += kLanes) add(Read(&list[i]), Read(&other[i]));
+  if (i < list.size()) add(Read(list, i), Read(other, i));
+  return {Total(sum), Total(magnitudes), Total(squares), Total(other_sum)};
 }
 
 const char* NameOfTarget() { return hwy::TargetName(HWY_TARGET); }
@@ -372,7 +378,9 @@ void AddMoments(const Tile& tile, std::span<const double> coefficients, std::spa
   HWY_DYNAMIC_DISPATCH(AddTileMoments)(tile, coefficients, pairs);
 }
 
-ListTotals Totals(std::span<const double> list) { return HWY_DYNAMIC_DISPATCH(TotalList)(list); }
+ListTotals Totals(std::span<const double> list, std::span<const double> other) {
+  return HWY_DYNAMIC_DISPATCH(TotalList)(list, other);
+}
 
 const char* KernelInstructionSet() { return HWY_DYNAMIC_DISPATCH(NameOfTarget)(); }
 

@@ -24,8 +24,11 @@ struct ListTotals {
   double sum = 0;
   double magnitudes = 0;
   double squares = 0;
+  double other_sum = 0;
 };
-ListTotals Totals(std::span<const double> list);
+// Of `list`, and in the same pass the sum of an `other` list of its length.
+ListTotals Totals(std::span<const double> list, std::span<const double> other);
+inline ListTotals Totals(std::span<const double> list) { return Totals(list, list); }
 
 // The SIMD instructions that they run with on this processor, such as "AVX2".
 const char* KernelInstructionSet();

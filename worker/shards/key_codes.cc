@@ -7,6 +7,7 @@
 #include "common/base/vectorised.h"
 #include "common/data/feature_keys.h"
 #include "common/link/binding.h"
+#include "common/link/spans.h"
 
 namespace talweg {
 namespace {
@@ -107,15 +108,35 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, s
   return codes;
 }
 
-internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
-  std::erase_if(cells_, [](const Cell& cell) { return cell.key == 0; });
+void KeyCodes::SortCells() {
+  size_t size = 0;
+  for (const Cell& cell : cells_) {  // Without a branch, since about half are empty.
+    const bool used = cell.key != 0;
+    cells_[size] = cell;
+    size += used ? 1 : 0;
+  }
+  cells_.resize(size);
   cells_.shrink_to_fit();
-  std::ranges::sort(cells_, {}, &Cell::key);
+  if (!hashed_) return static_cast<void>(std::ranges::sort(cells_, {}, &Cell::key));
+  // Only those that met in the table are out of order.
+  for (size_t c = 1; c < size; ++c) {
+    for (size_t at = c; at > 0 && cells_[at].key < cells_[at - 1].key; --at) {
+      std::swap(cells_[at], cells_[at - 1]);
+    }
+  }
+}
+
+internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
+  SortCells();
   internal::Dictionary dictionary;
   if (!hashed_) return dictionary;
   const std::vector spelled = std::move(spelled_);
   const std::string spellings = std::move(spellings_);
-  dictionary.mutable_spellings()->reserve(spellings.size());
+  const std::span keys = Allocate(dictionary.mutable_keys(), cells_.size());
+  const std::span terms = Allocate(dictionary.mutable_terms(), cells_.size());
+  const std::span lengths = Allocate(dictionary.mutable_lengths(), cells_.size());
+  dictionary.mutable_spellings()->resize(spellings.size());
+  char* out = dictionary.mutable_spellings()->data();
   const auto begin_of = [&](size_t number) { return number == 0 ? 0 : spelled[number - 1].end; };
   const auto number_at = [&](size_t c) {
     return cells_[std::min(c, cells_.size() - 1)].code - kLarge;
@@ -127,10 +148,10 @@ internal::Dictionary KeyCodes::Seal(std::span<const double> weights) {
     const Cell& cell = cells_[c];
     const size_t number = number_at(c);
     const size_t begin = begin_of(number);
-    dictionary.add_keys(cell.key);
-    dictionary.add_terms(spelled[number].term);
-    dictionary.add_lengths(spelled[number].end - begin);
-    dictionary.mutable_spellings()->append(spellings, begin, spelled[number].end - begin);
+    keys[c] = cell.key;
+    terms[c] = spelled[number].term;
+    lengths[c] = spelled[number].end - begin;
+    out = std::copy_n(&spellings[begin], lengths[c], out);
     if (!weights.empty()) dictionary.add_weights(weights[slots().Of(cell.code)]);
   }
   return dictionary;

@@ -94,6 +94,8 @@ class KeyCodes {
   size_t Home(uint64_t key) const;
   Cell& Find(uint64_t key);
   absl::Status Grow();
+  // Leaves only the used ones.
+  void SortCells();
   absl::Status ChargeFor(size_t cells);
   absl::Status Insert(const ParsedRows& rows, size_t entry, Cell& cell);
 

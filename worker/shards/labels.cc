@@ -8,6 +8,7 @@
 #include <map>
 
 #include "absl/container/node_hash_map.h"
+#include "common/base/vectorised.h"
 #include "common/link/binding.h"
 
 namespace talweg {
@@ -71,18 +72,35 @@ double WeightOf(const Block& block, size_t row) {
   return block.weights.empty() ? 1 : block.weights[row];
 }
 
-// Calls visit(c, y, o).
-template <class Visit>
-void ForEachRow(std::span<const DraftBlock> drafts, Visit visit) {
+// Folds add(totals, c, y, o) over the rows.
+template <class Totals, class Add>
+Totals TotalRows(std::span<const DraftBlock> drafts, Add add) {
+  Totals totals{};
   for (const DraftBlock& draft : drafts) {
     const Block block = draft.kept.Open();
-    for (size_t i = 0; i < block.rows(); ++i) {
-      const bool word = !block.word_of_row.empty() && block.word_of_row[i] != ParsedRows::kNumber;
-      visit(WeightOf(block, i), word ? 0 : block.labels[i],
-            block.offsets.empty() ? 0 : block.offsets[i]);
-    }
+    totals = Vectorised([&] {
+      Totals own = totals;  // So that it stays in registers.
+      // A word's place in `labels` holds 0.
+      for (size_t i = 0; i < block.rows(); ++i) {
+        add(own, WeightOf(block, i), block.labels[i], block.offsets.empty() ? 0 : block.offsets[i]);
+      }
+      return own;
+    });
   }
+  return totals;
 }
+
+struct FirstTotals {
+  double weight = 0;
+  double least_weight = std::numeric_limits<double>::infinity();
+  double greatest_weight = 0;
+  double greatest_target = 0;
+  double greatest_offset = 0;
+  double labels = 0;
+  double targets = 0;
+  double exposure = 0;
+  bool fractional = false;
+};
 
 }  // namespace
 
@@ -101,27 +119,34 @@ void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary&
     summary.add_label_weights(weight);
   }
 
-  summary.set_least_weight(std::numeric_limits<double>::infinity());
-  double targets = 0;
-  ForEachRow(drafts, [&](double c, double y, double o) {
-    summary.set_weight(summary.weight() + c);
-    summary.set_least_weight(std::min(summary.least_weight(), c));
-    summary.set_greatest_weight(std::max(summary.greatest_weight(), c));
-    summary.set_greatest_target(std::max(summary.greatest_target(), std::abs(y - o)));
-    summary.set_greatest_offset(std::max(summary.greatest_offset(), std::abs(o)));
-    summary.set_label_sum(summary.label_sum() + c * y);
-    summary.set_exposure(summary.exposure() + (o == 0 ? c : c * std::exp(o)));
-    if (y != std::floor(y)) summary.set_fractional_labels(true);
-    targets += c * (y - o);
-  });
-  const double mean = drafts.empty() ? 0 : targets / summary.weight();
-  double spread = 0;
-  const double label_mean = drafts.empty() ? 0 : summary.label_sum() / summary.weight();
-  double label_spread = 0;
-  ForEachRow(drafts, [&](double c, double y, double o) {
-    spread += c * std::pow(y - o - mean, 2);
-    label_spread += c * std::pow(y - label_mean, 2);
-  });
+  const auto all =
+      TotalRows<FirstTotals>(drafts, [](FirstTotals& to, double c, double y, double o) {
+        to.weight += c;
+        to.least_weight = std::min(to.least_weight, c);
+        to.greatest_weight = std::max(to.greatest_weight, c);
+        to.greatest_target = std::max(to.greatest_target, std::abs(y - o));
+        to.greatest_offset = std::max(to.greatest_offset, std::abs(o));
+        to.labels += c * y;
+        to.targets += c * (y - o);
+        to.exposure += o == 0 ? c : c * std::exp(o);
+        to.fractional |= y != std::nearbyint(y);
+      });
+  summary.set_weight(all.weight);
+  summary.set_least_weight(all.least_weight);
+  summary.set_greatest_weight(all.greatest_weight);
+  summary.set_greatest_target(all.greatest_target);
+  summary.set_greatest_offset(all.greatest_offset);
+  summary.set_label_sum(all.labels);
+  summary.set_exposure(all.exposure);
+  summary.set_fractional_labels(all.fractional);
+
+  const double mean = drafts.empty() ? 0 : all.targets / all.weight;
+  const double label_mean = drafts.empty() ? 0 : all.labels / all.weight;
+  const auto [spread, label_spread] =
+      TotalRows<std::pair<double, double>>(drafts, [=](auto& to, double c, double y, double o) {
+        to.first += c * std::pow(y - o - mean, 2);
+        to.second += c * std::pow(y - label_mean, 2);
+      });
   summary.set_label_spread(label_spread);
   summary.set_target_mean(mean);
   summary.set_target_spread(spread);

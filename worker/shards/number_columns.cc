@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "common/base/vectorised.h"
 #include "worker/shards/compaction.h"
 #include "worker/shards/entries.h"
 
@@ -30,6 +31,15 @@ struct Tally {
 
 bool SaysMissing(size_t code, size_t columns) { return code >= columns && code < 2 * columns; }
 
+// Without an early exit, so that it is vectorised.
+bool HasCodeIn(std::span<const uint32_t> codes, uint32_t begin, uint32_t end) {
+  return Vectorised([=] {
+    uint32_t least = UINT32_MAX;
+    for (const uint32_t code : codes) least = std::min(least, code - begin);
+    return least < end - begin;
+  });
+}
+
 }  // namespace
 
 void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
@@ -41,6 +51,7 @@ void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
   for (const DraftBlock& draft : drafts) {
     const Block block = draft.kept.Open();
     const std::span<const uint32_t> codes = CodesOf(block);
+    if (!HasCodeIn(codes, 0, 2 * columns)) continue;
     const auto tally_block = [&](const auto& values) {
       for (size_t i = 0; i < block.rows(); ++i) {
         const double weight = block.weights.empty() ? 1 : block.weights[i];
@@ -63,8 +74,7 @@ void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
 
 void FillMissingNumbers(std::span<const double> means, bool may_round, Block& block) {
   const std::span<const uint32_t> codes = CodesOf(block);
-  const auto says_missing = [&](uint32_t code) { return SaysMissing(code, means.size()); };
-  if (means.empty() || std::ranges::none_of(codes, says_missing)) return;
+  if (means.empty() || !HasCodeIn(codes, means.size(), 2 * means.size())) return;
   std::vector<double> filled(codes.size());
   std::visit(
       [&](const auto& values) {
@@ -72,7 +82,7 @@ void FillMissingNumbers(std::span<const double> means, bool may_round, Block& bl
       },
       block.values);
   for (size_t e = 1; e < codes.size(); ++e) {
-    if (says_missing(codes[e])) filled[e - 1] = means[codes[e] - means.size()];
+    if (SaysMissing(codes[e], means.size())) filled[e - 1] = means[codes[e] - means.size()];
   }
   StoreValues(filled, may_round, block);
 }

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
+#include "common/link/spans.h"
 #include "worker/shards/compaction.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/number_columns.h"
@@ -192,16 +193,20 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
       kDictionaryName, stop_));
   lock.lock();
   *summary.mutable_dictionary() = codes_->Seal(SlotWeights());
-  summary.mutable_keys()->Reserve(features);
-  summary.mutable_counts()->Reserve(features);
+  // Unused slots write to the next place too, and so need no branch.
+  const std::span keys = Allocate(summary.mutable_keys(), features + 1);
+  const std::span key_counts = Allocate(summary.mutable_counts(), features + 1);
   std::vector<uint32_t> key_slots;
   key_slots.reserve(large_keys);
+  size_t next = 0;
   codes_->ForEachKey([&](uint64_t key, size_t slot) {
-    if (counts[slot] == 0) return;
-    summary.add_keys(key);
-    summary.add_counts(counts[slot]);
-    if (slot >= slots.small) key_slots.push_back(slot);
+    keys[next] = key;
+    key_counts[next] = counts[slot];
+    next += counts[slot] > 0 ? 1 : 0;
+    if (slot >= slots.small && counts[slot] > 0) key_slots.push_back(slot);
   });
+  summary.mutable_keys()->Truncate(features);
+  summary.mutable_counts()->Truncate(features);
   SummariseTable(summary);
   SummariseLabels(drafts_, summary);
   shard.parsed.keys =

@@ -19,8 +19,6 @@ constexpr size_t kBatchRows = 8;
 constexpr size_t kRunRows = 32 * kBatchRows;
 // Rows are shuffled in stretches of about so many entries, which the memory can stream.
 constexpr size_t kStretchEntries = 4096;
-// Steps that are a little too long converge sooner.
-constexpr double kSoftening = 0.68;
 
 struct Visit {
   uint32_t block;  // Among the open ones.
@@ -143,7 +141,7 @@ class Climber {
       reaches_[i] = probes[b].reach;
       // The floor is for rounding.
       const double eased = std::max(reach - relief * factors[b], 1e-5 * reach);
-      stiffness_[i] = kSoftening * ascent_.scale() * weights_[i] * eased + 1e-100;
+      stiffness_[i] = ascent_.softening() * ascent_.scale() * weights_[i] * eased + 1e-100;
     }
     loss_.Ascend(part(labels_), part(scores_), part(stiffness_), part(after_), part(rates_));
     const double share = SafeShare(first, std::span(probes).first(count));

@@ -10,15 +10,14 @@
 
 namespace talweg {
 
-// Numbers for each column in the kernels' layout, aligned so that no vector straddles cache lines.
-class PaddedColumns {
+// Numbers that start with a cache line, so that no vector straddles two.
+class AlignedNumbers {
  public:
-  explicit PaddedColumns(PointShape shape)
-      : storage_(shape.outputs == 1 ? 0 : shape.features * Stride(shape.outputs) + kLine) {}
-
-  std::span<double> all() {
+  // New ones are 0.
+  std::span<double> Resize(size_t size) {
+    storage_.resize(size + kLine);
     const size_t skip = -reinterpret_cast<uintptr_t>(storage_.data()) / sizeof(double) % kLine;
-    return std::span(storage_).subspan(skip, storage_.size() - kLine);
+    return std::span(storage_).subspan(skip, size);
   }
 
  private:
@@ -30,19 +29,19 @@ class PaddedColumns {
 class KernelWeights {
  public:
   KernelWeights(PointShape shape, std::span<const double> point)
-      : padded_(shape), view_(point.subspan(shape.outputs)) {
+      : view_(point.subspan(shape.outputs)) {
     if (shape.outputs == 1) return;
+    const std::span padded = storage_.Resize(shape.features * Stride(shape.outputs));
     for (size_t j = 0; j < shape.features; ++j) {
-      std::copy_n(&view_[j * shape.outputs], shape.outputs,
-                  &padded_.all()[j * Stride(shape.outputs)]);
+      std::copy_n(&view_[j * shape.outputs], shape.outputs, &padded[j * Stride(shape.outputs)]);
     }
-    view_ = padded_.all();
+    view_ = padded;
   }
 
   std::span<const double> view() const { return view_; }
 
  private:
-  PaddedColumns padded_;
+  AlignedNumbers storage_;
   std::span<const double> view_;
 };
 
@@ -50,23 +49,27 @@ class KernelWeights {
 class KernelSums {
  public:
   KernelSums(PointShape shape, google::protobuf::RepeatedField<double>* field)
-      : shape_(shape), padded_(shape), point_(AllocateZeros(field, shape.size())) {}
+      : shape_(shape),
+        point_(AllocateZeros(field, shape.size())),
+        columns_(shape.outputs == 1 ? point_.subspan(1)
+                                    : storage_.Resize(shape.features * Stride(shape.outputs))) {}
 
   std::span<double> intercepts() { return point_.first(shape_.outputs); }
-  std::span<double> columns() { return shape_.outputs == 1 ? point_.subspan(1) : padded_.all(); }
+  std::span<double> columns() { return columns_; }
 
   // Completes the field.
   void Finish() {
     for (size_t j = 0; j < shape_.features && shape_.outputs > 1; ++j) {
-      std::copy_n(&padded_.all()[j * Stride(shape_.outputs)], shape_.outputs,
+      std::copy_n(&columns_[j * Stride(shape_.outputs)], shape_.outputs,
                   &point_[(j + 1) * shape_.outputs]);
     }
   }
 
  private:
   PointShape shape_;
-  PaddedColumns padded_;
+  AlignedNumbers storage_;
   std::span<double> point_;
+  std::span<double> columns_;
 };
 
 }  // namespace talweg

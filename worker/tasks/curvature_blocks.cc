@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/base/vectorised.h"
 #include "common/link/spans.h"
 #include "worker/shards/entries.h"
 
@@ -59,6 +60,10 @@ void CurvatureBlocks::AddTerm(const Tile& tile, size_t at, std::span<const doubl
   const size_t i = at / outputs_;
   const size_t k = at % outputs_;
   const size_t row = tile.begin + i;
+  if (std::holds_alternative<Block::AllColumns>(tile.block->columns) && !request_.coupled() &&
+      request_.factor().empty()) {
+    return AddDenseRow(*tile.block, row, curvature / probability, k);
+  }
   ReadRow(*tile.block, row);
   if (!request_.coupled()) return AddOuterProduct(row_, curvature / probability, k);
   const double p = CoupleRow(slopes.subspan(i * outputs_, outputs_),
@@ -122,13 +127,29 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
     }
     return;
   }
-  std::vector<double>& panel = panels_[block];
-  panel.reserve(PanelRows(order_) * stride);
-  panel.resize(panel.size() + stride);
-  double* row = &panel[panel.size() - stride];
+  double* row = NewPanelRow(block);
   const double root = std::sqrt(weight);
   for (const Entry& entry : entries) row[entry.index] = root * entry.value;
+}
+
+void CurvatureBlocks::AddDenseRow(const Block& rows, size_t row, double weight, size_t block) {
+  const std::span shifts = View(request_.shifts());
+  double* out = NewPanelRow(block);
+  const double root = out[0] = std::sqrt(weight);
+  VisitEntries(rows, [&](auto /*columns*/, auto values) {
+    Vectorised([=, x = values + rows.starts[row]] {
+      for (size_t j = 0; j < shifts.size(); ++j) out[j + 1] = root * (x[j] - shifts[j]);
+    });
+  });
+}
+
+double* CurvatureBlocks::NewPanelRow(size_t block) {
+  const size_t stride = PaddedOrder(order_);
+  std::vector<double>& panel = panels_[block];
   if (panel.size() == PanelRows(order_) * stride) Flush(block);
+  panel.reserve(PanelRows(order_) * stride);
+  panel.resize(panel.size() + stride);
+  return &panel[panel.size() - stride];
 }
 
 void CurvatureBlocks::AddWaitingCells() {

@@ -45,6 +45,9 @@ class CurvatureBlocks {
   // `row_` times e_k - p, and returns p_k.
   double CoupleRow(std::span<const double> slopes, size_t label, size_t k);
   void AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block);
+  void AddDenseRow(const Block& rows, size_t row, double weight, size_t block);
+  // Of zeros, for the caller to fill.
+  double* NewPanelRow(size_t block);
   void AddWaitingCells();
   void Flush(size_t block);
 

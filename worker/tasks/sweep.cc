@@ -14,7 +14,8 @@ constexpr size_t kGreatestOrder = size_t{1} << 14;
 
 // Multiplies each row's numbers by its weight, if there are weights.
 void Weigh(std::span<const double> weights, std::span<double> list) {
-  const size_t each = weights.empty() ? 0 : list.size() / weights.size();
+  if (weights.empty()) return;
+  const size_t each = list.size() / weights.size();
   for (size_t k = 0; k < each; ++k) {
     for (size_t i = 0; i < weights.size(); ++i) list[i * each + k] *= weights[i];
   }
@@ -59,9 +60,13 @@ class Sweeper {
     if (!sweep_.scales().empty()) ScaleSlopes(labels);
     if (!data_.slopes.empty()) ReturnSlopes(first_row * outputs_, weights);
     if (needs_slack_) AddSlack(labels, weights);
-    AddScalars(weights);
+    const ListTotals slopes = AddScalars(weights);
     Weigh(weights, slopes_);
-    AddBalance(labels);
+    if (outputs_ == 1) {
+      AddBalance(0, weights.empty() ? slopes : Totals(slopes_));
+    } else {
+      loss_.couples_outputs() ? AddClassBalance(labels) : AddEachBalance(labels.size());
+    }
     if (gradient_) AddTransposed(tile, slopes_, gradient_->columns());
   }
 
@@ -73,9 +78,20 @@ class Sweeper {
   }
 
  private:
+  void LayOutLists(size_t rows) {
+    const size_t each = Stride(rows + 1);
+    const size_t each_wide = Stride(rows * outputs_ + 1);
+    std::span room = lists_.Resize(3 * (each + each_wide));
+    for (auto* list : {&values_, &smoothed_, &slacks_}) {
+      *list = std::exchange(room, room.subspan(each)).first(rows);
+    }
+    for (auto* list : {&scores_, &slopes_, &curvatures_}) {
+      *list = std::exchange(room, room.subspan(each_wide)).first(rows * outputs_);
+    }
+  }
+
   void Score(const Tile& tile) {
-    for (auto* list : {&values_, &smoothed_, &slacks_}) list->resize(tile.rows());
-    for (auto* list : {&scores_, &slopes_, &curvatures_}) list->resize(tile.rows() * outputs_);
+    if (values_.size() != tile.rows()) LayOutLists(tile.rows());
     const std::span intercepts = View(sweep_.point()).first(outputs_);
     if (data_.weights.empty()) {
       for (size_t i = 0; i < tile.rows(); ++i)
@@ -109,7 +125,7 @@ class Sweeper {
 
   void ReturnSlopes(size_t first, std::span<const double> weights) {
     std::ranges::copy(slopes_, &data_.slopes[first]);
-    spare_ = slopes_;
+    spare_.assign(slopes_.begin(), slopes_.end());
     for (size_t s = 0; s < spare_.size(); ++s) {
       if (!data_.anchors.empty()) spare_[s] -= data_.anchors[first + s];
       spare_[s] *= spare_[s];
@@ -153,31 +169,32 @@ class Sweeper {
     sum_.set_slack(sum_.slack() + Totals(slacks_).sum);
   }
 
-  void AddScalars(std::span<const double> weights) {
+  // Returns the totals of the slopes.
+  ListTotals AddScalars(std::span<const double> weights) {
     Weigh(weights, values_);
     Weigh(weights, smoothed_);
     const double weight = weights.empty() ? values_.size() : Totals(weights).sum;
+    const ListTotals values = Totals(values_, smoothed_);
+    const ListTotals slopes = Totals(slopes_, curvatures_);
     sum_.set_weight(sum_.weight() + weight);
-    sum_.set_loss(sum_.loss() + Totals(values_).sum);
-    sum_.set_smoothed_loss(sum_.smoothed_loss() + Totals(smoothed_).sum);
-    sum_.set_curvature(sum_.curvature() + Totals(curvatures_).sum);
+    sum_.set_loss(sum_.loss() + values.sum);
+    sum_.set_smoothed_loss(sum_.smoothed_loss() + values.other_sum);
+    sum_.set_curvature(sum_.curvature() + slopes.other_sum);
     // Only its order of magnitude is used, so the tile's mean weight will do.
-    sum_.set_squared_slopes(sum_.squared_slopes() +
-                            Totals(slopes_).squares * weight / values_.size());
+    sum_.set_squared_slopes(sum_.squared_slopes() + slopes.squares * weight / values_.size());
+    return slopes;
   }
 
-  void AddBalance(std::span<const double> labels) {
-    if (loss_.couples_outputs()) return AddClassBalance(labels);
+  void AddBalance(size_t output, const ListTotals& slopes) {
+    if (gradient_) gradient_->intercepts()[output] += slopes.sum;
+    balance_[2 * output] += (slopes.magnitudes - slopes.sum) / 2;
+    balance_[2 * output + 1] += (slopes.magnitudes + slopes.sum) / 2;
+  }
+
+  void AddEachBalance(size_t rows) {
     for (size_t k = 0; k < outputs_; ++k) {
-      std::span<const double> slopes = slopes_;
-      if (outputs_ > 1) {
-        for (size_t i = 0; i < labels.size(); ++i) slacks_[i] = slopes_[i * outputs_ + k];
-        slopes = slacks_;
-      }
-      const ListTotals totals = Totals(slopes);
-      if (gradient_) gradient_->intercepts()[k] += totals.sum;
-      balance_[2 * k] += (totals.magnitudes - totals.sum) / 2;
-      balance_[2 * k + 1] += (totals.magnitudes + totals.sum) / 2;
+      for (size_t i = 0; i < rows; ++i) slacks_[i] = slopes_[i * outputs_ + k];
+      AddBalance(k, Totals(slacks_));
     }
   }
 
@@ -206,7 +223,10 @@ class Sweeper {
   std::optional<KernelSums> diagonal_;
   std::optional<CurvatureBlocks> blocks_;
 
-  std::vector<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_, spare_;
+  // Of the present tile.
+  AlignedNumbers lists_;
+  std::span<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_;
+  std::vector<double> spare_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 //   Ascend(y, z, q, a)   see Loss::Ascend,
 //   Mean(z)              the prediction,
 //   MaxSlope(reach)      see Loss::MaxSlope.
+// A long one may come in two halves, At = Finish(y, z, Begin(z)).
 // Classifiers get y = -1 or +1. Highway compiles this file once for each instruction set.
 #if defined(TALWEG_FORMULAS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TALWEG_FORMULAS_INL_H
@@ -51,9 +52,10 @@ struct Formula {
 
 // l = log(1 + exp(-y z)).  With q = -y a in [0, 1],  l* = q log q + (1 - q) log(1 - q).
 struct Logistic {
-  static HWY_INLINE Terms At(Vec y, Vec z, double /*smoothing*/) {
+  static HWY_INLINE Vec Begin(Vec z) { return SafeExp(Neg(Abs(z))); }
+  static HWY_INLINE Terms At(Vec y, Vec z, double /*smoothing*/) { return Finish(y, z, Begin(z)); }
+  static HWY_INLINE Terms Finish(Vec y, Vec z, Vec odds) {
     const Vec margin = y * z;
-    const Vec odds = SafeExp(Neg(Abs(margin)));
     const Vec likelier = All(1) / (All(1) + odds);
     const Vec value = Max(Neg(margin), All(0)) + hn::Log1p(kDoubles, odds);
     const Vec wrong = IfThenElse(margin < All(0), likelier, odds * likelier);

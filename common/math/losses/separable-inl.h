@@ -42,12 +42,25 @@ class OneScore final : public OneScoreLoss {
 
   void Differentiate(std::span<const double> labels, std::span<const double> scores,
                      double smoothing, const LossTerms& terms) const override {
-    for (size_t i = 0; i < labels.size(); i += kLanes) {
-      const Terms at = formula_.At(Targets(labels, i), Read(scores, i), smoothing);
+    const auto write = [terms](const Terms& at, size_t i) HWY_ATTR {
       Write(at.value, terms.values, i);
       Write(at.smoothed_value, terms.smoothed_values, i);
       Write(at.slope, terms.slopes, i);
       Write(at.curvature, terms.curvatures, i);
+    };
+    if constexpr (requires { &Formula::Begin; }) {
+      // In one loop, the processor would not see far enough ahead to overlap the rows.
+      const std::span halves = terms.slopes;
+      for (size_t i = 0; i < labels.size(); i += kLanes) {
+        Write(Formula::Begin(Read(scores, i)), halves, i);
+      }
+      for (size_t i = 0; i < labels.size(); i += kLanes) {
+        write(Formula::Finish(Targets(labels, i), Read(scores, i), Read(halves, i)), i);
+      }
+    } else {
+      for (size_t i = 0; i < labels.size(); i += kLanes) {
+        write(formula_.At(Targets(labels, i), Read(scores, i), smoothing), i);
+      }
     }
   }
 

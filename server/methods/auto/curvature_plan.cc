@@ -50,6 +50,7 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const double entries = context.data.totals.entries();
   const double cell_limit = std::clamp(entries / 8, softmax ? 8e6 : 2e6, 2e7);
   const auto affordable = [&](size_t columns, bool coupled, double sweeps) {
+    if (std::pow(columns, 2) > cell_limit) return false;  // Before Costs goes through them all.
     const Costs costs(context, columns, coupled);
     return costs.cells <= cell_limit && costs.least <= sweeps * costs.sweep;
   };
@@ -67,8 +68,8 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
     columns_ = std::min(columns_, kLargestPartialBlock);
     while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
   }
-  covers_all_ = columns_ == shape.features;
-  complete_ = covers_all_ && coupled_ == softmax;
+  const bool covers_all = columns_ == shape.features;
+  complete_ = covers_all && coupled_ == softmax;
 
   const Costs costs(context, columns_, coupled_);
   const double rows = context.data.totals.rows();
@@ -83,7 +84,7 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const bool misses = terms_ < all_terms_ && rarest * terms_ / all_terms_ < 50;
   // For a tail the survey's diagonal does as well, unless the curvature has no bound.
   needs_diagonal_ =
-      covers_all_ ? misses : context.binding.problem.loss().kind() == v1::Loss::POISSON;
+      covers_all ? misses : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
   // A step takes a sweep, and two solves with the blocks.
   fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? kDiagonalCost : 0);
@@ -102,7 +103,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   const double terms = std::max(terms_ / std::sqrt(stride), fewest_terms_);
   request.set_rate(terms * stride >= all_terms_ ? 1e300 : std::min(terms / total, 1e300));
   // A small sample that misses features has far more noise than float32 adds.
-  request.set_rough(covers_all_ && needs_diagonal_ &&
+  request.set_rough(columns_ == frame.spreads.size() && needs_diagonal_ &&
                     terms < std::min(all_terms_ / stride, 10 * fewest_terms_));
   return request;
 }

@@ -35,7 +35,6 @@ class CurvaturePlan {
  private:
   size_t columns_;
   bool coupled_;
-  bool covers_all_;
   bool complete_;
   bool needs_diagonal_;
   double unknowns_;  // In all blocks.

@@ -81,6 +81,9 @@ absl::Status DualAscent::Step() {
   request.set_intercept_factor(std::sqrt(shards) * intercept_step);
   request.set_relief(1 / (1 / (kMeansShare * mean_curvature_) + norms.plain + intercept_step));
   request.set_common_step(norms.plain > 0 ? 1 / norms.plain : 0);
+  // Shards expect each other to push as they do, which is too cautious. Below a half, those that do
+  // would swing.
+  request.set_softening(std::min(0.55 + 0.5 / shards, 1.0));
   request.set_scale(1 / context.data.totals.weight());
   request.set_seed(Random(context.seed, gaps_.size()).Next());
   ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context.rounds, std::move(task), slopes_));
