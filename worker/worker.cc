@@ -112,6 +112,7 @@ void Worker::Receive(Dispatch dispatch) {
     // Its thread may be in the middle of a task, and the other jobs should not wait for that.
     ending_.push_back(std::move(jobs_.extract(found).mapped()));
     ending_.back()->End();
+    if (ShardCache* cache = resources_.cache()) cache->Hurry();
     resources_.options().info(fmt::format("job {} ended", Printable(dispatch.order.job())));
     return;
   }

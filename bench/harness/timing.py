@@ -49,7 +49,14 @@ def with_repeat(first: T, again: Callable[[], T], seconds: Callable[[T], float])
 
 
 def best_timed(work: Callable[[], Any]) -> Timed:
-    return with_repeat(timed(work), lambda: timed(work), lambda run: run.seconds)
+    """Like `with_repeat`, but it drops the first value, so that the memory holds one at a time."""
+    first = timed(work)
+    seconds = first.seconds
+    if seconds >= SHORT_SECONDS:
+        return first
+    del first
+    second = timed(work)
+    return Timed(min(seconds, second.seconds), second.value)
 
 
 def in_child(

@@ -1,5 +1,6 @@
 #include "common/math/lazy_descent.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace talweg {
@@ -76,12 +77,15 @@ void LazyDescent::Step(uint64_t t, std::span<const double> gradient) {
 }
 
 void LazyDescent::Lookup(std::span<const uint32_t> columns, std::span<double> out) const {
+  constexpr size_t kAhead = 128;
   const size_t outputs = shape_.outputs;
   const double scale = scale_;
   for (size_t k = 0; k < outputs; ++k) {
     out[k] = cells_[k].v;
+    const Cell* cells = cells_.data() + outputs + k;
     for (size_t e = 0; e < columns.size(); ++e) {
-      out[(e + 1) * outputs + k] = scale * cells_[(columns[e] + size_t{1}) * outputs + k].v;
+      __builtin_prefetch(cells + columns[std::min(e + kAhead, columns.size() - 1)] * outputs);
+      out[(e + 1) * outputs + k] = scale * cells[columns[e] * outputs].v;
     }
   }
 }

@@ -15,6 +15,9 @@
 namespace talweg {
 namespace {
 
+// Writing the rows takes about as long as parsing them, which a short job would feel.
+constexpr std::chrono::seconds kLongestDelay(2);
+
 // A job may have more tiny shards than a process may have open files.
 void Pin(const BlockFile& file, const ParsedShard& shard) {
   uint64_t bytes = 0;
@@ -41,6 +44,7 @@ ShardCache::ShardCache(CacheFolder folder, uint64_t capacity, MemoryBudget& budg
 }
 
 ShardCache::~ShardCache() {
+  Hurry();
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, std::chrono::seconds(3), [&] { return done_ == pushed_; });
 }
@@ -49,6 +53,7 @@ absl::StatusOr<std::optional<LoadedShard>> ShardCache::Find(const std::string& k
                                                             const std::stop_token& stop) {
   {
     std::unique_lock lock(mutex_);
+    if (unwritten_.contains(key)) Hurry(lock);
     changed_.wait(lock, stop, [&] { return !unwritten_.contains(key); });
   }
   const std::shared_ptr file = folder_.Use(key);
@@ -66,11 +71,13 @@ absl::StatusOr<std::optional<LoadedShard>> ShardCache::Find(const std::string& k
 }
 
 void ShardCache::Add(std::vector<NewEntry> entries) {
-  if (!entries.empty()) Push({.entries = std::move(entries)});
+  if (!entries.empty()) Push({.entries = std::move(entries), .due = Clock::now() + kLongestDelay});
 }
 
 void ShardCache::Forget(std::vector<std::string> files) {
-  if (!files.empty()) Push({.forgotten_files = std::move(files)});
+  if (files.empty()) return;
+  Push({.forgotten_files = std::move(files)});
+  Hurry();
 }
 
 void ShardCache::Push(Chore chore) {
@@ -81,8 +88,16 @@ void ShardCache::Push(Chore chore) {
   changed_.notify_all();
 }
 
+void ShardCache::Hurry() { Hurry(std::unique_lock(mutex_)); }
+
+void ShardCache::Hurry(const std::unique_lock<std::mutex>& /*lock*/) {
+  hurried_ = pushed_;
+  changed_.notify_all();
+}
+
 void ShardCache::Flush() {
   std::unique_lock lock(mutex_);
+  Hurry(lock);
   changed_.wait(lock, [&, pushed = pushed_] { return done_ >= pushed; });
 }
 
@@ -91,6 +106,8 @@ void ShardCache::Work(const std::stop_token& stop) {
   std::ignore = nice(10);
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !chores_.empty(); }) && !stop.stop_requested()) {
+    const Clock::time_point due = chores_.front().due;
+    changed_.wait_until(lock, stop, due, [&] { return hurried_ > done_; });
     Chore chore = std::move(chores_.front());
     chores_.pop_front();
     lock.unlock();

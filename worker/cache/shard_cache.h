@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -43,22 +44,28 @@ class ShardCache {
   absl::StatusOr<std::optional<LoadedShard>> Find(const std::string& key,
                                                   const std::stop_token& stop);
 
-  // These two return at once, and take effect in order.
+  // These two return at once, and take effect in order. New entries first wait a moment, unless
+  // somebody needs them or their memory, or calls Hurry.
   void Add(std::vector<NewEntry> entries);
   // Removes the entries that have rows of any of these files.
   void Forget(std::vector<std::string> files);
-  // Waits until they have.
+  void Hurry();
+  // Waits until they have taken effect.
   void Flush();
 
   // Of the most recently used entries.
   std::vector<internal::Holding> Holdings();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Chore {
     std::vector<NewEntry> entries;
     std::vector<std::string> forgotten_files;
+    Clock::time_point due;
   };
 
+  void Hurry(const std::unique_lock<std::mutex>& lock);
   void Push(Chore chore);
   void Work(const std::stop_token& stop);
   void Write(std::vector<NewEntry> entries, const std::stop_token& stop);
@@ -76,6 +83,7 @@ class ShardCache {
   std::condition_variable_any changed_;
   std::deque<Chore> chores_;
   uint64_t pushed_ = 0;
+  uint64_t hurried_ = 0;
   uint64_t done_ = 0;
   std::multimap<std::string, internal::CacheLabel> unwritten_;
   std::jthread thread_;

@@ -13,7 +13,7 @@ template <class List>
 void Prefetch(List list, size_t size) {
   if constexpr (std::is_pointer_v<List>) {
     // The processor takes over once it has seen a few lines in sequence.
-    const size_t ahead = std::min(size, 512 / sizeof(*list));
+    const size_t ahead = std::min(size, 2048 / sizeof(*list));
     for (size_t e = 0; e < ahead; e += 64 / sizeof(*list)) __builtin_prefetch(list + e);
     __builtin_prefetch(list + ahead);
   }

@@ -237,6 +237,9 @@ class WorkingSets final : public Method {
       const double fraction = std::max(progress_.fraction, part.fraction);
       progress_ = part;
       progress_.fraction = fraction;
+      // The earlier sets may have proven more.
+      const double known = std::max(*part.objective - standing_.lower_bound(), 0.0);
+      progress_.gap = std::min(part.gap.value_or(known), known);
     }
     progress_.steps = ended_steps_ + part.steps;
   }
