@@ -65,6 +65,7 @@ talweg_library(server_core
     rounds/placement.cc
     rounds/scheduler.cc
     rounds/shard_columns.cc
+    rounds/stragglers.cc
     selection/column_moments.cc
     selection/held_out.cc
     selection/initial_point.cc

@@ -38,6 +38,7 @@ JobRounds::JobRounds(Scheduler& scheduler, std::string job, uint32_t shards,
       on_stop_(stop_, [this] { mailbox_->Ring(); }),
       crew_(scheduler, job_, shards, counters, reach),
       pace_(shards),
+      stragglers_(scheduler, crew_, pace_, std::bind_front(&JobRounds::Log, this)),
       check_(shards, scheduler.options().check_numbers) {
   scheduler_.OpenJob(job_, mailbox_);
 }
@@ -124,7 +125,7 @@ absl::StatusOr<RoundResult> JobRounds::Finish() {
   if (IsSetup(*round.task)) {
     changed_ = true;
   } else {
-    CompareTimings(round);
+    changed_ |= stragglers_.MarkLaggards(round.timings);
     ++counters_.rounds;
   }
   in_flight_.pop_front();
@@ -289,64 +290,14 @@ void JobRounds::Review(Instant now) {
   next_review_ = After(now, kReviewSeconds);
   changed_ |= crew_.is_expectant() || (trial_ == Trial::kNone && casualties_.ControlSeconds());
   for (auto& [id, hand] : crew_.hands()) {
-    if (hand.slow_until && now >= *hand.slow_until) {
-      if (hand.stuck) {
-        MarkSlow(hand, pace_.Size(hand.errands.front().shards));
-      } else {
-        hand.slow_until.reset();
-        changed_ = true;
-      }
-    }
-    if (!IsOverdue(hand, now)) continue;
-    const Errand& errand = hand.errands.front();
-    Log(hand, fmt::format("has not answered for {:.1f} s; others take over its shards",
-                          SecondsBetween(hand.Began(errand), now)));
-    hand.stuck = true;
-    MarkSlow(hand, pace_.Size(errand.shards));
+    changed_ |= stragglers_.EndRespite(hand, now);
+    const Round* own = hand.errands.empty() ? nullptr : FindRound(hand.errands.front().round);
+    const auto done = own == nullptr ? std::span<const Timing>() : own->timings;
+    if (!stragglers_.MarkIfOverdue(hand, now, done, own != nullptr && IsSetup(*own->task)))
+      continue;
+    changed_ = true;
     for (Round& round : in_flight_) round.contested = true;
   }
-}
-
-bool JobRounds::IsOverdue(const Hand& hand, Instant now) {
-  if (!hand.usable() || hand.errands.empty()) return false;
-  const Errand& errand = hand.errands.front();
-  size_t busy = 0;
-  bool has_relief = false;
-  for (const auto& entry : crew_.hands()) {
-    const Hand& other = entry.second;
-    busy += other.errands.empty() ? 0 : 1;
-    has_relief = has_relief || (other.usable() && other.errands.empty() &&
-                                std::ranges::any_of(errand.shards,
-                                                    [&](uint32_t s) { return other.readable[s]; }));
-  }
-  if (!has_relief) return false;
-  const Round* round = FindRound(errand.round);
-  const double patience =
-      round == nullptr || round->timings.empty()
-          ? pace_.BlindPatience(errand.shards, busy)
-          : pace_.Patience(errand.shards, round->timings, IsSetup(*round->task));
-  return SecondsBetween(hand.Began(errand), now) > patience;
-}
-
-void JobRounds::CompareTimings(const Round& round) {
-  if (round.timings.size() < 2) return;
-  const Timing typical = Pace::Typical(round.timings);
-  for (const Timing& part : round.timings) {
-    const auto found = crew_.hands().find(part.worker);
-    if (found == crew_.hands().end() || found->second.slow_until) continue;
-    Hand& hand = found->second;
-    if (!pace_.Lags(part, typical, round.timings.size(), hand.lag)) continue;
-    Log(hand, fmt::format("is slow: it takes {:.2g} s where others take {:.2g} s", part.seconds,
-                          typical.seconds));
-    MarkSlow(hand, part);
-  }
-}
-
-void JobRounds::MarkSlow(Hand& hand, const Timing& part) {
-  hand.slow_until = scheduler_.MarkSlow(hand.id(), pace_.Respite(part));
-  hand.was_slow = true;
-  hand.lag = 0;
-  changed_ = true;
 }
 
 void JobRounds::Log(const Hand& hand, const std::string& event) const {

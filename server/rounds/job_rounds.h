@@ -11,6 +11,7 @@
 #include "server/rounds/crew.h"
 #include "server/rounds/pace.h"
 #include "server/rounds/rounds.h"
+#include "server/rounds/stragglers.h"
 
 namespace talweg {
 
@@ -77,9 +78,6 @@ class JobRounds final : public Rounds {
 
   // Looks for workers that are overdue, or whose time as a slow one is over.
   void Review(Instant now);
-  bool IsOverdue(const Hand& hand, Instant now);
-  void CompareTimings(const Round& round);
-  void MarkSlow(Hand& hand, const Timing& part);
   void Log(const Hand& hand, const std::string& event) const;
 
   Scheduler& scheduler_;
@@ -91,6 +89,7 @@ class JobRounds final : public Rounds {
 
   Crew crew_;
   Pace pace_;
+  Stragglers stragglers_;
   AnswerCheck check_;
   Casualties casualties_;
   Casualties::Trial trial_ = Casualties::Trial::kNone;

@@ -1,3 +1,3 @@
 talweg_test(loading
-  SOURCES shard_plan_test.cc worker_files_test.cc
+  SOURCES dictionary_test.cc shard_plan_test.cc worker_files_test.cc
   LINK talweg_server_core talweg_test_support talweg_worker_files)

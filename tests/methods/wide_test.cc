@@ -97,6 +97,25 @@ TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
   }
 }
 
+// Copies in different shards push their rare columns alike, which can make the ascent swing.
+TEST_P(WideTest, CopiesOfRowsEndAtTheOptimumOnAnyShards) {
+  TestCluster cluster;
+  const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003");
+  Table table = Texts(problem.loss(), /*extras=*/false);
+  for (size_t i = 0; i < 90; ++i) table.rows.push_back(Row(table.rows[i % 45]));
+  v1::JobSpec spec = Job(table, problem, "tolerance: 1e-7");
+  spec.set_shards(DualAscent::kMostShards + 1);
+  const double least = Objective(table, problem, PointOf(Must(cluster.Train(spec)), table));
+  spec.mutable_method()->clear_tolerance();
+  for (const uint32_t shards : {1, 2, 4, 8}) {
+    spec.set_shards(shards);
+    const v1::Model model = Must(cluster.Train(spec));
+    EXPECT_EQ(model.status().stop_reason(), v1::JobStatus::TOLERANCE) << shards;
+    EXPECT_LE(Objective(table, problem, PointOf(model, table)), least + model.status().gap())
+        << shards;
+  }
+}
+
 TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
   TestCluster cluster;
   const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003");
