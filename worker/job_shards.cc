@@ -333,7 +333,7 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
     return tree.Add(0, input.shard(), std::move(sum));
   }));
   tree.TakePartials(report);
-  // The losses' clamps would turn such a point into sums that look sound.
+  // The losses' clamps would turn such a point into sums that look sound. 0 x is 0 or NaN.
   const std::span point = View(task.sweep().point());
   if (!std::isfinite(
           SumTerms(lanes_pool, 0, point.size(), [=](size_t i) { return 0 * point[i]; }))) {

@@ -24,6 +24,7 @@ constinit Spares spares;  // NOLINT(*-non-const-global-variables)
 }  // namespace
 
 KeepSpareLists::KeepSpareLists() {
+  FreeSpareLists();
   const std::scoped_lock lock(spares.mutex);
   ++spares.keepers;
 }

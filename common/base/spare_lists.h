@@ -6,13 +6,14 @@
 // list is freed. The system then has to clear the pages of the next, in every round.
 namespace talweg {
 
-// From this size on. It is the most that glibc accepts.
+// The size from which a list is that long. It is the most that glibc accepts.
 inline constexpr size_t kMappedBytes = 32 << 20;
 
 // While there is one of these, the programs keep such lists for reuse. They never make the long
 // lists take more memory than those in use have taken at some time.
 class KeepSpareLists {
  public:
+  // Frees the spare lists, since its owner counts on the memory that nobody uses.
   KeepSpareLists();
   KeepSpareLists(const KeepSpareLists&) = delete;
   KeepSpareLists& operator=(const KeepSpareLists&) = delete;

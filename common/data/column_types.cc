@@ -16,7 +16,7 @@ namespace {
 // What spreadsheets and statistics programs write where they have no number.
 bool IsPlaceholder(std::string_view cell) {
   constexpr auto kDashes = std::to_array<std::string_view>({"\u2013", "\u2014", "\u2212", "…"});
-  if (absl::ascii_isalnum(cell[0])) return cell.starts_with("Err:");
+  if (!cell.empty() && absl::ascii_isalnum(cell[0])) return cell.starts_with("Err:");
   const bool is_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
   return is_error || cell.find_first_not_of("-.#") == std::string_view::npos ||
          std::ranges::count(kDashes, cell) > 0;

@@ -38,12 +38,13 @@ constexpr hn::Repartition<T, decltype(kWords)> kAs;
 HWY_INLINE Words All(uint64_t word) { return Set(kWords, word); }
 HWY_INLINE Words AsWords(auto vector) { return BitCast(kWords, vector); }
 
-// These two set all bits of the bytes that they name.
+// A byte is named by setting all its bits.
 HWY_INLINE Words NonDigits(Words text) {
   const auto digits = BitCast(kAs<uint8_t>, text) - Set(kAs<uint8_t>, '0');
   return AsWords(VecFromMask(kAs<uint8_t>, Set(kAs<uint8_t>, 9) < digits));
 }
 
+// Names the bytes before the first named one.
 HWY_INLINE Words Before(Words named) { return AndNot(named, named - All(1)); }
 
 HWY_INLINE Words CountBytes(Words named) {

@@ -19,7 +19,7 @@ class PlainEntries {
 
   // For each colon of a stretch. Places count from its start.
   struct Lists {
-    using List = std::array<uint64_t, kStretchBytes + 80>;  // So that they share no sets.
+    using List = std::array<uint64_t, kStretchBytes + 80>;  // For different cache sets.
     alignas(64) List colons, keys, values, fractions, begins, ends;
   };
 

@@ -58,5 +58,9 @@ bool IsClassifier(v1::Loss::Kind kind) {
 
 bool IsSmooth(v1::Loss::Kind kind) { return kind != v1::Loss::HINGE && kind != v1::Loss::QUANTILE; }
 
+bool HasFlatParts(v1::Loss::Kind kind) {
+  return kind != v1::Loss::LOGISTIC && kind != v1::Loss::SQUARED && kind != v1::Loss::POISSON;
+}
+
 }  // namespace talweg
 #endif

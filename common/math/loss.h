@@ -12,6 +12,8 @@ namespace talweg {
 bool IsClassifier(v1::Loss::Kind kind);
 // False if l has kinks.
 bool IsSmooth(v1::Loss::Kind kind);
+// Whether its curvature is 0 in places.
+bool HasFlatParts(v1::Loss::Kind kind);
 
 // The scores of a row. `classes` is 0 for regression.
 constexpr size_t OutputsFor(size_t classes) { return classes > 2 ? classes : 1; }

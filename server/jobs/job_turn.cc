@@ -129,7 +129,8 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
   ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
 
-  const auto form = std::make_shared<const ModelForm>(spec_, layout_, bind, data);
+  const auto form =
+      std::make_shared<const ModelForm>(spec_, layout_, bind, data.encoding, std::move(data.names));
   std::vector<double> start;
   if (inputs_.initial_model) {
     ASSIGN_OR_RETURN(const v1::Model blank, form->Fill(std::vector<double>(binding.shape.size())));

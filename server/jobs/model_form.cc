@@ -17,14 +17,15 @@ absl::Status CheckFinite(std::span<const double> point) {
 }
 
 ModelForm::ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout,
-                     const internal::Bind& bind, DataSet& data)
-    : names_(std::move(data.names)), columns_(bind.columns().begin(), bind.columns().end()) {
+                     const internal::Bind& bind, const v1::Encoding& encoding,
+                     std::vector<std::string> names)
+    : names_(std::move(names)), columns_(bind.columns().begin(), bind.columns().end()) {
   *blank_.mutable_problem() = bind.problem();
   *blank_.mutable_problem()->mutable_bounds() = spec.problem().bounds();
   for (const internal::Label& label : bind.classes())
     blank_.add_classes(ClassName(FromProto(label)));
   Assign(blank_.mutable_feature_keys(), bind.keys());
-  if (!names_.empty()) *blank_.mutable_encoding() = data.encoding;
+  if (!names_.empty()) *blank_.mutable_encoding() = encoding;
   *blank_.mutable_data() = OptionsForModel(layout.options());
 }
 

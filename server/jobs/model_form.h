@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/loading/data_set.h"
 #include "talweg/internal/task.pb.h"
 #include "talweg/v1/model.pb.h"
 
@@ -16,9 +15,9 @@ absl::Status CheckFinite(std::span<const double> point);
 // All of a job's model but the numbers.
 class ModelForm {
  public:
-  // Takes the names out of `data`.
+  // `encoding` and `names` are those of a DataSet.
   ModelForm(const v1::JobSpec& spec, const internal::DataLayout& layout, const internal::Bind& bind,
-            DataSet& data);
+            const v1::Encoding& encoding, std::vector<std::string> names);
 
   // Fails unless every number is finite.
   absl::StatusOr<v1::Model> Fill(std::span<const double> point) const;

@@ -116,6 +116,32 @@ TEST_P(WideTest, CopiesOfRowsEndAtTheOptimumOnAnyShards) {
   }
 }
 
+// Bold steps swing here, and Newton steps would then take thousands of rounds.
+TEST(WeakPenaltyTest, TheAscentSeesLongRowsThrough) {
+  Random random(1);
+  std::string text;
+  for (int row = 0; row < 600; ++row) {
+    text += random.Below(2) == 0 ? "-1" : "1";
+    for (int field = 0; field < 30; ++field) {
+      text += fmt::format(" {}:1", 170 * field + random.Below(170));
+    }
+    text += '\n';
+  }
+  TestCluster cluster;
+  for (const char* loss : {"SQUARED_HINGE", "SQUARED"}) {
+    for (const char* intercept : {"", "no_intercept: true"}) {
+      for (const uint32_t shards : {1, 2, 4, 8}) {
+        const std::string problem = fmt::format("loss {{ kind: {} }} l2: 1e-6 {}", loss, intercept);
+        v1::JobSpec spec = LibsvmJob(text, ProblemFrom(problem), MethodFrom(""));
+        spec.set_shards(shards);
+        const v1::JobStatus status = Must(cluster.Train(spec)).status();
+        EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+        EXPECT_LT(status.rounds(), 80) << problem << " on " << shards;
+      }
+    }
+  }
+}
+
 TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
   TestCluster cluster;
   const v1::Problem problem = ProblemFrom(GetParam() + " l2: 0.003");

@@ -9,9 +9,9 @@ namespace talweg {
 
 inline constexpr uint32_t kDroppedColumn = UINT32_MAX;
 
-// Of a block with 32-bit columns, those that have that one.
+// Removes the entries whose column is kDroppedColumn. The columns must have 32 bits.
 void RemoveDroppedEntries(Block& block);
-// Gives a block the 32-bit columns numbers[column], less those entries.
+// Gives a block the 32-bit columns numbers[column], and does the same.
 void RenumberColumns(std::span<const uint32_t> numbers, Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.

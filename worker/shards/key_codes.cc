@@ -118,7 +118,7 @@ void KeyCodes::SortCells() {
   cells_.resize(size);
   cells_.shrink_to_fit();
   if (!hashed_) return static_cast<void>(std::ranges::sort(cells_, {}, &Cell::key));
-  // Only those that met in the table are out of order.
+  // Home keeps hashes in order but for those that met, so this takes linear time.
   for (size_t c = 1; c < size; ++c) {
     for (size_t at = c; at > 0 && cells_[at].key < cells_[at - 1].key; --at) {
       std::swap(cells_[at], cells_[at - 1]);

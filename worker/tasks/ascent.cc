@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -37,7 +38,7 @@ class Climber {
         diagonal_(AllocateZeros(sum_.mutable_diagonal(), 2)),
         balance_(AllocateZeros(sum_.mutable_balance(), 2)),
         random_(ascent.seed(), context.shard_number) {
-    static_assert(sizeof(AscentColumn) == sizeof(double));
+    static_assert(sizeof(AscentColumn) == sizeof(double) && offsetof(AscentColumn, weight) == 0);
     double* moves = Allocate(sum_.mutable_vector(), 1 + given_.size()).data();
     columns_ = {reinterpret_cast<AscentColumn*>(moves + 1), given_.size()};
     std::ranges::uninitialized_copy(given_, columns_);

@@ -1,6 +1,7 @@
 #include "server/methods/auto/ascent_metric.h"
 
 #include <cmath>
+#include <utility>
 
 #include "common/link/ascent_column.h"
 
@@ -42,8 +43,7 @@ AscentMetric::MeanNorms DescribeChunk(const Columns& columns, double curvature, 
       const Vec roots = Read(&columns.root_sharers[j]);
       const Vec ease = roots / at.diagonal;
       const Vec slope = MulAdd(at.l2, Read(weights, j), Read(gradient, j));
-      const Vec led = Read(weights, j) - All(AscentMetric::kLead) *
-                                             (slope - All(lead.held) * at.means) /
+      const Vec led = Read(weights, j) - All(lead.share) * (slope - All(lead.held) * at.means) /
                                              Lanes(columns, lead.curvature, j).diagonal;
       Write(led, weights, j);
       Write(led, &narrow[u]);
@@ -111,11 +111,9 @@ HWY_AFTER_NAMESPACE();
 namespace talweg {
 namespace {
 
-// How many shards each takes to push a column of so many rows as it does. A few rows seldom agree,
-// unless they are copies, and a loss's own curvature keeps those from swinging.
-double Sharers(double rows, double shards, bool smooth) {
-  const double agreeing = std::max(rows - 1, 0.0) / (smooth ? 5 : 1.5);
-  return 1 + (shards - 1) * (1 - std::exp(-agreeing / shards));
+// About how many shards have a column of so many rows. Each takes all of them to push as it does.
+double Sharers(double other_rows, double shards) {
+  return 1 + (shards - 1) * (1 - std::exp(-other_rows / shards));
 }
 
 }  // namespace
@@ -124,33 +122,43 @@ HWY_EXPORT(DescribeChunk);
 HWY_EXPORT(ExtrapolateChunk);
 HWY_EXPORT(MoveChunk);
 
-AscentMetric::AscentMetric(const Objective& objective) : pool_(objective.context().pool) {
+AscentMetric::AscentMetric(const Objective& objective) : context_(objective.context()) {
   const MethodContext& context = objective.context();
   const Regularizer& regularizer = context.binding.regularizer;
   const size_t features = context.binding.shape.features;
-  const bool smooth = IsSmooth(context.binding.problem.loss().kind());
   const size_t padded = features + 8;
   columns_ = {regularizer.l2(), std::vector<double>(regularizer.has_units() ? padded : 0, 1),
               std::vector<float>(padded), std::vector<float>(padded),
               std::vector<float>(padded, 1)};
-  loads_ = SumChunks(pool_, 0, features, [&, penalties = regularizer.penalties()](Chunk chunk) {
-    Loads loads;
-    uint64_t rows = 0;
+  loads_ =
+      SumChunks(context_.pool, 0, features, [&, penalties = regularizer.penalties()](Chunk chunk) {
+        Loads loads;
+        for (size_t j = chunk.begin; j < chunk.end; ++j) {
+          const double square = objective.frame().Square(j);
+          if (!columns_.l2s.empty()) columns_.l2s[j] = penalties.l2(j);
+          columns_.squares[j] = static_cast<float>(square);
+          columns_.means[j] = objective.frame().means[j];
+          const double load = square / penalties.l2(j);
+          loads = loads + Loads{load, load * load};
+        }
+        return loads;
+      });
+}
+
+void AscentMetric::SetAgreement(double agreement) {
+  if (std::exchange(agreement_, agreement) == agreement) return;
+  const std::span<const uint32_t> column_rows = context_.data.column_rows;
+  ForChunks(context_.pool, 0, column_rows.size(), [&](Chunk chunk) {
+    uint32_t rows = 0;
     float root = 1;
     for (size_t j = chunk.begin; j < chunk.end; ++j) {
-      if (context.data.column_rows[j] != rows) {  // Seldom, since they descend.
-        rows = context.data.column_rows[j];
-        root = static_cast<float>(std::sqrt(Sharers(rows, context.rounds.shards(), smooth)));
+      if (column_rows[j] != rows) {  // Seldom, since they descend.
+        rows = column_rows[j];
+        const double others = agreement * std::max(rows - 1.0, 0.0);
+        root = static_cast<float>(std::sqrt(Sharers(others, context_.rounds.shards())));
       }
-      const double square = objective.frame().Square(j);
-      if (!columns_.l2s.empty()) columns_.l2s[j] = penalties.l2(j);
-      columns_.squares[j] = static_cast<float>(square);
-      columns_.means[j] = objective.frame().means[j];
       columns_.root_sharers[j] = root;
-      const double load = square / penalties.l2(j);
-      loads = loads + Loads{load, load * load};
     }
-    return loads;
   });
 }
 
@@ -158,7 +166,7 @@ AscentMetric::MeanNorms AscentMetric::Describe(double curvature, Lead lead,
                                                std::span<const double> gradient,
                                                std::span<double> weights,
                                                std::span<float> columns) const {
-  return SumChunks(pool_, 0, weights.size(), [&](Chunk chunk) {
+  return SumChunks(context_.pool, 0, weights.size(), [&](Chunk chunk) {
     return HWY_DYNAMIC_DISPATCH(DescribeChunk)(columns_, curvature, chunk, lead, gradient, weights,
                                                columns);
   });
@@ -166,7 +174,7 @@ AscentMetric::MeanNorms AscentMetric::Describe(double curvature, Lead lead,
 
 double AscentMetric::Extrapolate(double curvature, std::span<const double> weights,
                                  std::span<double> gradient, std::span<double> pull) const {
-  return SumChunks(pool_, 0, weights.size(), [&](Chunk chunk) {
+  return SumChunks(context_.pool, 0, weights.size(), [&](Chunk chunk) {
     return HWY_DYNAMIC_DISPATCH(ExtrapolateChunk)(columns_, curvature, chunk, weights, gradient,
                                                   pull);
   });
@@ -176,7 +184,7 @@ AscentMetric::Arrival AscentMetric::Move(double curvature, double held,
                                          std::span<const double> gradient,
                                          std::span<const double> pull,
                                          std::span<double> weights) const {
-  return SumChunks(pool_, 0, weights.size(), [&](Chunk chunk) {
+  return SumChunks(context_.pool, 0, weights.size(), [&](Chunk chunk) {
     return HWY_DYNAMIC_DISPATCH(MoveChunk)(columns_, curvature, chunk, held, gradient, pull,
                                            weights);
   });

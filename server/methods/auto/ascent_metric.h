@@ -30,10 +30,14 @@ class AscentMetric {
       return {plain + other.plain, penalised + other.penalised};
     }
   };
-  // Plain ADMM leaves half of most errors in each round. So the rows get weights that lead the last
-  // step by this share of D^-1 (F's gradient - held m), with the D of that step.
-  static constexpr double kLead = 0.55;
+  // The share of a column's other rows that each row expects to push as it does. Set it before
+  // Describe.
+  void SetAgreement(double agreement);
+
+  // The rows get weights that lead the last step by a share of D^-1 (F's gradient - held m), with
+  // the D of that step.
   struct Lead {
+    double share = 0;
     double curvature = 0;
     double held = 0;
   };
@@ -71,7 +75,8 @@ class AscentMetric {
   };
 
  private:
-  ThreadPool& pool_;
+  const MethodContext& context_;
+  double agreement_ = 0;
   Columns columns_;
   Loads loads_;
 };

@@ -15,6 +15,25 @@ namespace {
 
 // The weight of the means' outer product in the metric, beside that of the squares.
 constexpr double kMeansShare = 0.7;
+// Plain ADMM leaves half of most errors in each round. See AscentMetric::Lead.
+constexpr double kLead = 0.55;
+// With a smooth loss, bold steps that leave more of the gap than this have begun to swing.
+constexpr double kSwinging = 0.8;
+
+// How far the rows step: see AscentMetric::SetAgreement and Ascent.softening.
+struct StepLength {
+  double agreement;
+  double softening;
+};
+
+// Rows of different shards seldom push a rare column the same way, and bold steps count on that.
+// They swing where it is wrong and the penalty is too weak to damp them. A loss with kinks bounds
+// its slopes, so there they are less bold and need no retreat.
+StepLength ChooseStepLength(bool bold, bool smooth, double shards) {
+  const double least = std::min(0.55 + 0.5 / shards, 1.0);  // Below a half, all would swing.
+  if (!bold) return {.agreement = 1, .softening = std::max(least, 0.8)};
+  return {.agreement = smooth ? 0.2 : 2.0 / 3, .softening = least};
+}
 
 }  // namespace
 
@@ -70,20 +89,21 @@ absl::Status DualAscent::Step() {
   internal::Task task;
   internal::Ascent& request = *task.mutable_ascent();
   const std::span weights = std::span(point_).subspan(1);
+  const bool smooth = IsSmooth(context.binding.problem.loss().kind());
+  const double shards = context.rounds.shards();
+  const StepLength length = ChooseStepLength(bold_, smooth, shards);
+  metric_.SetAgreement(length.agreement);
   const MeanNorms norms =
       metric_.Describe(curvature_, lead_, std::span(gradient_).subspan(1), weights,
                        Allocate(request.mutable_columns(), 2 * weights.size()));
   point_[0] -= intercept_lead_;
   const double intercept_step = InterceptStep(norms);
-  const double shards = context.rounds.shards();
   request.set_intercept(point_[0]);
   request.set_intercept_step(shards * intercept_step);
   request.set_intercept_factor(std::sqrt(shards) * intercept_step);
   request.set_relief(1 / (1 / (kMeansShare * mean_curvature_) + norms.plain + intercept_step));
   request.set_common_step(norms.plain > 0 ? 1 / norms.plain : 0);
-  // Shards expect each other to push as they do, which is too cautious. Below a half, those that do
-  // would swing.
-  request.set_softening(std::min(0.55 + 0.5 / shards, 1.0));
+  request.set_softening(length.softening);
   request.set_scale(1 / context.data.totals.weight());
   request.set_seed(Random(context.seed, gaps_.size()).Next());
   ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context.rounds, std::move(task), slopes_));
@@ -100,6 +120,8 @@ absl::Status DualAscent::Step() {
   const double fall = slack < slack_ ? slack / slack_ : 1;
   slack_ = slack;
   gaps_.push_back(fall * slack + arrival.gap);
+  if (smooth && gaps_.size() > 2 && gaps_.back() > kSwinging * gaps_[gaps_.size() - 2])
+    bold_ = false;
   return absl::OkStatus();
 }
 
@@ -117,22 +139,23 @@ AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorm
   const double held = mean_move / (give + norms.penalised);
   point_[0] -= intercept_move - intercept_step * held;
   const AscentMetric::Arrival arrival = metric_.Move(curvature_, held, gradient, pull, weights);
-  lead_ = {curvature_,
+  lead_ = {kLead, curvature_,
            (intercept_step * gradient_[0] + arrival.mean_move) / (give + arrival.mean_norm)};
-  intercept_lead_ = AscentMetric::kLead * intercept_step * (gradient_[0] - lead_.held);
+  intercept_lead_ = lead_.share * intercept_step * (gradient_[0] - lead_.held);
   return arrival;
 }
 
 bool DualAscent::IsSlow() const {
-  const bool smooth = IsSmooth(objective_.context().binding.problem.loss().kind());
-  const size_t window = smooth ? 5 : 20;
+  // Rows that enter and leave flat parts make the guesses jump, and Newton steps slow.
+  const bool patient = HasFlatParts(objective_.context().binding.problem.loss().kind());
+  const size_t window = patient ? 20 : 5;
   if (!std::isfinite(gap())) return true;
   if (gaps_.size() <= window) return false;
   const double pace = std::log(gaps_[gaps_.size() - 1 - window] / gaps_.back()) / window;
   // Newton steps would have as much further to go under a tighter tolerance, so that has no say.
   constexpr double kNearGap = 1e-4;
   const double way = std::max(std::log(gaps_.back() / (kNearGap * value_)), 4.0);
-  return optimism_ > 100 || !(way < pace * (smooth ? 100 : 500));
+  return optimism_ > 100 || !(way < pace * (patient ? 500 : 100));
 }
 
 std::vector<double> DualAscent::Point() const {

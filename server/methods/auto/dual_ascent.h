@@ -46,7 +46,7 @@ class DualAscent {
   template <class Archive>
   void Serialize(Archive& archive) {
     archive(point_, gradient_, slopes_, balance_, curvature_, mean_curvature_, value_, slack_,
-            gaps_, optimism_, lead_.curvature, lead_.held, intercept_lead_);
+            gaps_, optimism_, bold_, lead_.share, lead_.curvature, lead_.held, intercept_lead_);
   }
 
  private:
@@ -65,6 +65,7 @@ class DualAscent {
   std::vector<double> balance_;
   double curvature_ = 0;       // For the columns' squares, in which long rows count most.
   double mean_curvature_ = 0;  // For the means' product and the intercept.
+  bool bold_ = true;
   AscentMetric::Lead lead_;
   double intercept_lead_ = 0;
   double value_ = 0;

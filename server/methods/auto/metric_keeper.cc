@@ -3,13 +3,6 @@
 #include "common/base/random.h"
 
 namespace talweg {
-namespace {
-
-bool HasFlatParts(v1::Loss::Kind loss) {
-  return loss != v1::Loss::LOGISTIC && loss != v1::Loss::SQUARED && loss != v1::Loss::POISSON;
-}
-
-}  // namespace
 
 MetricKeeper::MetricKeeper(const MethodContext& context)
     : context_(context),
