@@ -40,6 +40,7 @@ TEST(SummaryTest, CountsTheRowsOfEachIndexHoweverFarTheyRange) {
       MergeFeatures(*shard.mutable_summary(), all);
     }
     std::vector<std::pair<uint64_t, uint32_t>> found;
+    found.reserve(all.keys_size());
     for (int f = 0; f < all.keys_size(); ++f) found.emplace_back(all.keys(f), all.counts(f));
     EXPECT_TRUE(found == decltype(found)(expected.begin(), expected.end())) << range;
   }
