@@ -15,7 +15,7 @@
 namespace talweg::reference {
 namespace {
 
-enum class Values { kOnes, kFloats, kDoubles };
+enum class Values { kOnes, kCounts, kFloats, kDoubles };
 
 // The same rows as a plain matrix and as a block.
 struct Rows {
@@ -33,6 +33,7 @@ struct Rows {
         if (random.Uniform() >= density || (density < 1 && i == 5)) continue;
         row[j] = kind == Values::kOnes ? 1 : Normal(random);
         if (kind == Values::kFloats) row[j] = std::round(row[j] * 64) / 64;
+        if (kind == Values::kCounts) row[j] = 1 + random.Below(255);
         columns.push_back(j);
         values.push_back(row[j]);
       }
@@ -53,7 +54,8 @@ struct Rows {
 void ForEachLayout(const std::function<void(const Rows&, const Tile&, size_t outputs)>& test) {
   for (const size_t width : {1, 7, 8, 37}) {
     for (const double density : {0.3, 0.8, 1.0}) {
-      for (const Values kind : {Values::kOnes, Values::kFloats, Values::kDoubles}) {
+      for (const Values kind :
+           {Values::kOnes, Values::kCounts, Values::kFloats, Values::kDoubles}) {
         for (const bool compact : {false, true}) {
           const Rows rows(width, density, kind, compact);
           ForEachSimdTarget([&] {
@@ -76,10 +78,10 @@ TEST(KernelsTest, TheRowsCoverEveryLayout) {
   ForEachLayout([&](const Rows& rows, const Tile& /*tile*/, size_t /*outputs*/) {
     layouts.emplace(rows.block.columns.index(), rows.block.values.index());
   });
-  // A dense block always stores its values.
+  // A dense block always stores its values, and never as bytes.
   EXPECT_EQ(layouts.size(), std::variant_size_v<decltype(Block::columns)> *
                                     std::variant_size_v<decltype(Block::values)> -
-                                1);
+                                2);
 }
 
 TEST(KernelsTest, ScoresEqualPlainLoops) {
@@ -227,6 +229,20 @@ TEST(KernelsTest, TheLastColumnOfAWideBlockKeepsItsNumber) {
     Vector score(1);
     Multiply({&block, 0, 1}, weights, Vector{1}, score);
     EXPECT_EQ(score[0], 4) << width;
+  }
+}
+
+TEST(KernelsTest, OnlyWholeNumbersUpTo255AreStoredAsBytes) {
+  const auto takes_bytes = [](double last) {
+    Vector values(1000, 2);
+    values.push_back(last);
+    Block block;
+    StoreValues(values, /*may_round=*/true, block);
+    return std::holds_alternative<SharedList<uint8_t>>(block.values);
+  };
+  for (const double count : {0, 1, 255}) EXPECT_TRUE(takes_bytes(count)) << count;
+  for (const double other : {-1.0, 0.5, 256.0, 3 + 1e-12, 1e30}) {
+    EXPECT_FALSE(takes_bytes(other)) << other;
   }
 }
 

@@ -34,6 +34,15 @@ std::vector<Value> WithSlack(std::span<const double> values, size_t slack) {
   return list;
 }
 
+// What a byte would keep of each value.
+struct AsBytes {
+  double operator[](size_t e) const {
+    return static_cast<int32_t>(std::min(std::max(values[e], 0.0), 255.0));
+  }
+
+  const double* values;
+};
+
 // In runs without a branch, which the compiler turns into vectors.
 template <class Values>
 bool AreEqual(Values narrow, std::span<const double> values) {
@@ -106,6 +115,10 @@ void RenumberColumns(std::span<const uint32_t> numbers, Block& block) {
 bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack) {
   if (AreEqual(UnitValues(), values)) {
     block.values = Block::Ones();
+    return false;
+  }
+  if (slack == 0 && AreEqual(AsBytes{values.data()}, values)) {
+    block.values = WithSlack<uint8_t>(values, 0);
     return false;
   }
   std::vector<float> narrow = WithSlack<float>(values, slack);

@@ -15,7 +15,7 @@ void RemoveDroppedEntries(Block& block);
 void RenumberColumns(std::span<const uint32_t> numbers, Block& block);
 
 // Gives a block the narrowest values that will do, and returns whether any was rounded.
-// `slack` zeros follow them.
+// `slack` zeros follow them, for a block that is to be dense.
 bool StoreValues(std::span<const double> values, bool may_round, Block& block, size_t slack = 0);
 
 // Whether its values could serve a dense block as they are.

@@ -20,7 +20,9 @@ namespace {
 static_assert(Stride(2) % kLanes == 0 && Block::kDenseSlack >= kLanes);
 
 template <class Columns, class Values>
-constexpr bool kDense = std::is_same_v<Columns, CountingColumns> && std::is_pointer_v<Values>;
+constexpr bool kDense =
+    std::is_same_v<Columns, CountingColumns> &&
+    (std::is_same_v<Values, const float*> || std::is_same_v<Values, const double*>);
 
 template <bool Squared, class T>
 HWY_INLINE T Power(T value) {

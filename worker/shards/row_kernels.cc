@@ -36,13 +36,14 @@ HWY_INLINE Quad ReadColumns(const AscentColumn& first, const AscentColumn& secon
 }
 
 // Asks for a row's entries a little at a time, so that the memory's queue never fills. It takes
-// each for four bytes, which most are.
+// each for four bytes, which most are, and leaves single bytes to the processor.
 class Fetcher {
  public:
   explicit Fetcher(const RowPlace& row) {
     VisitEntries(*row.block, [&]<class Columns, class Values>(Columns columns, Values values) {
       if constexpr (std::is_pointer_v<Columns>) columns_ = Bytes(columns + row.start);
-      if constexpr (std::is_pointer_v<Values>) values_ = Bytes(values + row.start);
+      if constexpr (std::is_pointer_v<Values> && sizeof(values[0]) > 1)
+        values_ = Bytes(values + row.start);
     });
     if (columns_ == nullptr) columns_ = values_;
     if (values_ == nullptr) values_ = columns_;

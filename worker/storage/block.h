@@ -24,7 +24,8 @@ struct Block {
   // Row i has the entries [starts[i], starts[i + 1]).
   SharedList<uint32_t> starts;
   std::variant<SharedList<uint32_t>, SharedList<uint16_t>, AllColumns> columns;
-  std::variant<Ones, SharedList<float>, SharedList<double>> values;
+  // Bytes are for small counts, and only in sparse blocks.
+  std::variant<Ones, SharedList<float>, SharedList<double>, SharedList<uint8_t>> values;
   SharedList<double> labels;
   SharedList<double> weights;       // Empty for all 1.
   SharedList<double> offsets;       // Empty for all 0.

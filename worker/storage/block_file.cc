@@ -36,6 +36,7 @@ Block EmptyBlock(const BlockExtent& extent) {
   if (extent.column_layout == 2) block.columns.emplace<2>();
   if (extent.value_layout == 1) block.values.emplace<1>();
   if (extent.value_layout == 2) block.values.emplace<2>();
+  if (extent.value_layout == 3) block.values.emplace<3>();
   return block;
 }
 

@@ -26,9 +26,10 @@ void AddNorms(const Block& block, internal::ShardSummary& summary) {
       std::array<double, 4> sums{};
       size_t e = 0;
       for (; e + sums.size() <= size; e += sums.size()) {
-        for (size_t u = 0; u < sums.size(); ++u) sums[u] += double{row[e + u]} * row[e + u];
+        for (size_t u = 0; u < sums.size(); ++u)
+          sums[u] += static_cast<double>(row[e + u]) * row[e + u];
       }
-      for (; e < size; ++e) sums[0] += double{row[e]} * row[e];
+      for (; e < size; ++e) sums[0] += static_cast<double>(row[e]) * row[e];
       const double squares = (sums[0] + sums[1]) + (sums[2] + sums[3]);
       const double weight = block.weights.empty() ? 1 : block.weights[i];
       greatest = std::max(greatest, squares);
