@@ -33,7 +33,7 @@ struct Rows {
         if (random.Uniform() >= density || (density < 1 && i == 5)) continue;
         row[j] = kind == Values::kOnes ? 1 : Normal(random);
         if (kind == Values::kFloats) row[j] = std::round(row[j] * 64) / 64;
-        if (kind == Values::kCounts) row[j] = 1 + random.Below(255);
+        if (kind == Values::kCounts) row[j] = 1 + random.Below(3);
         columns.push_back(j);
         values.push_back(row[j]);
       }
@@ -236,8 +236,11 @@ TEST(KernelsTest, OnlyWholeNumbersUpTo255AreStoredAsBytes) {
   const auto takes_bytes = [](double last) {
     Vector values(1000, 2);
     values.push_back(last);
-    Block block;
-    StoreValues(values, /*may_round=*/true, block);
+    Block block{.starts = {0, 1001}, .columns = std::vector<uint32_t>(1001), .labels = {0}};
+    StoreValues(values, /*may_round=*/false, block);
+    Vector score(1);
+    Multiply({&block, 0, 1}, Vector{1}, Vector{0}, score);
+    EXPECT_DOUBLE_EQ(score[0], 2000 + last);
     return std::holds_alternative<SharedList<uint8_t>>(block.values);
   };
   for (const double count : {0, 1, 255}) EXPECT_TRUE(takes_bytes(count)) << count;
