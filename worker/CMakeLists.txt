@@ -5,8 +5,8 @@ set(hot_sources
   shards/key_codes.cc
   shards/labels.cc
   shards/number_columns.cc
-  shards/parsed_shard.cc
   shards/row_kernels.cc
+  shards/shard_binder.cc
   shards/shard_builder.cc
   tasks/ascent.cc
   tasks/batch_gradient.cc
@@ -23,6 +23,7 @@ talweg_library(worker_core
     resources.cc
     shards/loader.cc
     shards/narrowed_shards.cc
+    shards/parsed_shard.cc
     shards/shard.cc
     shards/split_shard.cc
     storage/block_file.cc

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <stop_token>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "common/data/descriptor.h"
 #include "common/data/row_reader.h"
-#include "common/link/bitmap.h"
 #include "talweg/internal/task.pb.h"
 #include "worker/shards/key_codes.h"
 #include "worker/shards/shard.h"
@@ -57,10 +54,5 @@ struct LoadedShard {
   ParsedShard parsed;
   internal::ShardSummary summary;
 };
-
-// Gives the rows the job's numbering, block by block, and frees the drafts as it goes. Adds the
-// columns that occur to `used`, if given.
-absl::StatusOr<Shard> BindShard(ParsedShard shard, const internal::Bind& bind, BlockKeeper& keeper,
-                                const std::stop_token& stop, Bitmap* used = nullptr);
 
 }  // namespace talweg
