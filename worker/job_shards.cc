@@ -314,6 +314,7 @@ absl::Status JobShards::Compute(const Dispatch& dispatch, MemoryLease& lease,
   const internal::Task& task = *dispatch.task;
   const std::span columns = View(task.columns());
   if (!columns.empty() && columns.back() >= binding_->shape.features) return MalformedTask();
+  if (!spare_lists_) spare_lists_.emplace();
   const bool light = IsLight(dispatch);
   OrderWidth width = FullWidth();
   if (!light && resources_.memory().is_limited()) {

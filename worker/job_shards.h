@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "common/base/spare_lists.h"
 #include "common/base/thread_pool.h"
 #include "common/data/file.h"
 #include "common/link/binding.h"
@@ -63,6 +64,8 @@ class JobShards {
                                      absl::FunctionRef<uint64_t(const OrderWidth&)> bytes);
   absl::Status Spill();
 
+  // From the first round on. While loading, they would only lie beside the growing rows.
+  std::optional<KeepSpareLists> spare_lists_;
   ReportSender& link_;
   const FileSource& files_;
   ThreadPool& pool_;

@@ -5,7 +5,6 @@
 #include <deque>
 #include <thread>
 
-#include "common/base/spare_lists.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "worker/cache/shard_cache.h"
@@ -49,7 +48,6 @@ class Worker::JobQueue {
 
  private:
   void Work() {
-    const KeepSpareLists spare_lists;
     std::unique_lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [&] { return !orders_.empty() || stop_.stop_requested(); });
