@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "common/base/chunks.h"
 #include "common/model/metrics.h"
 #include "common/model/scoring.h"
 #include "worker/shards/entries.h"
@@ -23,14 +24,8 @@ void AddNorms(const Block& block, internal::ShardSummary& summary) {
     for (size_t i = 0; i < block.rows(); ++i) {
       const auto row = values + block.starts[i];
       const size_t size = block.starts[i + 1] - block.starts[i];
-      std::array<double, 4> sums{};
-      size_t e = 0;
-      for (; e + sums.size() <= size; e += sums.size()) {
-        for (size_t u = 0; u < sums.size(); ++u)
-          sums[u] += static_cast<double>(row[e + u]) * row[e + u];
-      }
-      for (; e < size; ++e) sums[0] += static_cast<double>(row[e]) * row[e];
-      const double squares = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+      const double squares =
+          SumOver({0, size}, [row](size_t e) { return static_cast<double>(row[e]) * row[e]; });
       const double weight = block.weights.empty() ? 1 : block.weights[i];
       greatest = std::max(greatest, squares);
       greatest_weighted = std::max(greatest_weighted, weight * weight * squares);
