@@ -40,13 +40,14 @@ class Entry:
     constraint: Constraint | None = None
     share: float = 0.25  # Of the set's rows.
     l2_times_rows: float = 1
+    labels: Labels | None = None  # If not the usual ones of the loss.
 
     @property
     def name(self) -> str:
         return f"{self.kind}/{self.set_name}"
 
     def build(self, settings: Settings) -> Problem:
-        rows = data.load(settings, self.set_name, LABELS[self.loss], self.share)
+        rows = data.load(settings, self.set_name, self.labels or LABELS[self.loss], self.share)
         if self.constraint:
             fraction = 0.1 if self.constraint == "l1-ball" else 0.5
             size = three_digits(fraction * ridge_norm(rows, self.constraint))

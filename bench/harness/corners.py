@@ -29,8 +29,15 @@ def entries() -> list[Entry]:
                 replace(entry, kind=f"{entry.kind}-weak", l2_times_rows=0.01),
                 replace(entry, kind=f"{entry.kind}-strong", l2_times_rows=100),
             ]
+    for loss in ("hinge", "squared-hinge"):
+        found += [
+            Entry(f"{loss}-classes", "text", loss, DUAL, share=0.05, labels="classes"),
+            Entry(f"{loss}-classes", "classes", loss, DUAL, share=1, labels="classes"),
+            Entry(loss, "clicks", loss, DUAL, share=0.05),
+        ]
     return [
         *found,
+        Entry("logistic", "clicks", "logistic", DUAL, share=0.05),
         Entry("least-squares", "short", "squared", ("sparse_cg", *PRIMAL), share=1),
         Entry("lasso", "long", "squared", COORDINATES, l1=True, share=1),
         Entry("poisson", "short", "poisson", PRIMAL, share=1),

@@ -55,15 +55,17 @@ class Problem:
         return flags
 
     def objective(self, weights: Array) -> float:
-        """F at `weights` (one row for each class, in softmax), first pulled into the set."""
+        """F at `weights` (one row for each of over two classes), first pulled into the set."""
         w = self._feasible(np.asarray(weights, np.float64).reshape(-1, self.data.width))
-        z = self.data.x @ (w.T if self.loss == "softmax" else w.ravel())
+        z = self.data.x @ (w.T if len(w) > 1 else w.ravel())
         with np.errstate(all="ignore"):
             value = self.losses(z).mean() + self.l2 / 2 * (w * w).sum() + self.l1 * abs(w).sum()
         return float(value) if np.isfinite(value) else float("inf")
 
     def losses(self, z: Array) -> Array:
         y = self.data.y
+        if z.ndim > 1 and self.loss != "softmax":  # Each class against the rest.
+            y = np.where(y[:, None] == np.arange(z.shape[1]), 1, -1)
         match self.loss:
             case "logistic":
                 losses = np.logaddexp(0, -y * z)
@@ -81,7 +83,7 @@ class Problem:
                 losses = (z - y) ** 2 / 2
             case "poisson":
                 losses = np.exp(z) - y * z - y + xlogy(y, y)
-        return np.asarray(losses)
+        return np.asarray(losses.sum(axis=1) if losses.ndim > 1 else losses)
 
     def _feasible(self, w: Array) -> Array:
         """Nobody may gain from overstepping the set by its own tolerance."""

@@ -58,6 +58,9 @@ def fit(library: ModuleType, options: str, problem: Problem, rows: Any, toleranc
 
 
 def weights(model: Any) -> Array:
+    if model.nr_class > 2:
+        columns = np.ctypeslib.as_array(model.w, (model.nr_feature, model.nr_class))
+        return np.asarray(columns.T[np.argsort(model.label[: model.nr_class])])
     sign = model.label[0] if model.label else 1
     return np.asarray(sign * np.ctypeslib.as_array(model.w, (model.nr_feature,)))
 
