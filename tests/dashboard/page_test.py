@@ -166,8 +166,7 @@ class PageTest(unittest.TestCase):
         page.await_count(".weight", 10)
 
     def test_it_outlasts_the_server(self):
-        self.cluster.server.kill()
-        self.cluster.server.wait()
+        self.cluster.kill_server()
         self.dashboard, self.link = self.cluster.start_dashboard()
         page = self.browser
         page.get(self.link)
@@ -176,8 +175,7 @@ class PageTest(unittest.TestCase):
             self.cluster.start_server()
             page.await_text("#connection", "live")
             self.assertEqual(page.texts("#outage"), [])
-            self.cluster.server.kill()
-            self.cluster.server.wait()
+            self.cluster.kill_server()
             page.await_text("#connection", "retrying")
         self.dashboard.kill()
         page.await_text("#outage", "talweg dashboard has stopped")

@@ -1,23 +1,17 @@
 """The tests run against an installed wheel, and use the programs that came with it."""
 
 import json
-import re
 import subprocess
-import sysconfig
-import threading
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-
-PROGRAMS = Path(sysconfig.get_path("scripts"))
+from local_cluster import LocalCluster
 
 
 class CommandLine:
     def __call__(self, *arguments):
-        command = [PROGRAMS / "talweg", *map(str, arguments)]
+        command = ["talweg", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -41,54 +35,29 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("TALWEG_SERVER", raising=False)
 
 
-class Cluster:
+class Cluster(LocalCluster):
     """A real server with one worker."""
 
-    def __init__(self, folder):
-        self.data_root = folder / "data"
+    def __init__(self):
+        super().__init__()
+        self.data_root = self.folder / "data"
         self.data_root.mkdir()
-        self._state = folder / "server"
-        self._address = "127.0.0.1:0"
-        self.start_server()
-        self.remote = {"server": self._address, "credentials": self._state / "client.credentials"}
-        self._worker = subprocess.Popen(
-            [
-                *(PROGRAMS / "talweg-worker", "--server", self._address, "--threads", "1"),
-                *("--credentials", self._state / "worker.credentials"),
-                *("--state-dir", folder / "worker", "--data-root", self.data_root),
-            ],
-            stderr=subprocess.DEVNULL,
-        )
-
-    def start_server(self):
-        self._server = subprocess.Popen(
-            [PROGRAMS / "talweg-server", "--listen", self._address, "--state-dir", self._state],
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        log = self._server.stderr
-        self._address = next(m[0] for line in log if (m := re.search(r"127\.0\.0\.1:\d+", line)))
-        threading.Thread(target=log.read, daemon=True).start()
-
-    def kill_server(self):
-        self._server.kill()
-        self._server.wait()
-
-    def close(self):
-        self.kill_server()
-        self._worker.kill()
-        self._worker.wait()
+        self.start_worker("worker", "--data-root", self.data_root)
+        self.remote = {
+            "server": self.environment["TALWEG_SERVER"],
+            "credentials": self.folder / "state/talweg/client.credentials",
+        }
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as running:
+def cluster():
+    with Cluster() as running:
         yield running
 
 
 @pytest.fixture
-def own_cluster(tmp_path):
-    with closing(Cluster(tmp_path)) as running:
+def own_cluster():
+    with Cluster() as running:
         yield running
 
 

@@ -45,8 +45,12 @@ class LocalCluster(contextlib.ExitStack):
         self.server, address = self.start(*command, until=r"(?<=listening on )\S+(?=\s)")
         self.environment["TALWEG_SERVER"] = address
 
-    def start_worker(self, name):
-        self.start("talweg-worker", "--threads", "1", "--name", name, until="")
+    def kill_server(self):
+        self.server.kill()
+        self.server.wait()
+
+    def start_worker(self, name, *flags):
+        self.start("talweg-worker", "--threads", "1", "--name", name, *flags, until="")
 
     def start_dashboard(self):
         return self.start("talweg", "dashboard", until=r"http://\S+(?=\n)")
