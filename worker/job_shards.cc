@@ -4,10 +4,8 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
-#include <deque>
 #include <new>
 
-#include "common/base/allocator.h"
 #include "common/base/chunks.h"
 #include "common/base/memory.h"
 #include "common/base/status.h"
@@ -201,7 +199,6 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
                              internal::Report& report) {
   std::vector<BoundShard> bound;
   std::vector<uint64_t> index_bytes;
-  uint64_t slots = 0;
   uint64_t each = 0;
   {
     const std::scoped_lock lock(rows_mutex_);
@@ -209,7 +206,6 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
       const auto found = unbound_.find(input.shard());
       if (found == unbound_.end()) return MalformedTask();
       const ParsedShard& shard = found->second;
-      slots += shard.slots.count + bind.classes_size();
       uint64_t rows = 0;
       for (const DraftBlock& draft : shard.drafts) {
         rows += draft.kept.rows();
@@ -234,26 +230,14 @@ absl::Status JobShards::Bind(const internal::Order& order, const internal::Bind&
       }));
 
   const std::scoped_lock lock(rows_mutex_);
-  std::deque<ShardBinder> binders;
+  std::vector<ShardBinder> binders;
+  binders.reserve(order.shards_size());
   for (const internal::ShardInput& input : order.shards()) {
     binders.emplace_back(std::move(unbound_.extract(input.shard()).mapped()), bind,
                          order.name_columns());
   }
-  // A block that turns dense seldom fits into the holes that its draft leaves in the heap. So while
-  // the shards' tables are small, they go in a few turns, and the holes go back to the system.
-  constexpr uint64_t kFewSlots = 1 << 16;
-  constexpr uint64_t kManyBytes = 8 << 20;
-  const size_t turns = slots <= kFewSlots ? 8 : 1;
-  uint64_t left_bytes = 0;
-  for (size_t turn = 1; turn <= turns; ++turn) {
-    RETURN_IF_ERROR(ForEachShard(order, pool_, width.shards, [&](int i) {
-      return binders[i].Advance(turn, turns, *resources_.ScratchKeeper(), stop_);
-    }));
-    for (ShardBinder& binder : binders) left_bytes += binder.TakeSpreadBytes();
-    if (left_bytes < kManyBytes) continue;
-    ReturnFreedMemory();
-    left_bytes = 0;
-  }
+  const auto for_each = [&](auto step) { return ForEachShard(order, pool_, width.shards, step); };
+  RETURN_IF_ERROR(ShardBinder::BindAll(binders, for_each, *resources_.ScratchKeeper(), stop_));
   for (int i = 0; i < order.shards_size(); ++i) {
     if (order.name_columns()) report.add_columns(binders[i].TakeColumns());
     bound[i].rows = SplitShard(binders[i].TakeShard());

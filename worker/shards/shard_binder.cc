@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "common/base/allocator.h"
 #include "common/base/status.h"
 #include "common/base/vectorised.h"
 #include "common/link/bitmap.h"
@@ -54,10 +55,32 @@ ShardBinder::Tables::Tables(const ParsedShard& shard, const internal::Bind& bind
   }
 }
 
+// A block that turns dense seldom fits into the holes that its draft leaves in the heap. So while
+// the shards' tables are small, they go in a few turns, and the holes go back to the system.
+absl::Status ShardBinder::BindAll(std::span<ShardBinder> binders, ForEach for_each,
+                                  BlockKeeper& keeper, const std::stop_token& stop) {
+  constexpr uint64_t kFewSlots = 1 << 16;
+  constexpr uint64_t kManyBytes = 8 << 20;
+  uint64_t slots = 0;
+  for (const ShardBinder& binder : binders) {
+    slots += binder.shard_.slots.count + binder.bind_.classes_size();
+  }
+  const size_t turns = slots <= kFewSlots ? 8 : 1;
+  uint64_t holes = 0;
+  for (size_t turn = 1; turn <= turns; ++turn) {
+    RETURN_IF_ERROR(for_each([&](int i) { return binders[i].Advance(turn, turns, keeper, stop); }));
+    for (ShardBinder& binder : binders) holes += std::exchange(binder.spread_bytes_, 0);
+    if (holes < kManyBytes) continue;
+    ReturnFreedMemory();
+    holes = 0;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ShardBinder::Advance(size_t turn, size_t turns, BlockKeeper& keeper,
                                   const std::stop_token& stop) {
   if (std::cmp_not_equal(bind_.means_size(), shard_.table_columns)) return Changed();
-  if (!tables_) tables_.emplace(shard_, bind_, names_columns_);
+  if (!tables_) tables_ = std::make_unique<Tables>(shard_, bind_, names_columns_);
   blocks_.reserve(shard_.drafts.size());
   while (blocks_.size() < shard_.drafts.size() * turn / turns) {
     if (stop.stop_requested()) return absl::CancelledError();

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "worker/shards/labels.h"
 #include "worker/shards/parsed_shard.h"
 
@@ -18,13 +20,12 @@ class ShardBinder {
   ShardBinder(ParsedShard shard, const internal::Bind& bind, bool names_columns)
       : shard_(std::move(shard)), bind_(bind), names_columns_(names_columns) {}
 
-  // Binds the next of `turns` equal shares of the blocks. `turn` counts from 1.
-  absl::Status Advance(size_t turn, size_t turns, BlockKeeper& keeper, const std::stop_token& stop);
-  // Of the drafts that were copied into dense blocks since the last call.
-  uint64_t TakeSpreadBytes() { return std::exchange(spread_bytes_, 0); }
+  // Binds all blocks of all shards. `for_each(step)` runs step(i) for each i of `binders`.
+  using ForEach = absl::FunctionRef<absl::Status(absl::FunctionRef<absl::Status(int)>)>;
+  static absl::Status BindAll(std::span<ShardBinder> binders, ForEach for_each, BlockKeeper& keeper,
+                              const std::stop_token& stop);
 
-  // After the last turn. The columns that occur are as Bitmap::Gaps has them, if they were asked
-  // for.
+  // The columns that occur are as Bitmap::Gaps has them, if they were asked for.
   Shard TakeShard() { return Shard(std::move(blocks_)); }
   std::string TakeColumns() { return std::move(columns_); }
 
@@ -38,16 +39,18 @@ class ShardBinder {
     ClassNumbers classes;
   };
 
+  // Binds the next of `turns` equal shares of the blocks. `turn` counts from 1.
+  absl::Status Advance(size_t turn, size_t turns, BlockKeeper& keeper, const std::stop_token& stop);
   absl::StatusOr<Block> Bind(DraftBlock draft);
   void Finish();
 
   ParsedShard shard_;
   const internal::Bind& bind_;
   bool names_columns_;
-  std::optional<Tables> tables_;
+  std::unique_ptr<Tables> tables_;
   std::vector<KeptBlock> blocks_;
   std::string columns_;
-  uint64_t spread_bytes_ = 0;
+  uint64_t spread_bytes_ = 0;  // Of the drafts that were copied into dense blocks.
 };
 
 }  // namespace talweg

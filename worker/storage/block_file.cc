@@ -30,13 +30,15 @@ uint64_t Padded(uint64_t bytes) {
                           "cannot read back rows from " + Printable(folder.native()));
 }
 
+template <class... Layouts>
+void Choose(size_t layout, std::variant<Layouts...>& choice) {
+  choice = std::array{std::variant<Layouts...>(Layouts())...}.at(layout);
+}
+
 Block EmptyBlock(const BlockExtent& extent) {
   Block block;
-  if (extent.column_layout == 1) block.columns.emplace<1>();
-  if (extent.column_layout == 2) block.columns.emplace<2>();
-  if (extent.value_layout == 1) block.values.emplace<1>();
-  if (extent.value_layout == 2) block.values.emplace<2>();
-  if (extent.value_layout == 3) block.values.emplace<3>();
+  Choose(extent.column_layout, block.columns);
+  Choose(extent.value_layout, block.values);
   return block;
 }
 
