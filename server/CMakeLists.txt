@@ -1,10 +1,12 @@
 set(hot_sources
   methods/auto/ascent_metric.cc
   methods/auto/dense_block.cc
+  methods/auto/factor_block.cc
   methods/auto/history.cc
   methods/auto/metric.cc
   methods/auto/primal_dual.cc
   methods/auto/step_finder.cc
+  methods/auto/tail_factors.cc
   methods/certificate.cc
   methods/objective.cc
   rounds/answer_check.cc)

@@ -27,6 +27,8 @@ absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal
   switch (task.kind_case()) {
     case internal::Task::kSurvey:
       return RunSurvey(task.survey(), context);
+    case internal::Task::kFindFields:
+      return RunFindFields(task.find_fields(), context, output);
     case internal::Task::kSweep:
       return RunSweep(task.sweep(), input, context, output);
     case internal::Task::kAscent:

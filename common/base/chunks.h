@@ -52,6 +52,10 @@ double SumOver(Chunk chunk, Term term) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+inline double Dot(std::span<const double> a, std::span<const double> b) {
+  return SumOver({0, a.size()}, [=](size_t i) { return a[i] * b[i]; });
+}
+
 template <class Term>
 double SumTerms(ThreadPool& pool, size_t begin, size_t end, Term term) {
   return SumChunks(pool, begin, end,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "common/link/spans.h"
 #include "common/math/symmetric.h"
 #include "talweg/internal/task.pb.h"
 
@@ -10,8 +13,13 @@ inline size_t BlockCount(const internal::Curvature& curvature, size_t outputs) {
   return curvature.coupled() ? 1 : outputs;
 }
 
+inline size_t GroupCount(const internal::Curvature& curvature) {
+  if (curvature.factor().empty()) return 0;
+  return 1 + (curvature.groups().empty() ? 0 : std::ranges::max(View(curvature.groups())));
+}
+
 inline size_t BlockOrder(const internal::Curvature& curvature, size_t outputs) {
-  return (1 + curvature.shifts_size() + (curvature.factor().empty() ? 0 : 1)) * outputs /
+  return (1 + curvature.shifts_size() + GroupCount(curvature)) * outputs /
          BlockCount(curvature, outputs);
 }
 

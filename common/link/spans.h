@@ -2,7 +2,9 @@
 
 #include <google/protobuf/repeated_field.h>
 
+#include <cstdint>
 #include <span>
+#include <string>
 
 namespace talweg {
 
@@ -11,16 +13,22 @@ std::span<const T> View(const google::protobuf::RepeatedField<T>& field) {
   return {field.data(), static_cast<size_t>(field.size())};
 }
 
+inline std::span<const uint8_t> View(const std::string& bytes) {
+  return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
+}
+
 template <class T>
 std::span<T> Edit(google::protobuf::RepeatedField<T>* field) {
   return {field->mutable_data(), static_cast<size_t>(field->size())};
 }
 
-// Gives a field `size` elements, for the caller to fill.
+// Gives a field `size` elements, for the caller to fill. A little room follows them, so that
+// kernels can read whole vectors from a point without copying it.
 template <class T>
 std::span<T> Allocate(google::protobuf::RepeatedField<T>* field, size_t size) {
+  constexpr size_t kRoom = 8;
   field->Clear();
-  field->Reserve(static_cast<int>(size));
+  if (size > 0) field->Reserve(static_cast<int>(size + kRoom));
   return {field->AddNAlreadyReserved(static_cast<int>(size)), size};
 }
 

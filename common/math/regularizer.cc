@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "common/base/chunks.h"
+
 namespace talweg {
 namespace {
 
@@ -80,11 +82,9 @@ double Regularizer::MaxDistanceFromStart() const {
 
 double Regularizer::Penalty(std::span<const double> w, size_t first) const {
   const Penalties each = penalties();
-  double sum = 0;
-  for (size_t i = 0; i < w.size(); ++i) {
-    sum += std::abs(w[i]) * (each.l2(first + i) / 2 * std::abs(w[i]) + each.l1(first + i));
-  }
-  return sum;
+  return SumOver({0, w.size()}, [=](size_t i) {
+    return std::abs(w[i]) * (each.l2(first + i) / 2 * std::abs(w[i]) + each.l1(first + i));
+  });
 }
 
 double Regularizer::Usage(std::span<const double> x) const {

@@ -46,6 +46,7 @@ HWY_INLINE Vec Read(const float* from) { return PromoteTo(kDoubles, LoadU(kFloat
 HWY_INLINE void Write(Vec v, double* to) { StoreU(v, kDoubles, to); }
 HWY_INLINE void Write(Vec v, float* to) { StoreU(DemoteTo(kFloats, v), kFloats, to); }
 
+#if HWY_MEM_OPS_MIGHT_FAULT
 // Out of line, so that the loops around them keep their registers.
 HWY_NOINLINE inline Vec ReadRest(std::span<const double> from) {
   std::array<double, kLanes> rest{};
@@ -58,6 +59,15 @@ HWY_NOINLINE inline void WriteRest(Vec v, std::span<double> to) {
   Write(v, rest.data());
   std::copy_n(rest.begin(), to.size(), to.begin());
 }
+#else
+HWY_INLINE Vec ReadRest(std::span<const double> from) {
+  return MaskedLoad(FirstN(kDoubles, from.size()), kDoubles, from.data());
+}
+
+HWY_INLINE void WriteRest(Vec v, std::span<double> to) {
+  BlendedStore(v, FirstN(kDoubles, to.size()), kDoubles, to.data());
+}
+#endif
 
 // The vector at `at`, with zeros past the end.
 HWY_INLINE Vec Read(std::span<const double> from, size_t at) {

@@ -17,11 +17,6 @@ struct Frame {
   std::vector<double> spreads;
   // Rounding in the gradient could keep the certificate from passing.
   bool needs_tolerance = false;
-
-  // The columns past `shifts` mostly rise and fall together, which their diagonal cannot tell. So
-  // column j is modelled as means[j] times the row's t = factor.x, plus noise of its own. The
-  // factor is 0 for the leading columns, or else empty.
-  std::vector<float> factor;
   std::vector<float> means;  // Of x itself, or 0 beyond float32.
 
   // Adds sign times shifts.weights of the point `from` to the intercepts of `to`.
@@ -38,7 +33,7 @@ struct Frame {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(shifts, spreads, needs_tolerance, factor, means);
+    archive(shifts, spreads, needs_tolerance, means);
   }
 };
 

@@ -9,29 +9,6 @@
 namespace talweg {
 namespace {
 
-// The factor is the columns' mean as the diagonal of the Hessian would scale it.
-void FindFactor(const MethodContext& context, std::span<const double> means, Frame& frame) {
-  constexpr double kTypicalCurvature = 0.25;
-  const Penalties penalties = context.binding.regularizer.penalties();
-  const size_t first = frame.shifts.size();
-  const auto factor = [&](size_t j) {
-    const double l2 = penalties.l2(j * context.binding.shape.outputs);
-    return means[j] / (kTypicalCurvature * frame.spreads[j] + l2 + 1e-300);
-  };
-  frame.means.resize(means.size());
-  ForIndices(context.pool, 0, means.size(), [&](size_t j) {
-    const bool fits = frame.spreads[j] >= 1e-50 && frame.spreads[j] <= 1e50;
-    frame.means[j] = fits ? static_cast<float>(means[j]) : 0;
-  });
-  const double mean =
-      SumTerms(context.pool, first, means.size(), [&](size_t j) { return factor(j) * means[j]; });
-  if (!(mean > 1e-3)) return;
-  frame.factor.resize(means.size());
-  ForIndices(context.pool, first, means.size(), [&](size_t j) {
-    if (frame.means[j] != 0) frame.factor[j] = static_cast<float>(factor(j) / mean);
-  });
-}
-
 std::vector<double> Intercepts(const MethodContext& context) {
   const internal::ShardSummary& totals = context.data.totals;
   const v1::Loss::Kind loss = context.binding.problem.loss().kind();
@@ -67,7 +44,11 @@ absl::StatusOr<Moments> Survey(const MethodContext& context, std::span<const dou
 absl::StatusOr<Frame> SurveyFrame(const MethodContext& context, size_t shiftable, bool fills_in) {
   ASSIGN_OR_RETURN(Moments moments, Survey(context, {}));
   Frame frame{.shifts = std::vector<double>(shiftable), .spreads = std::move(moments.squares)};
-  FindFactor(context, moments.means, frame);
+  frame.means.resize(moments.means.size());
+  ForIndices(context.pool, 0, frame.means.size(), [&](size_t j) {
+    const bool fits = frame.spreads[j] >= 1e-50 && frame.spreads[j] <= 1e50;
+    frame.means[j] = fits ? static_cast<float>(moments.means[j]) : 0;
+  });
   size_t imprecise = 0;
   for (size_t j = 0; j < shiftable && context.binding.shape.intercept; ++j) {
     const double mean = moments.means[j];

@@ -244,6 +244,9 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
           output.next_columns().empty() || (largest < features_ && !input.next_rows().empty()),
           "it names a column that the rows cannot have");
     }
+    case Task::kFindFields:
+      return unless(output.fields().size() == task.find_fields().columns(),
+                    "its fields have the wrong length");
     case Task::kCensus: {
       double total = 0;
       for (const uint64_t count : output.piece_rows()) total += count;

@@ -7,6 +7,7 @@
 
 #include "server/selection/training.h"
 #include "tests/methods/bound_rows.h"
+#include "tests/methods/category_rows.h"
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
@@ -180,6 +181,14 @@ TEST(CheckpointTest, AutoResumesOnWideData) {
   ExpectResumes(Case(Logistic(""), {.rows = 600, .features = 2000, .classes = 3, .density = 0.01}));
 }
 
+TEST(CheckpointTest, AutoResumesWithFields) {
+  Case job(Logistic(""));
+  job.spec.clear_data();
+  job.spec.mutable_files(0)->set_name("categories.svm");
+  job.spec.mutable_files(0)->set_content(CategoryRows(20'000).Libsvm());
+  ExpectResumes(job, 8);
+}
+
 TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
   constexpr TableShape kLongRows{.rows = 200, .features = 3000, .density = 0.02};
   const Case job(Logistic("method { tolerance: 1e-13 }", "l2: 0.1"), kLongRows);
@@ -341,7 +350,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
         size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2),
         size(Case(Logistic("", "l2: 0.1"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
-    EXPECT_THAT(found, testing::ElementsAre(4, 388842, 6409, 185883, 6448, 560, 82547, 121808))
+    EXPECT_THAT(found, testing::ElementsAre(5, 388897, 6440, 185883, 6448, 560, 70539, 109808))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

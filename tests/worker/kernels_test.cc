@@ -73,6 +73,11 @@ void ForEachLayout(const std::function<void(const Rows&, const Tile&, size_t out
   }
 }
 
+// Padded for the first of the two tiles.
+size_t StrideFor(const Tile& tile, size_t outputs) {
+  return outputs > 1 && tile.begin == 0 ? InWholeVectors(outputs) : outputs;
+}
+
 TEST(KernelsTest, TheRowsCoverEveryLayout) {
   std::set<std::pair<size_t, size_t>> layouts;
   ForEachLayout([&](const Rows& rows, const Tile& /*tile*/, size_t /*outputs*/) {
@@ -87,19 +92,20 @@ TEST(KernelsTest, TheRowsCoverEveryLayout) {
 TEST(KernelsTest, ScoresEqualPlainLoops) {
   Random random(1);
   ForEachLayout([&](const Rows& rows, const Tile& tile, size_t outputs) {
-    const Vector weights = Normals(rows.width * Stride(outputs), random);
+    const size_t stride = StrideFor(tile, outputs);
+    const Vector weights = Normals(rows.width * stride + kVectorNumbers, random);
     const Vector intercepts = Normals(outputs, random);
     Vector expected;
     for (size_t i = tile.begin; i < tile.end; ++i) {
       for (size_t k = 0; k < outputs; ++k) {
         double& score = expected.emplace_back(intercepts[k]);
         for (size_t j = 0; j < rows.width; ++j) {
-          score += rows.matrix[i][j] * weights[j * Stride(outputs) + k];
+          score += rows.matrix[i][j] * weights[j * stride + k];
         }
       }
     }
     Vector scores(expected.size(), NAN);
-    Multiply(tile, weights, intercepts, scores);
+    Multiply(tile, {std::span(weights).first(rows.width * stride), stride}, intercepts, scores);
     for (size_t e = 0; e < scores.size(); ++e) ASSERT_NEAR(scores[e], expected[e], 1e-12);
   });
 }
@@ -109,10 +115,11 @@ TEST(KernelsTest, ColumnSumsEqualPlainLoops) {
   ForEachLayout([&](const Rows& rows, const Tile& tile, size_t outputs) {
     Vector coefficients = Normals(tile.rows() * outputs, random);
     for (size_t e = 1; e < coefficients.size(); e += 3) coefficients[e] = 0;
-    Vector sums(rows.width * Stride(outputs), 1);
+    const size_t stride = StrideFor(tile, outputs);
+    Vector sums(rows.width * stride + kVectorNumbers, 1);
     Vector squares = sums;
-    AddTransposed(tile, coefficients, sums);
-    AddSquares(tile, coefficients, squares);
+    AddTransposed(tile, coefficients, {std::span(sums).first(rows.width * stride), stride});
+    AddSquares(tile, coefficients, {std::span(squares).first(rows.width * stride), stride});
     for (size_t j = 0; j < rows.width; ++j) {
       for (size_t k = 0; k < outputs; ++k) {
         double sum = 1;
@@ -122,8 +129,8 @@ TEST(KernelsTest, ColumnSumsEqualPlainLoops) {
           sum += coefficients[i * outputs + k] * x;
           square += coefficients[i * outputs + k] * x * x;
         }
-        ASSERT_NEAR(sums[j * Stride(outputs) + k], sum, 1e-12);
-        ASSERT_NEAR(squares[j * Stride(outputs) + k], square, 1e-12);
+        ASSERT_NEAR(sums[j * stride + k], sum, 1e-12);
+        ASSERT_NEAR(squares[j * stride + k], square, 1e-12);
       }
     }
   });
@@ -190,7 +197,7 @@ TEST(KernelsTest, ARenumberedBlockHasTheColumnsThatWereKept) {
     RenumberColumns(numbers, narrow);
     CompactColumns(weights.size(), narrow);
     Vector scores(tile.rows());
-    Multiply({&narrow, tile.begin, tile.end}, weights, Vector{0}, scores);
+    Multiply({&narrow, tile.begin, tile.end}, {weights}, Vector{0}, scores);
     for (size_t i = 0; i < tile.rows(); ++i) {
       double score = 0;
       for (size_t j = 0; j < weights.size(); ++j)
@@ -205,14 +212,14 @@ TEST(KernelsTest, WeightsThatOutgrowTheCacheGiveTheSameSums) {
   const Rows rows(200, 0.3, Values::kFloats, /*compact=*/false);
   const Tile tile{&rows.block, 0, Rows::kCount};
   Random random(5);
-  const Vector weights = Normals(rows.width * Stride(3), random);
+  const Vector weights = Normals(rows.width * kVectorNumbers, random);
   const auto results = [&](size_t length) {
     Vector padded = weights;
     padded.resize(length);
     for (const size_t outputs : {1, 3}) {
       Vector scores(Rows::kCount * outputs);
-      Multiply(tile, padded, Vector(outputs), scores);
-      AddTransposed(tile, scores, padded);
+      Multiply(tile, {padded, outputs}, Vector(outputs), scores);
+      AddTransposed(tile, scores, {padded, outputs});
       AddMoments(tile, std::span(scores).first(Rows::kCount), padded);
     }
     return Vector(padded.begin(), padded.begin() + std::ssize(weights));
@@ -227,7 +234,7 @@ TEST(KernelsTest, TheLastColumnOfAWideBlockKeepsItsNumber) {
     Vector weights(width);
     weights.back() = 3;
     Vector score(1);
-    Multiply({&block, 0, 1}, weights, Vector{1}, score);
+    Multiply({&block, 0, 1}, {weights}, Vector{1}, score);
     EXPECT_EQ(score[0], 4) << width;
   }
 }
@@ -239,7 +246,8 @@ TEST(KernelsTest, OnlyWholeNumbersUpTo255AreStoredAsBytes) {
     Block block{.starts = {0, 1001}, .columns = std::vector<uint32_t>(1001), .labels = {0}};
     StoreValues(values, /*may_round=*/false, block);
     Vector score(1);
-    Multiply({&block, 0, 1}, Vector{1}, Vector{0}, score);
+    const Vector weights = {1};
+    Multiply({&block, 0, 1}, {weights}, Vector{0}, score);
     EXPECT_DOUBLE_EQ(score[0], 2000 + last);
     return std::holds_alternative<SharedList<uint8_t>>(block.values);
   };

@@ -112,8 +112,10 @@ TEST_F(MalformedOrders, TasksLeaveTheShardsAsTheyWere) {
        [](Order&, Task& task) { task.mutable_sweep()->add_scales(1); },
        [](Order&, Task& task) { task.mutable_sweep()->set_smoothing(NAN); },
        [&](Order&, Task& task) { curvature(task)->add_factor(1); },
+       [&](Order&, Task& task) { curvature(task)->set_groups("\1"); },
        [&](Order&, Task& task) { curvature(task)->mutable_shifts()->Resize(1000, 0); },
        [](Order&, Task& task) { task.mutable_survey()->mutable_shifts()->Resize(1000, 0); },
+       [](Order&, Task& task) { task.mutable_find_fields()->set_columns(1000); },
        [](Order&, Task& task) { task.mutable_score()->add_point(1); },
        [](Order&, Task& task) { task.mutable_count_split(); }});
 

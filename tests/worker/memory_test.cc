@@ -48,6 +48,10 @@ std::vector<std::string> AllAnswers(const std::string& name, const std::string& 
   narrow.mutable_survey();
   run(narrow);
 
+  task.mutable_find_fields()->set_columns(3);
+  task.mutable_find_fields()->set_entries(2000);
+  run(task);
+
   Assign(task.mutable_batch()->mutable_point(), job.Point());
   task.mutable_batch()->set_factor(1);
   Dispatch batch = RigJob::OrderFor(task);

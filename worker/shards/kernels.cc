@@ -1,5 +1,6 @@
 #include "worker/shards/kernels.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -17,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace talweg::HWY_NAMESPACE {
 namespace {
 
-static_assert(Stride(2) % kLanes == 0 && Block::kDenseSlack >= kLanes);
+static_assert(kVectorNumbers % kLanes == 0 && Block::kDenseSlack >= kLanes);
 
 template <class Columns, class Values>
 constexpr bool kDense =
@@ -140,19 +141,21 @@ HWY_INLINE void DenseAdd(const Value* x, std::span<const double> coefficients, s
 template <size_t Vectors>
 HWY_INLINE void PrefetchVectors(const double* from) {
   for (size_t line = 0; line < Vectors * kLanes; line += 8) __builtin_prefetch(from + line);
+  __builtin_prefetch(from + Vectors * kLanes - 1);
 }
 
 template <size_t Rows, size_t Vectors, class Columns, class Values>
-HWY_INLINE void WideDots(Columns columns, Values values, size_t size, const double* weights,
-                         std::span<const double> intercepts, size_t first, size_t ahead,
-                         std::span<double> scores) {
+HWY_INLINE void WideDots(Columns columns, Values values, size_t size,
+                         ByColumn<const double> weights, std::span<const double> intercepts,
+                         size_t first, size_t ahead, std::span<double> scores) {
   const size_t outputs = intercepts.size();
+  const double* base = weights.numbers.data() + first;
   // A single row takes turns between two sums, or else each term would wait for the last.
   std::array<std::array<Vec, Vectors>, Rows + 1> sums;
   for (auto& row : sums) row.fill(All(0));
   for (size_t e = 0; e < size; ++e) {
-    if (ahead > 0) PrefetchVectors<Vectors>(weights + columns[e + ahead] * Stride(outputs) + first);
-    const double* column = weights + columns[e] * Stride(outputs) + first;
+    if (ahead > 0) PrefetchVectors<Vectors>(base + columns[e + ahead] * weights.stride);
+    const double* column = base + columns[e] * weights.stride;
     for (size_t v = 0; v < Vectors; ++v) {
       const Vec w = Read(column + v * kLanes);
       for (size_t r = 0; r < Rows; ++r)
@@ -171,7 +174,8 @@ HWY_INLINE void WideDots(Columns columns, Values values, size_t size, const doub
 template <bool Squared, size_t Rows, size_t Vectors, class Columns, class Values>
 HWY_INLINE void WideAdd(Columns columns, Values values, size_t size,
                         std::span<const double> coefficients, size_t first, size_t ahead,
-                        double* sums) {
+                        ByColumn<double> sums) {
+  double* base = sums.numbers.data() + first;
   const size_t outputs = coefficients.size() / Rows;
   std::array<std::array<Vec, Vectors>, Rows> factors;
   for (size_t r = 0; r < Rows; ++r) {
@@ -180,8 +184,8 @@ HWY_INLINE void WideAdd(Columns columns, Values values, size_t size,
     }
   }
   for (size_t e = 0; e < size; ++e) {
-    if (ahead > 0) PrefetchVectors<Vectors>(sums + columns[e + ahead] * Stride(outputs) + first);
-    double* column = sums + columns[e] * Stride(outputs) + first;
+    if (ahead > 0) PrefetchVectors<Vectors>(base + columns[e + ahead] * sums.stride);
+    double* column = base + columns[e] * sums.stride;
     std::array<Vec, Rows> x;
     for (size_t r = 0; r < Rows; ++r) x[r] = All(Power<Squared, double>(values[r * size + e]));
     for (size_t v = 0; v < Vectors; ++v) {
@@ -208,8 +212,9 @@ HWY_INLINE void ForWideParts(size_t rows, size_t outputs, Visit visit) {
 }
 
 template <class Columns, class Values>
-void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<const double> weights,
+void MultiplyAs(Columns columns, Values values, const Tile& tile, ByColumn<const double> by_column,
                 std::span<const double> intercepts, std::span<double> scores) {
+  const std::span weights = by_column.numbers;
   const uint32_t* starts = &tile.block->starts[tile.begin];
   const size_t limit = LookAheadLimit<Columns>(*tile.block, weights.size_bytes());
   const size_t outputs = intercepts.size();
@@ -218,7 +223,7 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
     ForWideParts<kDense<Columns, Values>>(
         rows, outputs, [&]<size_t Rows, size_t Vectors>(size_t i, size_t k) HWY_ATTR {
           WideDots<Rows, Vectors>(
-              columns + starts[i], values + starts[i], starts[i + 1] - starts[i], weights.data(),
+              columns + starts[i], values + starts[i], starts[i + 1] - starts[i], by_column,
               intercepts, k, starts[i + 1] < limit ? kAhead / 8 : 0, scores.subspan(i * outputs));
         });
   } else if constexpr (kDense<Columns, Values>) {
@@ -246,7 +251,8 @@ void MultiplyAs(Columns columns, Values values, const Tile& tile, std::span<cons
 
 template <bool Squared, class Columns, class Values>
 void AddAs(Columns columns, Values values, const Tile& tile, std::span<const double> coefficients,
-           std::span<double> sums) {
+           ByColumn<double> by_column) {
+  const std::span sums = by_column.numbers;
   const uint32_t* starts = &tile.block->starts[tile.begin];
   const size_t rows = tile.rows();
   const size_t limit = LookAheadLimit<Columns>(*tile.block, sums.size_bytes());
@@ -257,7 +263,7 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
           WideAdd<Squared, Rows, Vectors>(columns + starts[i], values + starts[i],
                                           starts[i + 1] - starts[i],
                                           coefficients.subspan(i * outputs, Rows * outputs), k,
-                                          starts[i + 1] < limit ? kAhead / 8 : 0, sums.data());
+                                          starts[i + 1] < limit ? kAhead / 8 : 0, by_column);
         });
   } else if constexpr (kDense<Columns, Values>) {
     const auto* x = values + tile.begin * sums.size();
@@ -278,16 +284,31 @@ void AddAs(Columns columns, Values values, const Tile& tile, std::span<const dou
   }
 }
 
-void MultiplyTile(const Tile& tile, std::span<const double> weights,
+// Like VisitEntries. Hashing gives most blocks of ones a stray 2, but few of their tiles.
+template <class Visit>
+void VisitTile(const Tile& tile, Visit visit) {
+  VisitEntries(*tile.block, [&]<class Values>(auto columns, Values values) {
+    if constexpr (std::is_same_v<Values, const uint8_t*>) {
+      const uint8_t* first = values + tile.block->starts[tile.begin];
+      const uint8_t* end = values + tile.block->starts[tile.end];
+      if (first < end && *first == 1 && std::equal(first + 1, end, first)) {
+        return visit(columns, UnitValues());
+      }
+    }
+    visit(columns, values);
+  });
+}
+
+void MultiplyTile(const Tile& tile, ByColumn<const double> weights,
                   std::span<const double> intercepts, std::span<double> scores) {
-  VisitEntries(*tile.block, [&](auto columns, auto values) {
+  VisitTile(tile, [&](auto columns, auto values) {
     MultiplyAs(columns, values, tile, weights, intercepts, scores);
   });
 }
 
 void AddTile(const Tile& tile, bool squared, std::span<const double> coefficients,
-             std::span<double> sums) {
-  VisitEntries(*tile.block, [&](auto columns, auto values) {
+             ByColumn<double> sums) {
+  VisitTile(tile, [&](auto columns, auto values) {
     if (squared) {
       AddAs<true>(columns, values, tile, coefficients, sums);
     } else {
@@ -302,8 +323,8 @@ void AddMomentsAs(Columns columns, Values values, const Tile& tile,
   if constexpr (kDense<Columns, Values>) {
     const size_t width = pairs.size() / 2;
     std::vector<double> apart(2 * width);
-    AddAs<false>(columns, values, tile, coefficients, std::span(apart).first(width));
-    AddAs<true>(columns, values, tile, coefficients, std::span(apart).last(width));
+    AddAs<false>(columns, values, tile, coefficients, {std::span(apart).first(width)});
+    AddAs<true>(columns, values, tile, coefficients, {std::span(apart).last(width)});
     for (size_t j = 0; j < width; ++j) AddPair(Pair{apart[j], apart[width + j]}, &pairs[2 * j]);
   } else {
     const uint32_t* starts = &tile.block->starts[tile.begin];
@@ -326,7 +347,7 @@ void AddMomentsAs(Columns columns, Values values, const Tile& tile,
 
 void AddTileMoments(const Tile& tile, std::span<const double> coefficients,
                     std::span<double> pairs) {
-  VisitEntries(*tile.block, [&](auto columns, auto values) {
+  VisitTile(tile, [&](auto columns, auto values) {
     AddMomentsAs(columns, values, tile, coefficients, pairs);
   });
 }
@@ -363,16 +384,16 @@ HWY_EXPORT(AddTileMoments);
 HWY_EXPORT(TotalList);
 HWY_EXPORT(NameOfTarget);
 
-void Multiply(const Tile& tile, std::span<const double> weights, std::span<const double> intercepts,
+void Multiply(const Tile& tile, ByColumn<const double> weights, std::span<const double> intercepts,
               std::span<double> scores) {
   HWY_DYNAMIC_DISPATCH(MultiplyTile)(tile, weights, intercepts, scores);
 }
 
-void AddTransposed(const Tile& tile, std::span<const double> coefficients, std::span<double> sums) {
+void AddTransposed(const Tile& tile, std::span<const double> coefficients, ByColumn<double> sums) {
   HWY_DYNAMIC_DISPATCH(AddTile)(tile, false, coefficients, sums);
 }
 
-void AddSquares(const Tile& tile, std::span<const double> coefficients, std::span<double> sums) {
+void AddSquares(const Tile& tile, std::span<const double> coefficients, ByColumn<double> sums) {
   HWY_DYNAMIC_DISPATCH(AddTile)(tile, true, coefficients, sums);
 }
 

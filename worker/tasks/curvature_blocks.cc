@@ -20,6 +20,7 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
       random_(random),
       credit_(random_.Uniform()),
       shifted_values_(request.shifts_size()),
+      group_sums_(GroupCount(request)),
       cells_(512 + PaddedOrder(order_) / 6),
       panels_(BlockCount(request, outputs)) {
   for (int j = 0; j < request.shifts_size(); ++j) {
@@ -77,15 +78,16 @@ void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
   const size_t start = block.starts[row];
   const size_t size = block.starts[row + 1] - start;
   const std::span factor = View(request_.factor());
-  double t = 0;
-  row_.resize(2 + size + shifted_.size());
+  const std::span groups = View(request_.groups());
+  row_.resize(1 + size + shifted_.size() + group_sums_.size());
   Entry* out = row_.data();
   *out++ = {0, 1};
   VisitEntries(block, [&](auto columns, auto values) {
     for (size_t e = 0; e < size; ++e) {
       const uint32_t j = (columns + start)[e];
       if (j >= shifts.size()) {
-        if (!factor.empty()) t += factor[j] * (values + start)[e];
+        if (!factor.empty())
+          group_sums_[j < groups.size() ? groups[j] : 0] += factor[j] * (values + start)[e];
         continue;
       }
       *out = {j + 1, shifted_values_[j] = (values + start)[e]};
@@ -94,7 +96,10 @@ void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
   });
   for (const uint32_t j : shifted_)
     *out++ = {j + 1, std::exchange(shifted_values_[j], 0) - shifts[j]};
-  if (t != 0) *out++ = {static_cast<uint32_t>(shifts.size() + 1), t};
+  for (uint32_t index = shifts.size(); double& sum : group_sums_) {
+    *out = {++index, std::exchange(sum, 0)};
+    out += out->value != 0 ? 1 : 0;
+  }
   row_.resize(out - row_.data());
 }
 

@@ -39,7 +39,7 @@ class CurvatureBlocks {
   // `at` is the place of the term's score in the tile.
   void AddTerm(const Tile& tile, size_t at, std::span<const double> slopes, double curvature,
                double probability);
-  // Sets `row_` to the non-zeros of (1, x - shifts, factor.x).
+  // Sets `row_` to the non-zeros of (1, x - shifts, each group's factor.x).
   void ReadRow(const Block& block, size_t row);
   // Softmax's Hessian is the sum over classes k of p_k (e_k - p)(e_k - p)'. Sets `term_` to
   // `row_` times e_k - p, and returns p_k.
@@ -60,6 +60,7 @@ class CurvatureBlocks {
   double credit_;  // The probability still to pass before the next term is drawn.
   std::vector<uint32_t> shifted_;
   std::vector<double> shifted_values_;
+  std::vector<double> group_sums_;
   std::vector<Entry> row_;
   std::vector<Entry> term_;
   std::vector<Cell> cells_;

@@ -4,7 +4,8 @@
 #include <bit>
 
 #include "common/link/curvature_shape.h"
-#include "worker/shards/kernels.h"
+#include "common/link/field_sample.h"
+#include "worker/tasks/column_sums.h"
 #include "worker/tasks/curvature_blocks.h"
 #include "worker/tasks/tiling.h"
 
@@ -25,7 +26,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   PointShape shape = binding_.shape;
   if (!task_.columns().empty()) shape.features = task_.columns_size();
   const double point = shape.size();
-  const double padded = shape.outputs == 1 ? 0 : shape.features * Stride(shape.outputs);
+  const double padded = shape.outputs == 1 ? 0 : shape.features * InWholeVectors(shape.outputs);
   // A row of a batch: its entries gathered, their weights and their gradient.
   const double batch_row = (2.0 + 2 * shape.outputs) * (1 + rows.entries() / (rows.rows() + 1.0));
   double sum = 0;
@@ -44,7 +45,8 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
           (binding_.loss->couples_outputs() ? 1.0 : 0) * shape.outputs * shape.outputs;
     lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
     shard = padded;
-    thread += vectors * padded + Panels(sweep, shape.outputs);
+    if (PaddingPays(shape, rows.entries())) thread += vectors * padded;
+    thread += Panels(sweep, shape.outputs);
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
     sum = point;
@@ -57,6 +59,10 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     sum = 2.0 * width;
     thread += std::min(sum, rows.largest_block_bytes() / 2.0);  // The sums of a dense tile.
     lanes = CountLanes(rows, 1, 2 * width);
+  } else if (task_.has_find_fields()) {
+    const internal::FindFields& find = task_.find_fields();
+    const uint64_t all = SampledEntries(rows.entries(), rows.rows());
+    shard = std::min<uint64_t>(find.entries(), all) / 2.0 + find.columns();
   } else if (task_.has_batch() && task_.batch().point().empty()) {
     shard = batch_row * std::max(input.rows_size(), input.next_rows_size());
     outputs_ += input.weights_size() + batch_row * input.next_rows_size() / 8;
@@ -101,6 +107,7 @@ uint64_t OrderFootprint::Bytes(const OrderWidth& width) const {
   const double arriving =
       inputs_ + task_.sweep().point_size() + task_.batch().point_size() +
       task_.local_steps().state_size() + task_.score().point_size() + task_.columns_size() +
+      task_.sweep().curvature().groups().size() / 8.0 +
       (task_.sweep().curvature().factor_size() + task_.ascent().columns_size()) / 2.0;
   const double working = outputs_ + sums * sum_ + running * per_shard_ + threads * per_thread_;
   // While a list arrives, it grows by doubling.

@@ -58,11 +58,11 @@ internal::Ranks Condense(std::vector<WeightedValue>& rows, size_t resolution) {
 
 class Scorer {
  public:
-  Scorer(const Binding& binding, std::span<const double> point)
+  Scorer(const Binding& binding, const internal::Score& score, size_t entries)
       : loss_(*binding.loss),
         classifier_(IsClassifier(binding.problem.loss().kind())),
-        intercepts_(point.first(loss_.outputs())),
-        weights_(binding.shape, point),
+        intercepts_(View(score.point()).first(loss_.outputs())),
+        weights_(binding.shape, score.point(), entries),
         totals_(AllocateZeros(sum_.mutable_vector(), classifier_ ? 1 : 2)) {}
 
   void Add(const Tile& tile) {
@@ -157,7 +157,7 @@ internal::Sum RunDescribe(const TaskContext& context, internal::ShardOutput& out
 absl::StatusOr<internal::Sum> RunScore(const internal::Score& score, const TaskContext& context,
                                        internal::ShardOutput& output) {
   if (View(score.point()).size() != context.binding.shape.size()) return MalformedTask();
-  Scorer scorer(context.binding, View(score.point()));
+  Scorer scorer(context.binding, score, context.shard.entries());
   const Lane all{context, 0, 0, context.shard.blocks().size()};
   all.ForEachTile(1, [&](const Tile& tile, size_t /*first_row*/) { scorer.Add(tile); });
   return std::move(scorer).Finish(std::max(score.resolution(), 1U), output);

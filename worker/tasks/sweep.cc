@@ -23,7 +23,8 @@ void Weigh(std::span<const double> weights, std::span<double> list) {
 
 // What the lanes of a shard share.
 struct SweepData {
-  std::span<const double> weights;  // Empty if they are all 0.
+  size_t entries;                  // That are visited.
+  ByColumn<const double> weights;  // Empty if they are all 0.
   std::span<const double> anchors;
   std::span<double> slopes;
 };
@@ -41,8 +42,9 @@ class Sweeper {
         balance_(AllocateZeros(sum_.mutable_balance(),
                                loss_.couples_outputs() ? outputs_ * outputs_ : 2 * outputs_)) {
     const PointShape shape = context.binding.shape;
-    if (!sweep.skip_gradient()) gradient_.emplace(shape, sum_.mutable_vector());
-    if (sweep.curvature().diagonal()) diagonal_.emplace(shape, sum_.mutable_diagonal());
+    if (!sweep.skip_gradient()) gradient_.emplace(shape, sum_.mutable_vector(), data.entries);
+    if (sweep.curvature().diagonal())
+      diagonal_.emplace(shape, sum_.mutable_diagonal(), data.entries);
     if (sweep.has_curvature()) {
       blocks_.emplace(sweep.curvature(), outputs_,
                       Random(sweep.curvature().seed(), context.shard_number, lane), sum_);
@@ -79,8 +81,8 @@ class Sweeper {
 
  private:
   void LayOutLists(size_t rows) {
-    const size_t each = Stride(rows + 1);
-    const size_t each_wide = Stride(rows * outputs_ + 1);
+    const size_t each = InWholeVectors(rows + 1);
+    const size_t each_wide = InWholeVectors(rows * outputs_ + 1);
     std::span room = lists_.Resize(3 * (each + each_wide));
     for (auto* list : {&values_, &smoothed_, &slacks_}) {
       *list = std::exchange(room, room.subspan(each)).first(rows);
@@ -93,7 +95,7 @@ class Sweeper {
   void Score(const Tile& tile) {
     if (values_.size() != tile.rows()) LayOutLists(tile.rows());
     const std::span intercepts = View(sweep_.point()).first(outputs_);
-    if (data_.weights.empty()) {
+    if (data_.weights.numbers.empty()) {
       for (size_t i = 0; i < tile.rows(); ++i)
         std::ranges::copy(intercepts, &scores_[i * outputs_]);
     } else {
@@ -243,14 +245,18 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
       (sweep.has_curvature() && BlockOrder(sweep.curvature(), shape.outputs) > kGreatestOrder) ||
       (!sweep.curvature().factor().empty() &&
        View(sweep.curvature().factor()).size() != shape.features) ||
+      sweep.curvature().groups().size() > View(sweep.curvature().factor()).size() ||
       (!sweep.scales().empty() && View(sweep.scales()).size() != 2 * shape.outputs)) {
     return MalformedTask();
   }
-  const KernelWeights weights(shape, View(sweep.point()));
-  const bool all_zero = std::ranges::all_of(weights.view(), [](double w) { return w == 0; });
-  const SweepData data{all_zero ? std::span<const double>() : weights.view(), View(input.anchors()),
-                       AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0)};
   const size_t stride = std::max(sweep.stride(), 1U);
+  const size_t entries = context.shard.entries() / stride;
+  const KernelWeights weights(shape, sweep.point(), entries);
+  const bool all_zero =
+      std::ranges::all_of(weights.view().numbers, [](double w) { return w == 0; });
+  const SweepData data{entries, all_zero ? ByColumn<const double>() : weights.view(),
+                       View(input.anchors()),
+                       AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0)};
   const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
   if (blocks > kLongestList) return MalformedTask();
   return SumOverLanes(context, stride, shape.size() + blocks, [&](const Lane& lane) {

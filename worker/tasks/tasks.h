@@ -22,6 +22,10 @@ struct TaskContext {
 
 absl::StatusOr<internal::Sum> RunSurvey(const internal::Survey& survey, const TaskContext& context);
 
+absl::StatusOr<internal::Sum> RunFindFields(const internal::FindFields& request,
+                                            const TaskContext& context,
+                                            internal::ShardOutput& output);
+
 absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
                                        const internal::ShardInput& input,
                                        const TaskContext& context, internal::ShardOutput& output);

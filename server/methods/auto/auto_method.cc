@@ -116,7 +116,7 @@ class AutoMethod final : public Method {
     first_value_ = glance.value;
     newton_.Start(glance);
     standing_.Show(*objective_, point_);
-    return absl::OkStatus();
+    return ascent_ || primal_dual_ ? absl::OkStatus() : newton_.Prepare(*objective_);
   }
 
   // An evaluation of a few thousand rows.
@@ -184,8 +184,7 @@ class AutoMethod final : public Method {
     const bool promising = ascent_->gap() <= 0.9 * standing_.Required(ascent_->value());
     const bool due = progress_.steps % kAscentStepsPerProof == kAscentStepsPerProof / 2;
     if (promising || due) RETURN_IF_ERROR(ProveAscent());
-    if (ascent_->IsSlow() && !standing_.IsCertified()) EndAscent();
-    return absl::OkStatus();
+    return ascent_->IsSlow() && !standing_.IsCertified() ? EndAscent() : absl::OkStatus();
   }
 
   absl::Status ProveAscent() {
@@ -198,13 +197,14 @@ class AutoMethod final : public Method {
   }
 
   // Newton steps go on from there, or else from the fallback.
-  void EndAscent() {
+  absl::Status EndAscent() {
     if (std::isfinite(ascent_->gap())) {
       point_ = Share(ascent_->Point());
       kinks_.Adopt(ascent_->slopes());
     }
     ascent_.reset();
     at_.reset();
+    return newton_.Prepare(*objective_);
   }
 
   absl::Status StepPrimalDual() {

@@ -95,7 +95,6 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
                                            uint64_t seed) const {
   internal::Curvature request;
   Assign(request.mutable_shifts(), frame.shifts);
-  Assign(request.mutable_factor(), frame.factor);
   request.set_coupled(coupled_);
   request.set_diagonal(needs_diagonal_);
   request.set_seed(seed);
@@ -109,8 +108,8 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
 }
 
 void CurvaturePlan::Enlarge() {
-  // A part of the Hessian is never worth more than a sweep.
-  terms_ = std::min(complete_ ? 2 * terms_ : std::max(terms_, 1 / term_cost_), all_terms_);
+  // A part of the Hessian is never worth more than a third of a sweep.
+  terms_ = std::min(complete_ ? 2 * terms_ : std::max(terms_, 0.3 / term_cost_), all_terms_);
   if (!complete_ && !std::exchange(needs_diagonal_, true)) fixed_cost_ += kDiagonalCost;
 }
 

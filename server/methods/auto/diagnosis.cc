@@ -41,7 +41,7 @@ bool RoundingMatters(const Objective& objective, std::span<const double> point,
   const size_t outputs = context.binding.shape.outputs;
   const double squares = SumTerms(context.pool, 0, frame.spreads.size(), [&](size_t j) {
     const std::span w = point.subspan((j + 1) * outputs, outputs);
-    return std::inner_product(w.begin(), w.end(), w.begin(), 0.0) * frame.Square(j);
+    return Dot(w, w) * frame.Square(j);
   });
   const double blur = 3e-8 * std::sqrt(squares);
   // The first-order terms of the rows have random signs, and mostly cancel.

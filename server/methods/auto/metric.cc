@@ -23,6 +23,8 @@ class DiagonalParts {
     }
   }
 
+  // The mean square of a number's column.
+  double Spread(size_t i) const { return i < outputs_ ? 1 : frame_.spreads[i / outputs_ - 1]; }
   bool IsConstant(size_t i) const { return Spread(i) == 0; }
   // The loss's part if it was measured on all rows, which it is not for a shifted column.
   double Exact(size_t i) const {
@@ -30,19 +32,15 @@ class DiagonalParts {
                ? 0
                : share_ * measured_[i];
   }
-  double Loss(size_t i) const {
-    return measured_.empty() ? mean_ * Spread(i) : share_ * measured_[i];
+  double Loss(size_t i, double spread) const {
+    return measured_.empty() ? mean_ * spread : share_ * measured_[i];
   }
-  double Added(size_t i) const {
+  double Added(size_t i, double spread) const {
     return (i < outputs_ ? 0 : penalties_.l2(i - outputs_)) +
-           damping_ * (IsConstant(i) ? least_spread_ : Spread(i));
+           damping_ * (spread == 0 ? least_spread_ : spread);
   }
 
  private:
-  double Spread(size_t i) const {
-    return i < outputs_ ? 1 : frame_.spreads[outputs_ == 1 ? i - 1 : i / outputs_ - 1];
-  }
-
   const Frame& frame_;
   size_t outputs_;
   std::span<const double> measured_;
@@ -71,47 +69,63 @@ std::vector<double> CompleteMatrix(std::span<const double> sums, size_t sums_str
   }
   for (size_t a = 0; a < order; ++a) {
     double& cell = matrix[a * stride + a];
-    const double exact = parts.Exact(first + a * step);
+    const size_t i = first + a * step;
+    const double exact = parts.Exact(i);
     if (cell < exact / 2) cell = exact;
-    cell = cell * (1 + 1e-13) + parts.Added(first + a * step);
+    cell = cell * (1 + 1e-13) + parts.Added(i, parts.Spread(i));
   }
   return matrix;
 }
 
-double Dot(std::span<const double> a, std::span<const double> b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
+// Its inverse then fits float32, which will do for a preconditioner.
+double Moderate(double curvature) { return std::clamp(curvature, 1e-36, 1e36); }
 
-// The clamp keeps it within float32, which will do for a preconditioner.
-float Inverse(double curvature) {
-  return static_cast<float>(std::clamp(1 / curvature, 1e-36, 1e36));
-}
+float Inverse(double curvature) { return static_cast<float>(1 / Moderate(curvature)); }
 
 }  // namespace
 
 Metric::Metric(const Objective& objective)
-    : binding_(&objective.context().binding),
-      pool_(&objective.context().pool),
-      loadings_(objective.frame().means) {}
+    : binding_(&objective.context().binding), pool_(&objective.context().pool) {}
 
 template <class Term>
 std::vector<double> Metric::SumTail(Term term) const {
   const size_t outputs = binding_->shape.outputs;
+  const size_t groups = group_count();
   const size_t first = tail_begin() / outputs - 1;
-  const size_t features = binding_->shape.features;
-  if (outputs == 1)
-    return {SumTerms(*pool_, first, features, [=](size_t j) { return term(j, 0, j + 1); })};
-  std::vector<double> parts(((features - first) / Chunk::kSize + 1) * outputs);
-  ForChunks(*pool_, first, features, [&](Chunk chunk) {
-    std::vector<double> sums(outputs);
-    for (size_t j = chunk.begin; j < chunk.end; ++j) {
-      for (size_t k = 0; k < outputs; ++k) sums[k] += term(j, k, (j + 1) * outputs + k);
-    }
-    std::ranges::copy(sums, &parts[(chunk.begin - first) / Chunk::kSize * outputs]);
+  const auto sum_chunk = [&](Chunk chunk) {
+    std::vector<double> result(groups * outputs);
+    Vectorised([=, group_of = std::span(groups_), all_sums = result.data()] {
+      if (outputs == 1 && chunk.begin >= group_of.size()) {
+        all_sums[0] = SumOver(chunk, [=](size_t j) { return term(j, 0, j + 1); });
+        return;
+      }
+      for (size_t j = chunk.begin; j < chunk.end; ++j) {
+        const size_t at = j < group_of.size() ? group_of[j] * outputs : 0;
+        double* __restrict sums = all_sums + at;
+#pragma GCC ivdep
+        for (size_t k = 0; k < outputs; ++k) sums[k] += term(j, at + k, (j + 1) * outputs + k);
+      }
+    });
+    return result;
+  };
+  std::vector<std::vector<double>> parts((binding_->shape.features - first) / Chunk::kSize + 1);
+  ForChunks(*pool_, first, binding_->shape.features,
+            [&](Chunk chunk) { parts[(chunk.begin - first) / Chunk::kSize] = sum_chunk(chunk); });
+  std::vector<double> total(outputs * groups);
+  for (const std::vector<double>& part : parts) {
+    for (size_t at = 0; at < part.size(); ++at) total[at] += part[at];
+  }
+  return total;
+}
+
+template <class Use>
+auto Metric::WithShares(Use use) const {
+  const float* factor = factor_.data();
+  if (factor_.empty()) return use([](size_t /*j*/, size_t /*i*/) { return 0.0; });
+  if (diagonal_.empty()) return use([=](size_t j, size_t /*i*/) { return double{factor[j]}; });
+  return use([=, diagonal = diagonal_.data(), inverse = inverse_.data()](size_t j, size_t i) {
+    return factor[j] * diagonal[i] * inverse[i];
   });
-  for (size_t i = outputs; i < parts.size(); ++i) parts[i % outputs] += parts[i];
-  parts.resize(outputs);
-  return parts;
 }
 
 Metric Metric::Build(const Objective& objective, const internal::Curvature& request,
@@ -122,43 +136,64 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
   const std::span factor = View(request.factor());
   const size_t count = BlockCount(request, shape.outputs);
   const size_t summed = BlockOrder(request, shape.outputs);
-  const size_t order = summed - (factor.empty() ? 0 : 1);
+  const size_t groups = GroupCount(request);
+  const size_t order = summed - groups;
+  const size_t stride = PaddedOrder(summed);
   const double share = 1 / at.sum.weight();
+  const auto sums_of = [&](size_t b) {
+    return View(at.sum.blocks()).subspan(b * MatrixSize(summed));
+  };
   Metric metric(objective);
   for (size_t b = 0; b < count; ++b) {
-    const std::span sums = View(at.sum.blocks()).subspan(b * MatrixSize(summed));
-    const size_t stride = PaddedOrder(summed);
     std::vector<Interval> ranges(order);
     for (size_t a = 0, i = b; a < order; ++a, i += count) {
       if (i >= shape.outputs) ranges[a] = binding.regularizer.range(i - shape.outputs);
       if (i < shape.outputs && !shape.intercept) ranges[a] = {0, 0};
     }
-    metric.blocks_.emplace_back(CompleteMatrix(sums, stride, share, parts, order, b, count),
+    metric.blocks_.emplace_back(CompleteMatrix(sums_of(b), stride, share, parts, order, b, count),
                                 std::move(ranges));
-    if (factor.empty()) continue;
-    Factor& t = metric.factors_.emplace_back();
-    for (size_t a = 0; a < order; ++a) {
-      t.cross.push_back(parts.IsConstant(b + a * count) ? 0 : share * sums[a * stride + order]);
-    }
-    t.own = share * sums[order * stride + order];
   }
 
   const bool smooth = binding.regularizer.is_smooth();
   if (!smooth) metric.diagonal_.resize(shape.size());
   metric.inverse_.resize(shape.size());
-  const std::vector explained = metric.SumTail([&](size_t j, size_t /*k*/, size_t i) {
-    const double loss = parts.Loss(i);
-    const double diagonal = loss + parts.Added(i);
-    if (!smooth) metric.diagonal_[i] = diagonal;
-    metric.inverse_[i] = Inverse(diagonal);
-    return factor.empty() ? 0 : loss * factor[j] * factor[j];
+  metric.factor_.assign(factor.begin(), factor.end());
+  metric.groups_.assign(request.groups().begin(), request.groups().end());
+  metric.norms_.resize(shape.outputs * std::max<size_t>(groups, 1));
+  const double* spreads = objective.frame().spreads.data();
+  metric.norms_ =
+      metric.SumTail([=, diagonals = metric.diagonal_.data(), inverses = metric.inverse_.data()](
+                         size_t j, size_t /*at*/, size_t i) {
+        const double diagonal = parts.Loss(i, spreads[j]) + parts.Added(i, spreads[j]);
+        if (!smooth) diagonals[i] = diagonal;
+        inverses[i] = Inverse(diagonal);
+        return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
+      });
+  if (factor.empty()) return metric;
+
+  const std::vector losses = metric.SumTail([=](size_t j, size_t /*at*/, size_t i) {
+    return Moderate(parts.Loss(i, spreads[j])) * factor[j] * factor[j];
   });
-  for (size_t b = 0; b < metric.factors_.size(); ++b) metric.factors_[b].own -= explained[b];
+  for (size_t b = 0; b < count; ++b) {
+    const auto cell = [&, sums = sums_of(b)](size_t row, size_t column) {
+      return share * sums[std::min(row, column) * stride + std::max(row, column)];
+    };
+    std::vector<FactorBlock::Group> measured(groups);
+    for (size_t g = 0; g < groups; ++g) {
+      FactorBlock::Group& f = measured[g];
+      for (size_t a = 0; a < order; ++a)
+        f.cross.push_back(parts.IsConstant(b + a * count) ? 0 : cell(a, order + g));
+      for (size_t h = 0; h < groups; ++h) f.own.push_back(cell(order + h, order + g));
+      f.loss = losses[g * count + b];
+      f.diagonal = metric.norms_[g * count + b];
+    }
+    metric.factor_blocks_.emplace_back(std::move(measured));
+  }
   return metric;
 }
 
-std::vector<double> Metric::Gather(size_t b, std::span<const double> point) const {
-  std::vector<double> part(blocks_[b].order());
+std::vector<double> Metric::Gather(size_t b, std::span<const double> point, size_t size) const {
+  std::vector<double> part(size);
   for (size_t a = 0; a < part.size(); ++a) part[a] = point[b + a * blocks_.size()];
   return part;
 }
@@ -214,50 +249,45 @@ double Metric::Minimise(std::span<const double> w, std::span<const double> g, do
 }
 
 void Metric::FitFactorsToFace() {
-  const std::vector norms =
-      SumTail([loadings = loadings_, inverse = inverse_.data()](size_t j, size_t /*k*/, size_t i) {
-        return static_cast<double>(loadings[j]) * loadings[j] * inverse[i];
-      });
-  pool_->ParallelFor(factors_.size(), [&](size_t b) {
-    Factor& t = factors_[b];
-    t.regression = t.cross;
-    blocks_[b].Solve(t.regression);
-    t.rest = std::max(t.own - Dot(t.cross, t.regression), 0.0);
-    t.norm = norms[b];
+  if (!diagonal_.empty()) {
+    norms_ = SumTail([factor = factor_.data(), diagonal = diagonal_.data(),
+                      inverse = inverse_.data()](size_t j, size_t /*at*/, size_t i) {
+      return factor[j] * diagonal[i] * inverse[i] * (factor[j] * diagonal[i]);
+    });
+  }
+  pool_->ParallelFor(factor_blocks_.size(), [&](size_t b) {
+    factor_blocks_[b].Fit(blocks_[b], Gather(b, norms_, group_count()));
   });
   factors_fit_ = true;
 }
 
 std::vector<double> Metric::TailPulls(std::span<const double> q) {
-  if (factors_.empty()) return std::vector<double>(binding_->shape.outputs);
+  if (factor_.empty()) return std::vector<double>(norms_.size());
   if (!factors_fit_) FitFactorsToFace();
-  return SumTail([q, loadings = loadings_, inverse = inverse_.data()](
-                     size_t j, size_t /*k*/, size_t i) { return q[i] * inverse[i] * loadings[j]; });
+  return WithShares([&](auto share) {
+    return SumTail([=](size_t j, size_t /*at*/, size_t i) { return q[i] * share(j, i); });
+  });
 }
 
-// The tail acts on the block only through its weight on t, loadings.x. So the block can be
-// eliminated, which leaves a diagonal plus a matrix of rank one.
-double Metric::SolveBlock(size_t b, double tail_pull, std::span<double> part) {
-  const double carried = factors_.empty() ? 0 : Dot(factors_[b].regression, part);
-  blocks_[b].Solve(part);
-  if (factors_.empty()) return 0;
-  const Factor& t = factors_[b];
-  const double weight = (tail_pull - carried * t.norm) / (1 + t.rest * t.norm);
-  for (size_t a = 0; a < part.size(); ++a) part[a] -= weight * t.regression[a];
-  return carried + t.rest * weight;
+void Metric::SolveBlock(size_t b, std::span<double> part, std::span<double> pulls) {
+  if (factor_.empty()) return blocks_[b].Solve(part);
+  std::vector own = Gather(b, pulls, group_count());
+  factor_blocks_[b].Solve(blocks_[b], part, own);
+  Scatter(b, own, pulls);
 }
 
 double Metric::InverseNorm(std::span<const double> q) {
   const std::vector pulls = TailPulls(q);
+  std::vector lost = pulls;
   std::vector<double> norms(blocks_.size());
   pool_->ParallelFor(blocks_.size(), [&](size_t b) {
     std::vector part = Gather(b, q);
-    const double lost = SolveBlock(b, pulls[b], part);
-    norms[b] = Dot(Gather(b, q), part) - lost * pulls[b];
+    SolveBlock(b, part, lost);
+    norms[b] = Dot(Gather(b, q), part);
   });
   const auto square = [q, inverse = inverse_.data()](size_t i) { return q[i] * q[i] * inverse[i]; };
   return std::accumulate(norms.begin(), norms.end(),
-                         SumTerms(*pool_, tail_begin(), q.size(), square));
+                         SumTerms(*pool_, tail_begin(), q.size(), square) - Dot(lost, pulls));
 }
 
 void Metric::Solve(std::span<double> q) {
@@ -265,13 +295,14 @@ void Metric::Solve(std::span<double> q) {
   std::vector pulls = TailPulls(q);
   pool_->ParallelFor(blocks_.size(), [&](size_t b) {
     std::vector part = Gather(b, q);
-    pulls[b] = SolveBlock(b, pulls[b], part);
+    SolveBlock(b, part, pulls);
     Scatter(b, part, q);
   });
-  SumTail([q, loadings = loadings_, inverse = inverse_.data(), lost = pulls.data()](
-              size_t j, size_t k, size_t i) {
-    q[i] = (q[i] - loadings[j] * lost[k]) * inverse[i];
-    return 0.0;
+  WithShares([&](auto share) {
+    SumTail([=, inverse = inverse_.data(), lost = pulls.data()](size_t j, size_t at, size_t i) {
+      q[i] = q[i] * inverse[i] - share(j, i) * lost[at];
+      return 0.0;
+    });
   });
 
   // Softmax is blind to a shift of all classes, which a block for each class cannot know. Under

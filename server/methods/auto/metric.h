@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "server/methods/auto/dense_block.h"
+#include "server/methods/auto/factor_block.h"
 #include "server/methods/objective.h"
 
 namespace talweg {
 
 // An approximate Hessian H of the smooth part of F: dense blocks over the leading numbers of a
-// point, and a diagonal over the rest, the tail. Solve also knows how the frame's factor ties the
-// tail together and to the blocks, which on sparse data is the Hessian's largest eigenvalue by far.
+// point, and a diagonal over the rest, the tail. Solve also knows the directions of the tail
+// that were measured with the blocks: see tail_factors.h.
 class Metric {
  public:
   // An empty one, to load into.
@@ -34,49 +35,42 @@ class Metric {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(blocks_, factors_, factors_fit_, diagonal_, inverse_);
+    archive(blocks_, factor_blocks_, factor_, groups_, diagonal_, inverse_, norms_);
   }
 
  private:
-  // The factor t for one output, which then has a block of its own.
-  struct Factor {
-    std::vector<double> cross;  // The Hessian between t and the block's unknowns.
-    double own = 0;             // That of t, less what the tail's diagonal already has.
-    // On the face:
-    std::vector<double> regression;  // block^-1 cross
-    double rest = 0;                 // What the block leaves of `own`.
-    double norm = 0;                 // loadings' diagonal^-1 loadings
-
-    template <class Archive>
-    void Serialize(Archive& archive) {
-      archive(cross, own, regression, rest, norm);
-    }
-  };
-
   // Block b has every blocks_.size()-th number of a point, from b on.
-  std::vector<double> Gather(size_t b, std::span<const double> point) const;
+  std::vector<double> Gather(size_t b, std::span<const double> point, size_t size) const;
+  std::vector<double> Gather(size_t b, std::span<const double> point) const {
+    return Gather(b, point, blocks_[b].order());
+  }
   void Scatter(size_t b, std::span<const double> part, std::span<double> point) const;
   double MinimiseBlock(size_t b, std::span<const double> w, std::span<const double> g, double scale,
                        double multiplier, std::span<double> x);
-  // For each output, the sum over the tail of term(column, output, place in the point).
+  size_t group_count() const { return norms_.size() / binding_->shape.outputs; }
+  // For each group and within it each output, the sum over the tail of
+  // term(column, place in the result, place in the point).
   template <class Term>
   std::vector<double> SumTail(Term term) const;
+  // Calls use(share), where share(column, place in the point) is that number of D^-1 (D f).
+  template <class Use>
+  auto WithShares(Use use) const;
   void FitFactorsToFace();
-  // For each output, loadings.(diagonal^-1 q) over the tail.
+  // The `pulls` of FactorBlock::Solve for all outputs.
   std::vector<double> TailPulls(std::span<const double> q);
-  // Turns block b's part of q into that of H^-1 q. Returns how much of the loadings the tail's part
-  // of q has to lose before the diagonal divides it.
-  double SolveBlock(size_t b, double tail_pull, std::span<double> part);
+  void SolveBlock(size_t b, std::span<double> part, std::span<double> pulls);
 
   const Binding* binding_;
   ThreadPool* pool_;
-  std::span<const float> loadings_;
   std::vector<DenseBlock> blocks_;
-  std::vector<Factor> factors_;
+  std::vector<FactorBlock> factor_blocks_;  // One for each block, or none.
   bool factors_fit_ = false;
-  // These have the shape of a point. The first is kept only for Minimise.
+  std::vector<float> factor_;  // These two as in the request.
+  std::vector<uint8_t> groups_;
+  // These have the shape of a point. The first is kept only if there are faces.
   std::vector<double> diagonal_;
   std::vector<float> inverse_;  // Of the diagonal plus the ridge on the face, else 0.
+  std::vector<double> norms_;   // Those of FactorBlock::Fit for all outputs.
 };
 
 }  // namespace talweg

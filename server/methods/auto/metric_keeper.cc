@@ -1,6 +1,8 @@
 #include "server/methods/auto/metric_keeper.h"
 
 #include "common/base/random.h"
+#include "common/base/status.h"
+#include "server/methods/auto/tail_factors.h"
 
 namespace talweg {
 
@@ -10,6 +12,11 @@ MetricKeeper::MetricKeeper(const MethodContext& context)
       is_quadratic_(context.binding.problem.loss().kind() == v1::Loss::SQUARED),
       has_flat_parts_(HasFlatParts(context.binding.problem.loss().kind())),
       damping_(has_flat_parts_ ? 1e-3 : 0) {}
+
+absl::Status MetricKeeper::FindGroups(const Objective& objective) {
+  ASSIGN_OR_RETURN(groups_, FindTailGroups(objective, ScoreCurvature()));
+  return absl::OkStatus();
+}
 
 // The Hessian moves with the objective, so it is measured again after a large fall, and otherwise
 // as often as takes a small share of the time.
@@ -25,11 +32,12 @@ bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
   return (fall > 0.05 && (age_ + 1) * (1 + 5 * fall) >= cost) || age_ >= 10 + 4 * cost;
 }
 
-internal::Curvature MetricKeeper::Request(const Frame& frame, uint32_t stride,
+internal::Curvature MetricKeeper::Request(const Objective& objective, uint32_t stride,
                                           uint64_t step) const {
   const double total = mean_curvature_ * context_.data.totals.weight() / stride;
   internal::Curvature request =
-      plan_.Request(frame, total, stride, Random(context_.seed, step).Next());
+      plan_.Request(objective.frame(), total, stride, Random(context_.seed, step).Next());
+  RequestTailFactors(objective, groups_, ScoreCurvature(), request);
   // So few rows may be curved that the sample has them all, and is worth its digits.
   if (has_flat_parts_) request.set_rough(false);
   return request;

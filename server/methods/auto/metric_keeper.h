@@ -14,9 +14,12 @@ class MetricKeeper {
   // True if the metric is the whole Hessian, with little noise, of some recent point.
   bool is_accurate() const { return accurate_; }
 
+  // Call it once, after NoteCurvature.
+  absl::Status FindGroups(const Objective& objective);
+
   // For the point that is expected to lie `decrease` below `at`.
   bool WantsNew(const Evaluation& at, double decrease) const;
-  internal::Curvature Request(const Frame& frame, uint32_t stride, uint64_t step) const;
+  internal::Curvature Request(const Objective& objective, uint32_t stride, uint64_t step) const;
 
   void NoteCurvature(const Evaluation& at) {
     mean_curvature_ = at.sum.curvature() / at.sum.weight();
@@ -30,12 +33,15 @@ class MetricKeeper {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(plan_, mean_curvature_, damping_, accurate_, age_, measurements_, value_);
+    archive(plan_, groups_, mean_curvature_, damping_, accurate_, age_, measurements_, value_);
   }
 
  private:
+  double ScoreCurvature() const { return mean_curvature_ / context_.binding.shape.outputs; }
+
   MethodContext context_;
   CurvaturePlan plan_;
+  std::string groups_;  // Of the tail.
   bool is_quadratic_;
   bool has_flat_parts_;
   double mean_curvature_ = 0;

@@ -17,8 +17,7 @@ absl::StatusOr<NewtonSteps::Visit> NewtonSteps::Evaluate(const Stage& stage, Sha
   visit.request.set_stride(stage.stride);
   visit.request.set_return_slopes(stage.return_slopes);
   if (with_curvature) {
-    *visit.request.mutable_curvature() =
-        keeper_.Request(stage.objective.frame(), stage.stride, stage.step);
+    *visit.request.mutable_curvature() = keeper_.Request(stage.objective, stage.stride, stage.step);
   }
   ASSIGN_OR_RETURN(visit.at,
                    stage.objective.Evaluate(*visit.point, stage.smoothing, visit.request));

@@ -32,6 +32,8 @@ class NewtonSteps {
 
   // `glance` is a rough evaluation of the first point.
   void Start(const Evaluation& glance);
+  // Takes a round on data that may have fields, to save many later.
+  absl::Status Prepare(const Objective& objective) { return keeper_.FindGroups(objective); }
   absl::StatusOr<Visit> Evaluate(const Stage& stage, SharedPoint point, bool with_curvature) const;
   void Arrive(const Objective& objective, Visit& visit);
 

@@ -1,0 +1,138 @@
+// `auto` on one-hot categories, whose fields it has to find by itself.
+#include <map>
+#include <set>
+
+#include "absl/strings/str_replace.h"
+#include "server/methods/auto/metric.h"
+#include "server/methods/auto/tail_factors.h"
+#include "server/methods/start.h"
+#include "tests/methods/bound_rows.h"
+#include "tests/methods/category_rows.h"
+#include "tests/reference/table.h"
+#include "tests/support/test_cluster.h"
+
+namespace talweg::reference {
+namespace {
+
+constexpr size_t kRows = 40'000;
+
+v1::JobSpec Job(const std::string& text, const std::string& problem) {
+  v1::JobSpec spec = LibsvmJob(text, ProblemFrom(problem), MethodFrom(""));
+  spec.set_shards(4);
+  return spec;
+}
+
+std::string Groups(BoundRows& rows) {
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 16, true)));
+  return Must(FindTailGroups(objective, 0.25));
+}
+
+TEST(FieldsTest, GroupsAreTheFields) {
+  BoundRows rows(Job(CategoryRows(kRows).Libsvm(), "loss { kind: LOGISTIC }"));
+  const std::string groups = Groups(rows);
+  const std::span<const uint32_t> column_rows = rows.Context().data.column_rows;
+  std::map<size_t, std::set<int>> groups_of_field;
+  for (int f = 0; f < rows.bind().keys_size(); ++f) {
+    const size_t column = rows.bind().columns(f);
+    if (column < 16 || column_rows[column] < 200) continue;
+    groups_of_field[CategoryRows::FieldOf(rows.bind().keys(f))].insert(groups.at(column));
+  }
+  std::set<int> seen = {0};
+  for (size_t field = 1; field <= 5; ++field) {
+    ASSERT_THAT(groups_of_field[field], testing::SizeIs(1)) << field;
+    EXPECT_TRUE(seen.insert(*groups_of_field[field].begin()).second) << field;
+  }
+}
+
+TEST(FieldsTest, IndependentColumnsFormNone) {
+  Random random(1);
+  std::string text;
+  for (size_t i = 0; i < kRows; ++i) {
+    text += std::to_string(i % 2);
+    for (int j = 1 + random.Below(60); j < 400; j += 1 + random.Below(60)) {
+      text += fmt::format(" {}:1", j);
+    }
+    text += '\n';
+  }
+  BoundRows rows(Job(text, "loss { kind: LOGISTIC }"));
+  const uint64_t before = rows.rounds();
+  EXPECT_EQ(Groups(rows), "");
+  EXPECT_EQ(rows.rounds() - before, 2);  // It did look, after the survey.
+}
+
+// Ridge regression, with the gap |gradient|^2 / (2 l2) worked out from the rows.
+TEST(FieldsTest, TheModelIsWithinItsGap) {
+  const CategoryRows rows(kRows);
+  const double l2 = 1.0 / kRows;
+  const v1::Model model =
+      Must(TestCluster().Train(Job(rows.Libsvm(), "loss { kind: SQUARED } no_intercept: true")));
+  std::map<size_t, double> weights;
+  std::map<size_t, double> gradient;
+  double value = 0;
+  for (int f = 0; f < model.feature_keys_size(); ++f) {
+    const double w = weights[model.feature_keys(f)] = model.weights(f);
+    gradient[model.feature_keys(f)] = l2 * w;
+    value += l2 * w * w / 2;
+  }
+  for (size_t i = 0; i < kRows; ++i) {
+    double error = -rows.labels[i];
+    for (const size_t key : rows.keys[i]) error += weights.at(key);
+    for (const size_t key : rows.keys[i]) gradient[key] += error / kRows;
+    value += error * error / (2 * kRows);
+  }
+  double gap = 0;
+  for (const auto& [key, slope] : gradient) gap += slope * slope / (2 * l2);
+  EXPECT_NEAR(model.status().objective(), value, 1e-12);
+  EXPECT_LE(gap, 1e-4 * value);
+}
+
+// Such curvatures lie beyond float32, in which the metric keeps its diagonal.
+TEST(FieldsTest, TheScaleOfAllValuesDoesNotMatter) {
+  const std::string text = CategoryRows(6000).Libsvm();
+  const auto objective = [&](const char* value) {
+    const v1::JobSpec spec =
+        Job(absl::StrReplaceAll(text, {{":1", value}}), "loss { kind: SQUARED } l2: 0");
+    return Must(TestCluster().Train(spec)).status().objective();
+  };
+  const double least = objective(":1");
+  for (const char* value : {":1e-20", ":1e20"}) EXPECT_NEAR(objective(value), least, 1e-3 * least);
+}
+
+// Raising one field and lowering another changes no score, so the Hessian takes such a v to l2 v.
+TEST(FieldsTest, TheMetricKnowsThatOneFieldMakesUpForAnother) {
+  constexpr double kL2 = 10.0 / kRows;
+  BoundRows rows(Job(CategoryRows(kRows).Libsvm(),
+                     fmt::format("loss {{ kind: SQUARED }} no_intercept: true l2: {}", kL2)));
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 16, true)));
+  Vector v(context.binding.shape.size());
+  for (int f = 0; f < rows.bind().keys_size(); ++f) {
+    const size_t field = CategoryRows::FieldOf(rows.bind().keys(f));
+    if (field == 1 || field == 2) v[1 + rows.bind().columns(f)] = field == 1 ? 1 : -1;
+  }
+  const auto recovered_share = [&](const std::string& groups) {
+    internal::Sweep sweep;
+    internal::Curvature& request = *sweep.mutable_curvature();
+    Assign(request.mutable_shifts(), objective.frame().shifts);
+    request.set_rate(1e300);
+    RequestTailFactors(objective, groups, 1, request);
+    Metric metric = Metric::Build(objective, request, Must(objective.Evaluate(v, {}, sweep)), 0);
+    Vector solved = v;
+    metric.Solve(solved);
+    EXPECT_NEAR(metric.InverseNorm(v) / Dot(v, solved), 1, 1e-9);
+    return kL2 * Dot(v, solved) / Dot(v, v);
+  };
+  EXPECT_NEAR(recovered_share(Groups(rows)), 1, 0.25);
+  EXPECT_LT(recovered_share(""), 0.1);
+}
+
+TEST(FieldsTest, EachOfSeveralClassesReachesTheTolerance) {
+  const v1::JobSpec spec = Job(CategoryRows(kRows, 3).Libsvm(), "loss { kind: LOGISTIC }");
+  const v1::JobStatus status = Must(TestCluster().Train(spec)).status();
+  EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+  EXPECT_LT(status.rounds(), 25);
+}
+
+}  // namespace
+}  // namespace talweg::reference
