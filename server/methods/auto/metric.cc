@@ -102,7 +102,6 @@ std::vector<double> Metric::SumTail(Term term) const {
       for (size_t j = chunk.begin; j < chunk.end; ++j) {
         const size_t at = j < group_of.size() ? group_of[j] * outputs : 0;
         double* __restrict sums = all_sums + at;
-#pragma GCC ivdep
         for (size_t k = 0; k < outputs; ++k) sums[k] += term(j, at + k, (j + 1) * outputs + k);
       }
     });
