@@ -24,6 +24,11 @@ HWY_INLINE Quad ReadQuad(Values values) {
   Quad quad;
   if constexpr (std::is_same_v<Values, const float*>) {
     std::memcpy(&quad, values, sizeof(quad));
+  } else if constexpr (std::is_same_v<Values, const double*>) {
+    using Doubles = double __attribute__((vector_size(32)));
+    Doubles doubles;
+    std::memcpy(&doubles, values, sizeof(doubles));
+    quad = __builtin_convertvector(doubles, Quad);
   } else {
     for (int u = 0; u < 4; ++u) quad[u] = static_cast<float>(values[u]);
   }

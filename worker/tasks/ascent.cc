@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstring>
 #include <limits>
-#include <memory>
 
 #include "common/base/random.h"
 #include "common/base/vectorised.h"
@@ -41,7 +40,7 @@ class Climber {
     static_assert(sizeof(AscentColumn) == sizeof(double) && offsetof(AscentColumn, weight) == 0);
     double* moves = Allocate(sum_.mutable_vector(), 1 + given_.size()).data();
     columns_ = {reinterpret_cast<AscentColumn*>(moves + 1), given_.size()};
-    std::ranges::uninitialized_copy(given_, columns_);
+    std::memcpy(columns_.data(), given_.data(), given_.size_bytes());
   }
 
   // Mixes the rows of every `spacing`-th block, which span a sorted file.
