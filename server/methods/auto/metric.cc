@@ -249,9 +249,11 @@ double Metric::Minimise(std::span<const double> w, std::span<const double> g, do
 
 void Metric::FitFactorsToFace() {
   if (!diagonal_.empty()) {
-    norms_ = SumTail([factor = factor_.data(), diagonal = diagonal_.data(),
-                      inverse = inverse_.data()](size_t j, size_t /*at*/, size_t i) {
-      return factor[j] * diagonal[i] * inverse[i] * (factor[j] * diagonal[i]);
+    norms_ = WithShares([&](auto share) {
+      return SumTail([=, factor = factor_.data(), diagonal = diagonal_.data()](
+                         size_t j, size_t /*at*/, size_t i) {
+        return share(j, i) * (factor[j] * diagonal[i]);
+      });
     });
   }
   pool_->ParallelFor(factor_blocks_.size(), [&](size_t b) {
