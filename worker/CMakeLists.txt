@@ -11,6 +11,7 @@ set(hot_sources
   tasks/ascent.cc
   tasks/batch_gradient.cc
   tasks/curvature_blocks.cc
+  tasks/dual_sums.cc
   tasks/find_fields.cc
   tasks/sweep.cc)
 talweg_library(worker_core

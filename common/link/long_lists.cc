@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "common/link/ascent_column.h"
 #include "common/link/spans.h"
 
 namespace talweg {
@@ -171,7 +172,10 @@ void LongLists::Add(size_t place, std::span<const T> numbers, std::shared_ptr<co
 LongLists::LongLists(const Dispatch& dispatch) {
   if (!dispatch.task) return;
   const std::span columns = View(dispatch.task->ascent().columns());
-  if (columns.size() >= kLongList) Add(kAscentColumns, columns, dispatch.columns, 2, 0);
+  if (columns.size() >= kLongList) {
+    const size_t width = AscentColumnSize(dispatch.task->ascent().intercepts_size());
+    Add(kAscentColumns, columns, dispatch.columns, width, 0);
+  }
   const std::span point = View(PointOf(*dispatch.task));
   if (point.size() < kLongList) return;
   const std::shared_ptr held = dispatch.task->columns().empty() ? dispatch.columns : nullptr;

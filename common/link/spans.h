@@ -22,13 +22,15 @@ std::span<T> Edit(google::protobuf::RepeatedField<T>* field) {
   return {field->mutable_data(), static_cast<size_t>(field->size())};
 }
 
-// Gives a field `size` elements, for the caller to fill. A little room follows them, so that
-// kernels can read whole vectors from a point without copying it.
+// So many elements follow those that Allocate gives, so that kernels can go through a list in whole
+// vectors where it lies.
+inline constexpr size_t kListRoom = 16;
+
+// Gives a field `size` elements, for the caller to fill.
 template <class T>
 std::span<T> Allocate(google::protobuf::RepeatedField<T>* field, size_t size) {
-  constexpr size_t kRoom = 8;
   field->Clear();
-  if (size > 0) field->Reserve(static_cast<int>(size + kRoom));
+  if (size > 0) field->Reserve(static_cast<int>(size + kListRoom));
   return {field->AddNAlreadyReserved(static_cast<int>(size)), size};
 }
 

@@ -52,6 +52,11 @@ class Loss {
   // [0, 1], which keeps it finite.
   virtual void Conjugates(std::span<const double> labels, std::span<const double> duals,
                           std::span<double> values) const = 0;
+  // Moves a row's `duals` from a0 to about the a that maximises a.z - l*(a) - q |a - a0|^2 / 2, for
+  // the row's positive stiffness q. `rates` gets the derivative of each in its own score.
+  virtual void Ascend(std::span<const double> labels, std::span<const double> scores,
+                      std::span<const double> stiffness, std::span<double> duals,
+                      std::span<double> rates) const = 0;
 
   // Turns scores into means, in place: probabilities for the logistic loss (with two classes, of
   // the last), exp(z) for Poisson. Other losses leave them as they are.
@@ -60,16 +65,6 @@ class Loss {
   // A bound on the norm of a row's slopes where |z| and |z - y| are at most `reach`. May be
   // infinite.
   virtual double MaxSlope(double reach) const = 0;
-};
-
-// What MakeLoss returns where there is one output.
-class OneScoreLoss : public Loss {
- public:
-  // Moves each of `duals` from a0 to about the a that maximises a z - l*(a) - q (a - a0)^2 / 2, for
-  // a positive stiffness q, and sets `rates` to its derivative in z.
-  virtual void Ascend(std::span<const double> labels, std::span<const double> scores,
-                      std::span<const double> stiffness, std::span<double> duals,
-                      std::span<double> rates) const = 0;
 };
 
 // `loss` has its kind and parameter filled in. `classes` is 0 for regression.

@@ -79,6 +79,12 @@ HWY_INLINE void Write(Vec v, std::span<double> to, size_t at) {
   HWY_LIKELY(at + kLanes <= to.size()) ? Write(v, &to[at]) : WriteRest(v, to.subspan(at));
 }
 
+HWY_INLINE double Total(std::span<const double> list) {
+  Vec sum = All(0);
+  for (size_t at = 0; at < list.size(); at += kLanes) sum += Read(list, at);
+  return Total(sum);
+}
+
 // Highway's Exp is valid up to 706 only. The lower limit keeps out slow subnormal numbers.
 HWY_INLINE Vec SafeExp(Vec x) {
   return IfThenZeroElse(x < All(-600), hn::Exp(kDoubles, hn::Clamp(x, All(-600), All(700))));

@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "common/link/ascent_column.h"
 #include "worker/storage/block.h"
 
 // The kernels of dual ascent, which takes single rows in no order.
@@ -14,18 +13,40 @@ struct RowPlace {
   uint32_t size;
 };
 
-// The sums over a row's entries x of  x weight,  x^2 step  and  x factor.
+// The sums over a row's entries x of  x^2 step  and  x factor.
 struct RowProbe {
-  float score;
   float reach;
   float factor;
 };
-// Meanwhile the rows beyond those with a probe are fetched.
-void ProbeRows(std::span<const RowPlace> rows, std::span<const AscentColumn> columns,
-               std::span<RowProbe> probes);
 
-// weight -= step x change
-void StepAlongRows(std::span<const RowPlace> rows, std::span<const double> changes,
-                   std::span<AscentColumn> columns);
+// A copy of Ascent.columns, whose weights move. It lies where the moves will be written.
+class MovingColumns {
+ public:
+  // So many numbers past its end the copy may reach.
+  static constexpr size_t kRoom = 16;
+
+  // `moves` has a number for each weight, and room after them.
+  MovingColumns(std::span<const float> given, size_t outputs, std::span<double> moves);
+
+  // Also adds x weight to the rows' scores. The rows beyond those with a probe are fetched.
+  void Probe(std::span<const RowPlace> rows, std::span<RowProbe> probes,
+             std::span<double> scores) const;
+  // weight -= step x change, with a change for each row and output.
+  void Step(std::span<const RowPlace> rows, std::span<const double> changes);
+  // Writes the sums of x change.
+  void WriteMoves() &&;
+
+  struct Copy {
+    float* numbers;
+    size_t bytes;
+    size_t outputs;
+    size_t stride;  // From one column to the next.
+  };
+
+ private:
+  std::span<const float> given_;
+  std::span<double> moves_;
+  Copy copy_;
+};
 
 }  // namespace talweg

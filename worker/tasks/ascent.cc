@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <array>
-#include <cstddef>
-#include <cstring>
-#include <limits>
+#include <vector>
 
+#include "common/base/chunks.h"
 #include "common/base/random.h"
-#include "common/base/vectorised.h"
+#include "common/link/ascent_column.h"
 #include "common/link/spans.h"
 #include "worker/shards/row_kernels.h"
+#include "worker/tasks/dual_sums.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
@@ -20,27 +20,32 @@ constexpr size_t kRunRows = 32 * kBatchRows;
 // Rows are shuffled in stretches of about so many entries, which the memory can stream.
 constexpr size_t kStretchEntries = 4096;
 
+static_assert(MovingColumns::kRoom <= kListRoom);
+
 struct Visit {
   uint32_t block;  // Among the open ones.
   uint32_t row;
 };
 
+// With `Several` false, the loops over the outputs vanish.
+template <bool Several>
 class Climber {
  public:
   Climber(const internal::Ascent& ascent, const TaskContext& context, std::span<double> slopes)
       : ascent_(ascent),
         context_(context),
-        loss_(dynamic_cast<const OneScoreLoss&>(*context.binding.loss)),
-        given_(reinterpret_cast<const AscentColumn*>(ascent.columns().data()),
-               context.binding.shape.features),
+        loss_(*context.binding.loss),
         slopes_(slopes),
+        moves_(Allocate(sum_.mutable_vector(), context.binding.shape.size())),
+        columns_(View(ascent.columns()), outputs(), moves_.subspan(outputs())),
         diagonal_(AllocateZeros(sum_.mutable_diagonal(), 2)),
-        balance_(AllocateZeros(sum_.mutable_balance(), 2)),
+        balance_(loss_, sum_),
         random_(ascent.seed(), context.shard_number) {
-    static_assert(sizeof(AscentColumn) == sizeof(double) && offsetof(AscentColumn, weight) == 0);
-    double* moves = Allocate(sum_.mutable_vector(), 1 + given_.size()).data();
-    columns_ = {reinterpret_cast<AscentColumn*>(moves + 1), given_.size()};
-    std::memcpy(columns_.data(), given_.data(), given_.size_bytes());
+    for (auto* list : {&scores_, &before_, &after_, &rates_}) list->resize(kRunRows * outputs());
+    changes_.resize(kBatchRows * outputs());
+    for (auto* list : {&intercept_moves_, &factor_moves_, &batch_intercepts_, &batch_factors_}) {
+      list->resize(outputs());
+    }
   }
 
   // Mixes the rows of every `spacing`-th block, which span a sorted file.
@@ -58,22 +63,19 @@ class Climber {
   }
 
   internal::Sum Finish() && {
-    double* moves = sum_.mutable_vector()->mutable_data();
-    moves[0] = intercept_move_;
-    Vectorised([given = given_, out = moves + 1] {
-      for (size_t j = 0; j < given.size(); ++j) {
-        float weight = 0;
-        std::memcpy(&weight, out + j, sizeof(weight));
-        // On a network, a column that no shard of this worker has comes without a step.
-        out[j] =
-            (given[j].weight - weight) / std::max(given[j].step, std::numeric_limits<float>::min());
-      }
-    });
+    std::move(columns_).WriteMoves();
+    std::ranges::copy(intercept_moves_, moves_.begin());
     return std::move(sum_);
   }
 
  private:
   using List = std::array<double, kRunRows>;
+
+  size_t outputs() const { return Several ? context_.binding.shape.outputs : 1; }
+  // The numbers of some rows in a list that has one for each output.
+  std::span<double> Of(std::span<double> list, size_t first, size_t count = 1) const {
+    return list.subspan(first * outputs(), count * outputs());
+  }
 
   void OpenAndShuffle(size_t first_block, size_t spacing) {
     const Shard& shard = context_.shard;
@@ -103,7 +105,7 @@ class Climber {
       const auto [block, row] = run[at];
       __builtin_prefetch(&blocks_[block].starts[row]);
       __builtin_prefetch(&blocks_[block].labels[row]);
-      __builtin_prefetch(&slopes_[first_rows_[block] + row]);
+      __builtin_prefetch(&slopes_[(first_rows_[block] + row) * outputs()]);
     }
   }
 
@@ -120,113 +122,157 @@ class Climber {
         places_[i] = first_rows_[run[at].block] + row;
         labels_[i] = block.labels[row];
         weights_[i] = block.weights.empty() ? 1 : block.weights[row];
-        scores_[i] = block.offsets.empty() ? 0 : block.offsets[row];
-        before_[i] = after_[i] = slopes_[places_[i]];
+        const double offset = block.offsets.empty() ? 0 : block.offsets[row];
+        for (size_t k = 0, s = i * outputs(); k < outputs(); ++k, ++s) {
+          scores_[s] = offset;
+          before_[s] = after_[s] = slopes_[places_[i] * outputs() + k];
+        }
       }
     }
   }
 
   void Step(size_t first, size_t count) {
-    const auto part = [=](List& list) { return std::span(list).subspan(first, count); };
     const std::span rows = std::span(rows_).subspan(first);
-    std::array<RowProbe, kBatchRows> probes{};
-    ProbeRows(rows, columns_, std::span(probes).first(count));
-    const double intercept = ascent_.intercept() - ascent_.intercept_step() * intercept_move_;
-    std::array<double, kBatchRows> factors{};
-    for (size_t b = 0, i = first; b < count; ++b, ++i) {
-      factors[b] = ascent_.intercept_factor() + probes[b].factor;
-      const double relief = ascent_.relief() * factors[b];
-      const double reach = ascent_.intercept_step() + probes[b].reach;
-      scores_[i] += intercept + probes[b].score + relief * factor_move_;
-      reaches_[i] = probes[b].reach;
+    std::array<RowProbe, kBatchRows> all_probes{};
+    const std::span probes = std::span(all_probes).first(count);
+    columns_.Probe(rows, probes, Of(scores_, first, count));
+    Vectorised([&] { Meet(first, probes); });
+    loss_.Ascend(std::span(labels_).subspan(first, count), Of(scores_, first, count),
+                 std::span(stiffness_).subspan(first, count), Of(after_, first, count),
+                 Of(rates_, first, count));
+    Vectorised([&] { Settle(first, probes, SafeShare(first, probes)); });
+    columns_.Step(rows, Of(changes_, 0, count));
+  }
+
+  // Adds the intercept's and the factor's part to the scores, and finds the rows' stiffness.
+  void Meet(size_t first, std::span<const RowProbe> probes) {
+    const double* intercepts = ascent_.intercepts().data();
+    const double intercept_step = ascent_.intercept_step();
+    for (size_t i = first; const RowProbe probe : probes) {
+      const double factor = ascent_.intercept_factor() + probe.factor;
+      const double relief = ascent_.relief() * factor;
+      const double reach = intercept_step + probe.reach;
+      double* __restrict scores = Of(scores_, i).data();
+      for (size_t k = 0; k < outputs(); ++k) {
+        scores[k] +=
+            intercepts[k] - intercept_step * intercept_moves_[k] + relief * factor_moves_[k];
+      }
+      reaches_[i] = probe.reach;
       // The floor is for rounding.
-      const double eased = std::max(reach - relief * factors[b], 1e-5 * reach);
+      const double eased = std::max(reach - relief * factor, 1e-5 * reach);
       stiffness_[i] = ascent_.softening() * ascent_.scale() * weights_[i] * eased + 1e-100;
+      ++i;
     }
-    loss_.Ascend(part(labels_), part(scores_), part(stiffness_), part(after_), part(rates_));
-    const double share = SafeShare(first, std::span(probes).first(count));
-    std::array<double, kBatchRows> changes{};
-    for (size_t b = 0, i = first; b < count; ++b, ++i) {
-      if (share < 1) after_[i] = before_[i] + share * (after_[i] - before_[i]);
-      changes[b] = ascent_.scale() * weights_[i] * (after_[i] - before_[i]);
-      intercept_move_ += changes[b];
-      factor_move_ += changes[b] * factors[b];
-    }
-    StepAlongRows(rows, std::span(changes).first(count), columns_);
   }
 
   // Rows that push the same way through the intercept or the factor would overshoot together, as
   // empty rows do. This much of their steps does not.
-  double SafeShare(size_t first, std::span<const RowProbe> probes) const {
+  double SafeShare(size_t first, std::span<const RowProbe> probes) {
     const auto stiffness_of = [this](double intercept_move, double factor_move) {
       const double both = ascent_.intercept_factor() * intercept_move + factor_move;
       return ascent_.intercept_step() * intercept_move * intercept_move +
              ascent_.common_step() * factor_move * factor_move - ascent_.relief() * both * both;
     };
-    double own = 0;
+    double* __restrict intercept_moves = batch_intercepts_.data();
+    double* __restrict factor_moves = batch_factors_.data();
+    for (size_t k = 0; k < outputs(); ++k) intercept_moves[k] = factor_moves[k] = 0;
     double apart = 0;
-    double intercept_move = 0;
-    double factor_move = 0;
-    for (size_t b = 0, i = first; b < probes.size(); ++b, ++i) {
-      const double step = after_[i] - before_[i];
-      const double move = weights_[i] * step;
-      own += move * step * (rates_[i] > 0 ? 1 / rates_[i] : stiffness_[i]);
-      apart += stiffness_of(move, move * probes[b].factor);
-      intercept_move += move;
-      factor_move += move * probes[b].factor;
+    for (size_t i = first; const RowProbe probe : probes) {
+      const double weight = weights_[i];
+      const auto step = Steps(i++);
+      for (size_t k = 0; k < outputs(); ++k) {
+        intercept_moves[k] += weight * step(k);
+        factor_moves[k] += weight * probe.factor * step(k);
+      }
+      apart += stiffness_of(weight, weight * probe.factor) *
+               SumOverOutputs([=](size_t k) { return step(k) * step(k); });
     }
-    const double excess = ascent_.scale() * (stiffness_of(intercept_move, factor_move) - apart);
-    return excess > 0 ? own / (own + excess) : 1;
+    const double together =
+        SumOverOutputs([=](size_t k) { return stiffness_of(intercept_moves[k], factor_moves[k]); });
+    const double excess = ascent_.scale() * (together - apart);
+    if (!(excess > 0)) return 1;
+    double own = 0;
+    for (size_t i = first; i < first + probes.size(); ++i) {
+      const double flat_rate = 1 / stiffness_[i];
+      own += weights_[i] * SumOverOutputs([=, step = Steps(i), rates = Of(rates_, i)](size_t k) {
+               return step(k) * step(k) / (rates[k] > 0 ? rates[k] : flat_rate);
+             });
+    }
+    return own / (own + excess);
+  }
+
+  // Keeps a share of the steps, and sets `changes_`.
+  void Settle(size_t first, std::span<const RowProbe> probes, double share) {
+    double* __restrict intercept_moves = intercept_moves_.data();
+    double* __restrict factor_moves = factor_moves_.data();
+    for (size_t b = 0, i = first; b < probes.size(); ++b, ++i) {
+      const double weight = ascent_.scale() * weights_[i];
+      const double factor = ascent_.intercept_factor() + probes[b].factor;
+      const double* __restrict before = Of(before_, i).data();
+      double* __restrict after = Of(after_, i).data();
+      double* __restrict changes = Of(changes_, b).data();
+      for (size_t k = 0; share < 1 && k < outputs(); ++k) {
+        after[k] = before[k] + share * (after[k] - before[k]);
+      }
+      for (size_t k = 0; k < outputs(); ++k) {
+        changes[k] = weight * (after[k] - before[k]);
+        intercept_moves[k] += changes[k];
+        factor_moves[k] += changes[k] * factor;
+      }
+    }
   }
 
   void Record() {
-    const auto part = [this](List& list) { return std::span(list).first(rows_.size()); };
-    loss_.Values(part(labels_), part(scores_), part(values_));
-    loss_.Conjugates(part(labels_), part(before_), part(conjugates_));
-    double weight = 0;
-    double loss = 0;
-    double slack = 0;
-    double curvature = 0;
-    double curvature_by_reach = 0;
-    double reach = 0;
-    double negative = 0;
-    double positive = 0;
-    for (size_t i = 0; i < rows_.size(); ++i) {
-      slopes_[places_[i]] = after_[i];
-      const double c = weights_[i];
-      weight += c;
-      loss += c * values_[i];
-      slack += c * (values_[i] + conjugates_[i] - before_[i] * scores_[i]);
-      // About the loss's own curvature h where the penalty holds a score firmly, and 2.5 / q where
-      // it does not. The rate is h / (1 + q h).
-      const double expected = c * rates_[i] / (1.1 - 0.7 * stiffness_[i] * rates_[i]);
-      curvature += expected;
-      curvature_by_reach += expected * reaches_[i];
-      reach += c * reaches_[i];
-      negative += c * std::max(-after_[i], 0.0);
-      positive += c * std::max(after_[i], 0.0);
+    const size_t rows = rows_.size();
+    const auto part = [=](List& list) { return std::span(list).first(rows); };
+    const auto wide_part = [&](std::span<double> list) { return Of(list, 0, rows); };
+    loss_.Values(part(labels_), wide_part(scores_), part(values_));
+    FindSlacks(loss_, part(labels_), wide_part(scores_), wide_part(before_), part(values_),
+               part(slacks_));
+    Vectorised([&] {
+      for (size_t i = 0; i < rows; ++i) {
+        // About the loss's own curvature h where the penalty holds a score firmly, and 2.5 / q
+        // where it does not. The rate is h / (1 + q h).
+        const auto expect = [q = stiffness_[i], rates = Of(rates_, i)](size_t k) {
+          return rates[k] / (1.1 - 0.7 * q * rates[k]);
+        };
+        curvatures_[i] = weights_[i] * SumOverOutputs(expect) / outputs();
+      }
+    });
+    for (size_t i = 0; i < rows; ++i) {
+      std::ranges::copy(Of(after_, i), Of(slopes_, places_[i]).begin());
     }
-    sum_.set_weight(sum_.weight() + weight);
-    sum_.set_loss(sum_.loss() + loss);
-    sum_.set_slack(sum_.slack() + slack);
-    sum_.set_curvature(sum_.curvature() + curvature);
-    diagonal_[0] += curvature_by_reach;
-    diagonal_[1] += reach;
-    balance_[0] += negative;
-    balance_[1] += positive;
+    sum_.set_weight(sum_.weight() + Totals(part(weights_)).sum);
+    sum_.set_loss(sum_.loss() + Dot(part(weights_), values_));
+    sum_.set_slack(sum_.slack() + Dot(part(weights_), slacks_));
+    sum_.set_curvature(sum_.curvature() + Totals(part(curvatures_)).sum);
+    diagonal_[0] += Dot(part(curvatures_), reaches_);
+    diagonal_[1] += Dot(part(weights_), reaches_);
+    Weigh(part(weights_), wide_part(after_));
+    balance_.Add(part(labels_), wide_part(after_));
+  }
+
+  // How far a row's slope for each output has moved.
+  auto Steps(size_t i) {
+    return
+        [after = Of(after_, i), before = Of(before_, i)](size_t k) { return after[k] - before[k]; };
+  }
+
+  template <class Term>
+  double SumOverOutputs(Term term) const {
+    return Several ? SumOver({0, outputs()}, term) : term(0);
   }
 
   const internal::Ascent& ascent_;
   const TaskContext& context_;
-  const OneScoreLoss& loss_;
-  std::span<const AscentColumn> given_;
-  std::span<AscentColumn> columns_;  // Their weights move. They lie where the moves will.
+  const Loss& loss_;
   std::span<double> slopes_;
   internal::Sum sum_;
+  std::span<double> moves_;
+  MovingColumns columns_;
   std::span<double> diagonal_;
-  std::span<double> balance_;
-  double intercept_move_ = 0;
-  double factor_move_ = 0;
+  Balance balance_;
+  std::vector<double> intercept_moves_, factor_moves_;  // For each output.
   Random random_;
 
   std::vector<Block> blocks_;
@@ -236,9 +282,23 @@ class Climber {
   // Of the present run of visits.
   std::vector<RowPlace> rows_;
   std::array<size_t, kRunRows> places_{};  // In the shard.
-  List labels_{}, weights_{}, scores_{}, stiffness_{}, before_{}, after_{}, rates_{}, reaches_{},
-      values_{}, conjugates_{};
+  List labels_{}, weights_{}, stiffness_{}, reaches_{}, values_{}, slacks_{}, curvatures_{};
+  std::vector<double> scores_, before_, after_, rates_;  // For each row and output.
+
+  // Of the present batch.
+  std::vector<double> changes_, batch_intercepts_, batch_factors_;
 };
+
+template <bool Several>
+internal::Sum ClimbShard(const internal::Ascent& ascent, const TaskContext& context,
+                         std::span<double> slopes) {
+  Climber<Several> climber(ascent, context, slopes);
+  const size_t groups = (context.shard.blocks().size() + kAscentBlocks - 1) / kAscentBlocks;
+  for (size_t group = 0; group < groups && !context.stop.stop_requested(); ++group) {
+    climber.Climb(group, groups);
+  }
+  return std::move(climber).Finish();
+}
 
 }  // namespace
 
@@ -247,18 +307,16 @@ absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
                                         const TaskContext& context, internal::ShardOutput& output) {
   const PointShape shape = context.binding.shape;
   const std::span anchors = View(input.anchors());
-  if (shape.outputs != 1 || View(ascent.columns()).size() != 2 * shape.features ||
-      (!anchors.empty() && anchors.size() != context.shard.rows())) {
+  const size_t scores = context.shard.rows() * shape.outputs;
+  if (View(ascent.intercepts()).size() != shape.outputs ||
+      View(ascent.columns()).size() != AscentColumnSize(shape.outputs) * shape.features ||
+      (!anchors.empty() && anchors.size() != scores) || scores > kLongestList) {
     return MalformedTask();
   }
-  const std::span slopes = AllocateZeros(output.mutable_slopes(), context.shard.rows());
+  const std::span slopes = AllocateZeros(output.mutable_slopes(), scores);
   std::ranges::copy(anchors, slopes.begin());
-  Climber climber(ascent, context, slopes);
-  const size_t groups = (context.shard.blocks().size() + kAscentBlocks - 1) / kAscentBlocks;
-  for (size_t group = 0; group < groups && !context.stop.stop_requested(); ++group) {
-    climber.Climb(group, groups);
-  }
-  return std::move(climber).Finish();
+  return shape.outputs > 1 ? ClimbShard<true>(ascent, context, slopes)
+                           : ClimbShard<false>(ascent, context, slopes);
 }
 
 }  // namespace talweg

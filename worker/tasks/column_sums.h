@@ -10,6 +10,8 @@
 
 namespace talweg {
 
+static_assert(kVectorNumbers <= kListRoom);
+
 // Numbers that start with a cache line, so that no vector straddles two.
 class AlignedNumbers {
  public:
@@ -61,9 +63,9 @@ class KernelSums {
  public:
   KernelSums(PointShape shape, google::protobuf::RepeatedField<double>* field, size_t entries)
       : shape_(shape),
-        point_(AllocateZeros(field, shape.size() + kVectorNumbers).first(shape.size())),
+        point_(AllocateZeros(field, shape.size())),
         columns_{point_.subspan(shape.outputs), shape.outputs} {
-    field->Truncate(static_cast<int>(shape.size()));
+    std::fill_n(std::to_address(point_.end()), kVectorNumbers, 0);
     if (!PaddingPays(shape, entries)) return;
     const size_t stride = InWholeVectors(shape.outputs);
     columns_ = {storage_.Resize(shape.features * stride), stride};

@@ -27,6 +27,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   if (!task_.columns().empty()) shape.features = task_.columns_size();
   const double point = shape.size();
   const double padded = shape.outputs == 1 ? 0 : shape.features * InWholeVectors(shape.outputs);
+  const double class_balance = binding_.loss->couples_outputs() ? shape.outputs * shape.outputs : 0;
   // A row of a batch: its entries gathered, their weights and their gradient.
   const double batch_row = (2.0 + 2 * shape.outputs) * (1 + rows.entries() / (rows.rows() + 1.0));
   double sum = 0;
@@ -41,18 +42,18 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     const internal::Sweep& sweep = task_.sweep();
     const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
     const int vectors = (sweep.skip_gradient() ? 0 : 1) + (sweep.curvature().diagonal() ? 1 : 0);
-    sum = vectors * point + blocks +
-          (binding_.loss->couples_outputs() ? 1.0 : 0) * shape.outputs * shape.outputs;
+    sum = vectors * point + blocks + class_balance;
     lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
     shard = padded;
     if (PaddingPays(shape, rows.entries())) thread += vectors * padded;
     thread += Panels(sweep, shape.outputs);
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
-    sum = point;
+    sum = point + class_balance;
+    thread += 1024.0 * shape.outputs;
     // The open blocks, and the order of their rows, which is shorter than they are.
     thread += 2 * std::min(kAscentBlocks, rows.blocks().size()) * rows.largest_block_bytes() / 8.0;
-    outputs_ += rows.rows();
+    outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_survey()) {
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();

@@ -3,23 +3,13 @@
 
 #include "worker/tasks/column_sums.h"
 #include "worker/tasks/curvature_blocks.h"
+#include "worker/tasks/dual_sums.h"
 #include "worker/tasks/tiling.h"
 
 namespace talweg {
 namespace {
 
-// A message holds at most 2 GiB.
-constexpr size_t kLongestList = size_t{1} << 28;
 constexpr size_t kGreatestOrder = size_t{1} << 14;
-
-// Multiplies each row's numbers by its weight, if there are weights.
-void Weigh(std::span<const double> weights, std::span<double> list) {
-  if (weights.empty()) return;
-  const size_t each = list.size() / weights.size();
-  for (size_t k = 0; k < each; ++k) {
-    for (size_t i = 0; i < weights.size(); ++i) list[i * each + k] *= weights[i];
-  }
-}
 
 // What the lanes of a shard share.
 struct SweepData {
@@ -39,8 +29,7 @@ class Sweeper {
         needs_slack_(!sweep.scales().empty() || !data.anchors.empty() ||
                      !IsSmooth(context.binding.problem.loss().kind())),
         data_(data),
-        balance_(AllocateZeros(sum_.mutable_balance(),
-                               loss_.couples_outputs() ? outputs_ * outputs_ : 2 * outputs_)) {
+        balance_(loss_, sum_) {
     const PointShape shape = context.binding.shape;
     if (!sweep.skip_gradient()) gradient_.emplace(shape, sum_.mutable_vector(), data.entries);
     if (sweep.curvature().diagonal())
@@ -64,12 +53,11 @@ class Sweeper {
     if (needs_slack_) AddSlack(labels, weights);
     const ListTotals slopes = AddScalars(weights);
     Weigh(weights, slopes_);
-    if (outputs_ == 1) {
-      AddBalance(0, weights.empty() ? slopes : Totals(slopes_));
-    } else {
-      loss_.couples_outputs() ? AddClassBalance(labels) : AddEachBalance(labels.size());
-    }
-    if (gradient_) AddTransposed(tile, slopes_, gradient_->columns());
+    const std::span sums =
+        outputs_ == 1 && weights.empty() ? balance_.Add(slopes) : balance_.Add(labels, slopes_);
+    if (!gradient_) return;
+    for (size_t k = 0; k < outputs_; ++k) gradient_->intercepts()[k] += sums[k];
+    AddTransposed(tile, slopes_, gradient_->columns());
   }
 
   internal::Sum Finish() && {
@@ -160,13 +148,7 @@ class Sweeper {
   }
 
   void AddSlack(std::span<const double> labels, std::span<const double> weights) {
-    loss_.Conjugates(labels, slopes_, slacks_);
-    for (size_t k = 0; k < outputs_; ++k) {
-      for (size_t i = 0; i < labels.size(); ++i) {
-        slacks_[i] -= slopes_[i * outputs_ + k] * scores_[i * outputs_ + k];
-      }
-    }
-    for (size_t i = 0; i < labels.size(); ++i) slacks_[i] += values_[i];
+    FindSlacks(loss_, labels, scores_, slopes_, values_, slacks_);
     Weigh(weights, slacks_);
     sum_.set_slack(sum_.slack() + Totals(slacks_).sum);
   }
@@ -187,32 +169,6 @@ class Sweeper {
     return slopes;
   }
 
-  void AddBalance(size_t output, const ListTotals& slopes) {
-    if (gradient_) gradient_->intercepts()[output] += slopes.sum;
-    balance_[2 * output] += (slopes.magnitudes - slopes.sum) / 2;
-    balance_[2 * output + 1] += (slopes.magnitudes + slopes.sum) / 2;
-  }
-
-  void AddEachBalance(size_t rows) {
-    for (size_t k = 0; k < outputs_; ++k) {
-      for (size_t i = 0; i < rows; ++i) slacks_[i] = slopes_[i * outputs_ + k];
-      AddBalance(k, Totals(slacks_));
-    }
-  }
-
-  void AddClassBalance(std::span<const double> labels) {
-    spare_.assign(outputs_, 0);  // Summing the tile apart loses fewer digits.
-    for (size_t i = 0; i < labels.size(); ++i) {
-      const double* row = &slopes_[i * outputs_];
-      double* group = &balance_[static_cast<size_t>(labels[i]) * outputs_];
-      for (size_t k = 0; k < outputs_; ++k) {
-        group[k] += row[k];
-        spare_[k] += row[k];
-      }
-    }
-    for (size_t k = 0; k < outputs_ && gradient_; ++k) gradient_->intercepts()[k] += spare_[k];
-  }
-
   const internal::Sweep& sweep_;
   const Loss& loss_;
   size_t outputs_;
@@ -220,7 +176,7 @@ class Sweeper {
   SweepData data_;
 
   internal::Sum sum_;
-  std::span<double> balance_;
+  Balance balance_;
   std::optional<KernelSums> gradient_;
   std::optional<KernelSums> diagonal_;
   std::optional<CurvatureBlocks> blocks_;

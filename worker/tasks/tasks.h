@@ -12,6 +12,9 @@
 // The tasks of task.proto on one shard. Their results do not depend on the number of threads.
 namespace talweg {
 
+// A message holds at most 2 GiB.
+inline constexpr size_t kLongestList = size_t{1} << 28;
+
 struct TaskContext {
   const Shard& shard;
   uint32_t shard_number;

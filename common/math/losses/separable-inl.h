@@ -7,7 +7,6 @@
 #endif
 
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "common/math/loss.h"
@@ -18,7 +17,7 @@ namespace talweg::HWY_NAMESPACE {
 
 // One score a row: regression, or two classes.
 template <class Formula>
-class OneScore final : public OneScoreLoss {
+class OneScore final : public Loss {
  public:
   OneScore(Formula formula, bool classifier)
       : formula_(formula), label_scale_(classifier ? 2 : 1), label_shift_(classifier ? -1 : 0) {}
@@ -138,6 +137,16 @@ class OneAgainstRest final : public Loss {
     SumRows(parts, values);
   }
 
+  void Ascend(std::span<const double> labels, std::span<const double> scores,
+              std::span<const double> stiffness, std::span<double> duals,
+              std::span<double> rates) const override {
+    // Each rate takes the place of the stiffness that it comes from.
+    for (size_t i = 0; i < labels.size(); ++i) {
+      std::fill_n(&rates[i * classes_], classes_, stiffness[i]);
+    }
+    binary_->Ascend(Indicators(labels), scores, rates, duals, rates);
+  }
+
   void ToMeans(std::span<double> scores) const override { binary_->ToMeans(scores); }
 
   double MaxSlope(double reach) const override {
@@ -155,8 +164,7 @@ class OneAgainstRest final : public Loss {
 
   void SumRows(std::span<const double> parts, std::span<double> sums) const {
     for (size_t i = 0; i < sums.size(); ++i) {
-      const auto row = parts.subspan(i * classes_, classes_);
-      sums[i] = std::accumulate(row.begin(), row.end(), 0.0);
+      sums[i] = Total(parts.subspan(i * classes_, classes_));
     }
   }
 

@@ -7,7 +7,6 @@
 #endif
 
 #include <numbers>
-#include <numeric>
 #include <vector>
 
 #include "common/math/loss.h"
@@ -52,14 +51,28 @@ class Softmax final : public Loss {
     std::vector<double> parts(duals.begin(), duals.end());
     for (size_t i = 0; i < labels.size(); ++i) parts[Own(labels, i)] += 1;
     for (size_t i = 0; i < parts.size(); i += kLanes) Write(XLogX(Read(parts, i)), parts, i);
-    for (size_t i = 0; i < labels.size(); ++i) values[i] = Sum(Row(std::span(parts), i));
+    for (size_t i = 0; i < labels.size(); ++i) values[i] = Total(Row(std::span(parts), i));
+  }
+
+  // One Newton step, as NewtonStep takes for one score. The Hessian diag(p) - p p' gives it a
+  // closed form, which stays on the simplex.
+  void Ascend(std::span<const double> labels, std::span<const double> scores,
+              std::span<const double> stiffness, std::span<double> duals,
+              std::span<double> rates) const override {
+    std::vector<double> ways(scores.begin(), scores.end());
+    ToMeans(ways);
+    for (size_t i = 0; i < labels.size(); ++i) duals[Own(labels, i)] += 1;
+    for (size_t i = 0; i < labels.size(); ++i) {
+      AscendRow(stiffness[i], Row(ways, i), Row(duals, i), Row(rates, i));
+    }
+    for (size_t i = 0; i < labels.size(); ++i) duals[Own(labels, i)] -= 1;
   }
 
   void ToMeans(std::span<double> scores) const override {
     for (size_t i = 0; i < scores.size() / classes_; ++i) SubtractLargest(Row(scores, i));
     Exponentiate(scores);
     for (size_t i = 0; i < scores.size() / classes_; ++i) {
-      const double sum = Sum(Row(scores, i));
+      const double sum = Total(Row(scores, i));
       for (double& score : Row(scores, i)) score /= sum;
     }
   }
@@ -73,9 +86,6 @@ class Softmax final : public Loss {
   size_t Own(std::span<const double> labels, size_t i) const {
     return i * classes_ + static_cast<size_t>(labels[i]);
   }
-  static double Sum(std::span<const double> row) {
-    return std::accumulate(row.begin(), row.end(), 0.0);
-  }
   static void SubtractLargest(std::span<double> row) {
     double largest = row[0];
     for (const double score : row) largest = std::max(largest, score);
@@ -83,6 +93,31 @@ class Softmax final : public Loss {
   }
   static void Exponentiate(std::span<double> all) {
     for (size_t i = 0; i < all.size(); i += kLanes) Write(SafeExp(Read(all, i)), all, i);
+  }
+
+  // Moves the probabilities `held` towards those of the scores, `p`, which are used up.
+  static void AscendRow(double q, std::span<double> p, std::span<double> held,
+                        std::span<double> rates) {
+    Vec eased_sum = All(0);
+    Vec free_sum = All(0);
+    for (size_t k = 0; k < p.size(); k += kLanes) {
+      const Vec share = All(1) / MulAdd(All(q), Read(p, k), All(1));
+      eased_sum = MulAdd(share, Read(p, k), eased_sum);
+      free_sum = MulAdd(share, Read(held, k), free_sum);
+      Write(share * Read(p, k), p, k);
+    }
+    const Vec inverse = All(1 / Total(eased_sum));
+    const Vec level = All(Total(free_sum)) * inverse;
+    const auto way = [&](size_t k) HWY_ATTR {
+      return Read(p, k) * MulAdd(All(q), Read(held, k), level) - Read(held, k);
+    };
+    Vec longest = All(0);
+    for (size_t k = 0; k < p.size(); k += kLanes) longest = Max(longest, Abs(way(k)));
+    const Vec share = All(1) / Max(All(0.25 * q) * MaxOfLanes(kDoubles, longest), All(1));
+    for (size_t k = 0; k < p.size(); k += kLanes) {
+      Write(share * Read(p, k) * Max(All(1) - Read(p, k) * inverse, All(0)), rates, k);
+      Write(MulAdd(share, way(k), Read(held, k)), held, k);
+    }
   }
 
   void ValuesAndSlopes(std::span<const double> labels, std::span<const double> scores,
@@ -97,7 +132,7 @@ class Softmax final : public Loss {
     std::vector<double> sums_less_one(labels.size());
     for (size_t i = 0; i < labels.size(); ++i) {
       const double own = std::exchange(slopes[Own(labels, i)], 0.0);
-      const double others = Sum(Row(slopes, i));
+      const double others = Total(Row(slopes, i));
       slopes[Own(labels, i)] = -others;
       const double share = 1 / (own + others);
       for (double& slope : Row(slopes, i)) slope *= share;

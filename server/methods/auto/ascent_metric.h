@@ -8,10 +8,16 @@
 namespace talweg {
 
 // The loops of DualAscent over the columns. Its metric's diagonal D is the penalty plus a curvature
-// times the columns' squares, and m is their means.
+// times the columns' squares, and m is their means. All outputs share it.
 class AscentMetric {
  public:
   explicit AscentMetric(const Objective& objective);
+
+  // A number for each output. An empty one counts as zeros in a sum.
+  struct ByOutput : std::vector<double> {
+    using vector::vector;
+    ByOutput operator+(ByOutput other) const;
+  };
 
   // The sums over the columns of their loads, square / l2, and of the squares of those.
   struct Loads {
@@ -39,21 +45,21 @@ class AscentMetric {
   struct Lead {
     double share = 0;
     double curvature = 0;
-    double held = 0;
+    std::vector<double> held;  // For each output.
   };
   // Moves the weights by their lead, and writes Ascent.columns. `gradient` is the loss's.
-  MeanNorms Describe(double curvature, Lead lead, std::span<const double> gradient,
+  MeanNorms Describe(double curvature, const Lead& lead, std::span<const double> gradient,
                      std::span<double> weights, std::span<float> columns) const;
 
   // Adds `pull`, a change of the loss's gradient, to `gradient`. Replaces it by the gradient of F
   // after a second such change, and returns m' (D + l2)^-1 of that.
-  double Extrapolate(double curvature, std::span<const double> weights, std::span<double> gradient,
-                     std::span<double> pull) const;
+  ByOutput Extrapolate(double curvature, std::span<const double> weights,
+                       std::span<double> gradient, std::span<double> pull) const;
 
   struct Arrival {
     double penalty = 0;
     double gap = 0;        // The penalty's part.
-    double mean_move = 0;  // m' D^-1 of F's gradient
+    ByOutput mean_move;    // m' D^-1 of F's gradient
     double mean_norm = 0;  // m' D^-1 m
 
     Arrival operator+(const Arrival& other) const {
@@ -62,11 +68,12 @@ class AscentMetric {
     }
   };
   // weights -= (D + l2)^-1 (pull - held m)
-  Arrival Move(double curvature, double held, std::span<const double> gradient,
+  Arrival Move(double curvature, std::span<const double> held, std::span<const double> gradient,
                std::span<const double> pull, std::span<double> weights) const;
 
-  // What the loops read. The lists have room for a last vector that runs over.
+  // What the loops read, for each weight. The lists have room for a last vector that runs over.
   struct Columns {
+    size_t outputs;
     double l2;
     std::vector<double> l2s;  // Empty if all are `l2`.
     std::vector<float> squares;

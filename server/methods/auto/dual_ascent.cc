@@ -5,6 +5,7 @@
 
 #include "common/base/random.h"
 #include "common/base/status.h"
+#include "common/link/ascent_column.h"
 #include "server/methods/auto/curvature_plan.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/balance.h"
@@ -43,8 +44,8 @@ bool DualAscent::Suits(const Objective& objective) {
   const Regularizer& regularizer = context.binding.regularizer;
   const uint64_t rows = context.data.totals.rows();
   // The weights have to follow from the slopes.
-  const bool can = shape.outputs == 1 && regularizer.is_ridge() && context.start.empty() &&
-                   !objective.frame().needs_tolerance;
+  const bool can =
+      regularizer.is_ridge() && context.start.empty() && !objective.frame().needs_tolerance;
   // The slopes travel with every task, so they may not dwarf the point.
   const bool wide = rows <= 8 * shape.features && SlopesCanTravel(context) &&
                     !CurvaturePlan(context).is_complete() && !Standing::Polishes(context.data);
@@ -69,11 +70,12 @@ void DualAscent::Start(std::span<const double> point, const Evaluation& glance) 
   const MethodContext& context = objective_.context();
   point_.assign(point.begin(), point.end());
   gradient_.resize(point.size());
+  intercept_leads_.resize(outputs());
   const double stiffness =
       metric_.loads().sum * context.rounds.shards() / context.data.totals.rows();
   // As the shards will work it out. It is never 0, though the first scores may all lie far out.
-  const double own =
-      std::max(glance.sum.curvature() / glance.sum.weight(), glance.SecantCurvature(1));
+  const double own = std::max(glance.sum.curvature() / glance.sum.weight() / outputs(),
+                              glance.SecantCurvature(outputs()));
   mean_curvature_ = own / 2 + 1e-30;  // Too little would let the first pass swing.
   curvature_ = own / (3 + own * stiffness / 3) + 1e-30;
 }
@@ -88,17 +90,18 @@ absl::Status DualAscent::Step() {
   const MethodContext& context = objective_.context();
   internal::Task task;
   internal::Ascent& request = *task.mutable_ascent();
-  const std::span weights = std::span(point_).subspan(1);
+  const std::span weights = std::span(point_).subspan(outputs());
   const bool smooth = IsSmooth(context.binding.problem.loss().kind());
   const double shards = context.rounds.shards();
   const StepLength length = ChooseStepLength(bold_, smooth, shards);
   metric_.SetAgreement(length.agreement);
   const MeanNorms norms =
-      metric_.Describe(curvature_, lead_, std::span(gradient_).subspan(1), weights,
-                       Allocate(request.mutable_columns(), 2 * weights.size()));
-  point_[0] -= intercept_lead_;
+      metric_.Describe(curvature_, lead_, std::span(gradient_).subspan(outputs()), weights,
+                       Allocate(request.mutable_columns(),
+                                AscentColumnSize(outputs()) * context.binding.shape.features));
+  for (size_t k = 0; k < outputs(); ++k) point_[k] -= intercept_leads_[k];
   const double intercept_step = InterceptStep(norms);
-  request.set_intercept(point_[0]);
+  Assign(request.mutable_intercepts(), std::span(point_).first(outputs()));
   request.set_intercept_step(shards * intercept_step);
   request.set_intercept_factor(std::sqrt(shards) * intercept_step);
   request.set_relief(1 / (1 / (kMeansShare * mean_curvature_) + norms.plain + intercept_step));
@@ -128,20 +131,23 @@ absl::Status DualAscent::Step() {
 // A proximal step in the metric, against a gradient that has gone on changing as it just did.
 AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorms norms) {
   const double intercept_step = InterceptStep(norms);
-  gradient_[0] += change[0];
-  const double intercept_move = intercept_step * (gradient_[0] + change[0]);
-  const std::span weights = std::span(point_).subspan(1);
-  const std::span gradient = std::span(gradient_).subspan(1);
-  const std::span pull = change.subspan(1);
-  const double mean_move =
-      intercept_move + metric_.Extrapolate(curvature_, weights, gradient, pull);
   const double give = 1 / (kMeansShare * mean_curvature_) + intercept_step;
-  const double held = mean_move / (give + norms.penalised);
-  point_[0] -= intercept_move - intercept_step * held;
-  const AscentMetric::Arrival arrival = metric_.Move(curvature_, held, gradient, pull, weights);
-  lead_ = {kLead, curvature_,
-           (intercept_step * gradient_[0] + arrival.mean_move) / (give + arrival.mean_norm)};
-  intercept_lead_ = lead_.share * intercept_step * (gradient_[0] - lead_.held);
+  const std::span weights = std::span(point_).subspan(outputs());
+  const std::span gradient = std::span(gradient_).subspan(outputs());
+  const std::span pull = change.subspan(outputs());
+  AscentMetric::ByOutput held = metric_.Extrapolate(curvature_, weights, gradient, pull);
+  for (size_t k = 0; k < outputs(); ++k) {
+    gradient_[k] += change[k];
+    const double intercept_move = intercept_step * (gradient_[k] + change[k]);
+    held[k] = (held[k] + intercept_move) / (give + norms.penalised);
+    point_[k] -= intercept_move - intercept_step * held[k];
+  }
+  AscentMetric::Arrival arrival = metric_.Move(curvature_, held, gradient, pull, weights);
+  for (size_t k = 0; k < outputs(); ++k) {
+    held[k] = (intercept_step * gradient_[k] + arrival.mean_move[k]) / (give + arrival.mean_norm);
+    intercept_leads_[k] = kLead * intercept_step * (gradient_[k] - held[k]);
+  }
+  lead_ = {kLead, curvature_, std::move(held)};
   return arrival;
 }
 
@@ -160,7 +166,7 @@ bool DualAscent::IsSlow() const {
 
 std::vector<double> DualAscent::Point() const {
   std::vector<double> point = point_;
-  objective_.frame().MoveIntercepts(1, 1, point_, point);
+  objective_.frame().MoveIntercepts(1, outputs(), point_, point);
   return point;
 }
 

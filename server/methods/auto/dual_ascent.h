@@ -46,7 +46,7 @@ class DualAscent {
   template <class Archive>
   void Serialize(Archive& archive) {
     archive(point_, gradient_, slopes_, balance_, curvature_, mean_curvature_, value_, slack_,
-            gaps_, optimism_, bold_, lead_.share, lead_.curvature, lead_.held, intercept_lead_);
+            gaps_, optimism_, bold_, lead_.share, lead_.curvature, lead_.held, intercept_leads_);
   }
 
  private:
@@ -56,6 +56,8 @@ class DualAscent {
   double InterceptStep(MeanNorms norms) const;
   // `change` is that of the gradient, and is used up.
   AscentMetric::Arrival MoveWeights(std::span<double> change, MeanNorms norms);
+
+  size_t outputs() const { return objective_.context().binding.shape.outputs; }
 
   const Objective& objective_;
   AscentMetric metric_;
@@ -67,7 +69,7 @@ class DualAscent {
   double mean_curvature_ = 0;  // For the means' product and the intercept.
   bool bold_ = true;
   AscentMetric::Lead lead_;
-  double intercept_lead_ = 0;
+  std::vector<double> intercept_leads_;
   double value_ = 0;
   double slack_ = 0;          // That the rows met in the last step.
   std::vector<double> gaps_;  // The guess after each step.
