@@ -54,16 +54,19 @@ bool DualAscent::Suits(const Objective& objective) {
          context.rounds.shards() <= kMostShards;
 }
 
+// Text has tens; tables of categories have thousands, and there a row's slope can do little alone.
+double DualAscent::Crowding() const {
+  const AscentMetric::Loads& loads = metric_.loads();
+  return objective_.context().data.totals.rows() * loads.squares / (loads.sum * loads.sum);
+}
+
 bool DualAscent::Pays() const {
   const MethodContext& context = objective_.context();
   const double rows = context.data.totals.rows();
   // How far a row's slope moves its own score. If hardly at all, the intercept does the work.
   const double freedom = metric_.loads().sum / rows;
   if (context.binding.shape.intercept && freedom < 0.03) return false;
-  // The rows for each of the columns that carry most of the data. Text has tens; tables of
-  // categories have thousands, and there a row's slope can do little alone.
-  const double crowding = metric_.loads().squares / (rows * freedom * freedom);
-  return crowding <= 200;
+  return Crowding() <= 200;
 }
 
 void DualAscent::Start(std::span<const double> point, const Evaluation& glance) {
@@ -152,16 +155,23 @@ AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorm
 }
 
 bool DualAscent::IsSlow() const {
+  const v1::Loss::Kind loss = objective_.context().binding.problem.loss().kind();
+  // The rows have settled, and what is left lies in columns that they share.
+  const bool tied = IsSmooth(loss) && Crowding() > 20 && slack_ < 0.1 * gaps_.back();
   // Rows that enter and leave flat parts make the guesses jump, and Newton steps slow.
-  const bool patient = HasFlatParts(objective_.context().binding.problem.loss().kind());
+  const bool patient = HasFlatParts(loss) && !tied;
   const size_t window = patient ? 20 : 5;
   if (!std::isfinite(gap())) return true;
+  // All rows had come to lie on flat parts, and the steps have overshot from there. That recurs.
+  const bool thrown_back = !IsSmooth(loss) && gaps_.size() > 2 && gaps_.back() > 5 * value_ &&
+                           gaps_.back() > 30 * gaps_[gaps_.size() - 2];
+  if (thrown_back) return true;
   if (gaps_.size() <= window) return false;
   const double pace = std::log(gaps_[gaps_.size() - 1 - window] / gaps_.back()) / window;
   // Newton steps would have as much further to go under a tighter tolerance, so that has no say.
   constexpr double kNearGap = 1e-4;
   const double way = std::max(std::log(gaps_.back() / (kNearGap * value_)), 4.0);
-  return optimism_ > 100 || !(way < pace * (patient ? 500 : 100));
+  return optimism_ > 100 || !(way < pace * (patient ? 500 : tied ? 20 : 100));
 }
 
 std::vector<double> DualAscent::Point() const {

@@ -52,6 +52,8 @@ class DualAscent {
  private:
   using MeanNorms = AscentMetric::MeanNorms;
 
+  // The rows for each of the columns that carry most of the data.
+  double Crowding() const;
   // 1 / D for the intercept, or 0 if there is none.
   double InterceptStep(MeanNorms norms) const;
   // `change` is that of the gradient, and is used up.
