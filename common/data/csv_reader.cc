@@ -58,8 +58,9 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
   };
   MakeRoomFor(0, rows);
   const bool has_point = decimal() != v1::DataOptions::COMMA;
-  for (const Step& step : steps()) {
-    if (&step != steps().data() && !cursor.NextCell()) return wrong_width(&step - steps().data());
+  for (size_t s = 0; s < steps().size(); ++s) {
+    if (s > 0 && !cursor.NextCell()) return wrong_width(s);
+    const Step& step = steps()[s];
     const char* place = cursor.place();
     if (double value = 0; step.type == Feature::NUMBER && has_point && !step.crossed &&
                           cursor.ReadBareNumber(stops, value)) {
@@ -69,13 +70,18 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
       }
       cursor.MoveTo(place);
     }
-    std::string_view cell;
-    if (!cursor.ReadBareCell(cell)) {
+    const bool in_run = step.categories > 0 && is_utf8();
+    const size_t bare = cursor.ReadBareCells(std::span(cells_).first(in_run ? step.categories : 1));
+    if (in_run && bare > 0) {
+      writer().AddCategories(step.position, std::span(cells_).first(bare));
+      s += bare - 1;
+      continue;
+    }
+    std::string_view cell = cells_[0];
+    if (bare == 0) {
       ASSIGN_OR_RETURN(cell, cursor.ReadCell());
     }
-    if (step.type == Feature::CATEGORY && is_utf8() && !step.crossed) {
-      writer().AddCategory(step.position, cell);
-    } else if (step.role == Column::LABEL) {
+    if (step.role == Column::LABEL) {
       RETURN_IF_ERROR(AddLabel(cell, NumberIn(cell), place, rows));
     } else if (step.role == Column::FEATURE) {
       RETURN_IF_ERROR(AddFeatures(step, cell, place, rows));

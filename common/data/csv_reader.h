@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ class CsvReader : public TableReader {
   bool HasNoWeight(const std::vector<std::string>& cells) const;
 
   std::vector<uint8_t> stop_bits_;
+  std::array<std::string_view, kLongestRun> cells_;
 };
 
 }  // namespace talweg

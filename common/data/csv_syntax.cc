@@ -95,7 +95,7 @@ absl::StatusOr<std::string_view> CsvCursor::ReadCell() {
   while (IsBlank(*at_, separator_)) ++at_;
   if (quotes_ && *at_ == '"') return ReadQuotedCell();
   const char* begin = at_;
-  at_ = CellEnd();
+  at_ = CellEnd(at_, separator_);
   return Trim({begin, at_});
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,14 +65,21 @@ class CsvCursor {
   // Without its quotes and the blanks around it. Valid until the next call.
   absl::StatusOr<std::string_view> ReadCell();
 
-  // Reads the cell only if it has no quotes and nothing to trim, as most have.
-  bool ReadBareCell(std::string_view& cell) {
-    const char* end = CellEnd();
+  // Reads this cell and the next ones while they have no quotes and nothing to trim, as most have.
+  // Returns their number, and stays at the end of the last.
+  size_t ReadBareCells(std::span<std::string_view> cells) {
     const auto is_plain = [](char byte) { return static_cast<signed char>(byte) > '"'; };
-    if (end != at_ && !(is_plain(*at_) && is_plain(end[-1]))) return false;
-    cell = {at_, end};
-    at_ = end;
-    return true;
+    const char separator = separator_;
+    const char* last_end = at_;
+    size_t count = 0;
+    for (const char* at = at_; count < cells.size(); at = last_end + 1) {
+      const char* end = CellEnd(at, separator);
+      if (end != at && !(is_plain(*at) && is_plain(end[-1]))) break;
+      cells[count++] = {at, last_end = end};
+      if (*end != separator) break;
+    }
+    at_ = last_end;
+    return count;
   }
 
   // Reads the cell only if it is a bare number, as most are.
@@ -90,13 +98,13 @@ class CsvCursor {
   bool EndsCell(char byte) const { return byte == separator_ || IsLineEnd(byte); }
 
   // The next separator or line end, sought sixteen bytes at a time.
-  const char* CellEnd() const {
+  static const char* CellEnd(const char* at, char separator) {
     using Bytes = char __attribute__((vector_size(16)));
-    for (const char* at = at_;; at += sizeof(Bytes)) {
+    for (;; at += sizeof(Bytes)) {
       Bytes bytes;
       std::memcpy(&bytes, at, sizeof(bytes));
       const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(
-          (bytes == separator_) | (bytes == '\n') | (bytes == '\r'));
+          (bytes == separator) | (bytes == '\n') | (bytes == '\r'));
       if ((low | high) != 0) return at + (low != 0 ? FirstStop(low) : 64 + FirstStop(high)) / 8;
     }
   }

@@ -67,15 +67,40 @@ void Copy(std::string_view from, char* to) {
 
 }  // namespace
 
-[[gnu::flatten]] void EntryWriter::AddCategory(uint32_t term, std::string_view cell) {
-  AddSpelled(term, SpellValue(cell));
+// Its state is in local variables, since a write of text could change any member.
+template <class Spell>
+void EntryWriter::AddSpelled(uint32_t term, size_t count, size_t most_bytes, Spell spell) {
+  if (at_.spelling + count * most_bytes > rows_->spellings.size()) [[unlikely]] {
+    rows_->spellings.resize(at_.spelling + count * most_bytes + (16 << 10));
+  }
+  char* const spellings = rows_->spellings.data();
+  uint64_t* const keys = &rows_->keys[at_.entry];
+  ParsedRows::Origin* const origins = &rows_->origins[at_.entry];
+  std::fill_n(&rows_->values[at_.entry], count, 1);
+  size_t end = at_.spelling;
+  for (size_t i = 0; i < count; ++i, ++term) {
+    const std::string_view spelling = spell(i);
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(spelling.data(), spelling.size(), term);
+    Copy(spelling, spellings + end);
+    keys[i] = hash.low64 | kHashedKey;
+    origins[i] = {term, static_cast<uint32_t>(hash.high64), static_cast<uint32_t>(end),
+                  static_cast<uint32_t>(spelling.size())};
+    end += spelling.size();
+  }
+  at_ = {at_.entry + count, end};
+}
+
+[[gnu::flatten]] void EntryWriter::AddCategories(uint32_t term,
+                                                 std::span<const std::string_view> cells) {
+  AddSpelled(term, cells.size(), kLongestSpelling,
+             [=, this](size_t i) { return SpellValue(cells[i]); });
 }
 
 std::string_view EntryWriter::SpellValue(std::string_view cell) {
   if (cell.size() <= kLongestMissingMark && IsMissing(cell)) return kMissingSpelling;
   // pandas writes the codes 1 and 2 as 1.0 and 2.0 once one is missing.
-  if (cell.size() > 2 && cell.ends_with(".0") &&
-      cell.find_first_not_of("-0123456789") == cell.size() - 2) {
+  if (cell.size() > 2 && cell.end()[-2] == '.' && cell.back() == '0' &&
+      cell.find_first_not_of("-0123456789") == cell.size() - 2) [[unlikely]] {
     cell.remove_suffix(2);
   }
   return Shorten(cell);
@@ -89,17 +114,7 @@ std::string_view EntryWriter::Shorten(std::string_view spelling) {
 }
 
 void EntryWriter::AddSpelled(uint32_t term, std::string_view spelling) {
-  std::vector<char>& spellings = rows_->spellings;
-  if (at_.spelling + spelling.size() > spellings.size()) [[unlikely]] {
-    spellings.resize(at_.spelling + spelling.size() + (16 << 10));
-  }
-  Copy(spelling, spellings.data() + at_.spelling);
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(spelling.data(), spelling.size(), term);
-  rows_->origins[at_.entry] = {term, static_cast<uint32_t>(hash.high64),
-                               static_cast<uint32_t>(at_.spelling),
-                               static_cast<uint32_t>(spelling.size())};
-  at_.spelling += spelling.size();
-  AddNumber(hash.low64 | kHashedKey, 1);
+  AddSpelled(term, 1, spelling.size(), [=](size_t /*i*/) { return spelling; });
 }
 
 void EntryWriter::AddPair(uint32_t term, std::string_view first, std::string_view joint,

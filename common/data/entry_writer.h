@@ -10,8 +10,8 @@
 
 namespace talweg {
 
-// Turns the cells of a table into the entries of ParsedRows. The caller makes room for one entry
-// before each call, and for as many as the text has bytes before AddWords().
+// Turns the cells of a table into the entries of ParsedRows. The caller makes room for an entry
+// for each cell, and for as many as the text has bytes before AddWords().
 class EntryWriter {
  public:
   // Where the next entry goes.
@@ -34,7 +34,9 @@ class EntryWriter {
     at_.entry += value != 0 || keep ? 1 : 0;
   }
 
-  void AddCategory(uint32_t term, std::string_view cell);
+  // Each cell has the term after that of the last.
+  void AddCategories(uint32_t term, std::span<const std::string_view> cells);
+  void AddCategory(uint32_t term, std::string_view cell) { AddCategories(term, {&cell, 1}); }
 
   // `joint` stands between the spellings of the two values.
   void AddPair(uint32_t term, std::string_view first, std::string_view joint,
@@ -47,6 +49,9 @@ class EntryWriter {
   std::string_view SpellValue(std::string_view cell);
 
  private:
+  // Adds an entry for each of spell(0) to spell(count - 1), which have at most so many bytes each.
+  template <class Spell>
+  void AddSpelled(uint32_t term, size_t count, size_t most_bytes, Spell spell);
   void AddSpelled(uint32_t term, std::string_view spelling);
   std::string_view Shorten(std::string_view spelling);
   void DropRepeatedEntry();

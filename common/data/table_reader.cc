@@ -54,6 +54,12 @@ void TableReader::Plan(const internal::TableLayout& table) {
     }
     steps_.push_back(step);
   }
+  for (size_t s = steps_.size(); s-- > 0;) {
+    Step& step = steps_[s];
+    if (step.type != Feature::CATEGORY || step.crossed) continue;
+    const bool goes_on = s + 1 < steps_.size() && steps_[s + 1].position == step.position + 1;
+    step.categories = std::min(goes_on ? steps_[s + 1].categories + 1 : 1, kLongestRun);
+  }
 }
 
 absl::Status TableReader::AddFeatures(const Step& step, std::string_view cell, const char* place,

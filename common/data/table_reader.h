@@ -28,7 +28,10 @@ class TableReader : public PieceReader {
     v1::Encoding::Column::Type type;
     uint32_t position;  // In the encoding.
     bool crossed;
+    // So many places from here on hold uncrossed categories, with one position after another.
+    uint32_t categories = 0;
   };
+  static constexpr uint32_t kLongestRun = 64;
 
   // What a row has besides its entries and its label.
   struct RowScalars {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/chunks.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/column_types.h"
@@ -131,7 +132,7 @@ absl::StatusOr<bool> SettleTypes(const internal::ShardSummary& totals,
 absl::StatusOr<std::vector<uint32_t>> ChooseFeatures(const internal::DataLayout& layout,
                                                      std::span<const uint64_t> keys,
                                                      std::span<const DictionaryEntry> entries,
-                                                     DataSet& data) {
+                                                     ThreadPool& pool, DataSet& data) {
   const v1::Encoding& encoding = data.encoding = layout.encoding();
   if (layout.options().cross_all() && encoding.crosses().empty()) {
     return BadInput("--cross all needs two columns of categories; --categorical makes them");
@@ -139,10 +140,10 @@ absl::StatusOr<std::vector<uint32_t>> ChooseFeatures(const internal::DataLayout&
   SettleMeans(data);
   const size_t columns = encoding.columns_size();
   const auto least_count = static_cast<double>(layout.options().min_count());
-  std::vector<uint32_t> counts;
   std::vector<uint64_t> features_of_term(columns + encoding.crosses_size());
   size_t rare = 0;
-  data.names.reserve(keys.size());
+  std::vector<uint32_t> chosen;
+  chosen.reserve(keys.size());
   for (size_t f = 0; f < keys.size(); ++f) {
     const DictionaryEntry& entry = entries[f];
     const bool hashed = IsHashed(keys[f]);
@@ -156,11 +157,20 @@ absl::StatusOr<std::vector<uint32_t>> ChooseFeatures(const internal::DataLayout&
       continue;
     }
     ++features_of_term[term];
-    counts.push_back(entry.rows);
-    data.keys.push_back(keys[f]);
-    data.names.push_back(hashed ? SpelledFeatureName(encoding, entry.term, entry.spelling)
-                                : PlainFeatureName(encoding, keys[f]));
+    chosen.push_back(f);
   }
+  std::vector<uint32_t> counts(chosen.size());
+  data.keys.resize(chosen.size());
+  data.names.resize(chosen.size());
+  ForChunks(pool, 0, chosen.size(), [&](Chunk chunk) {
+    for (size_t i = chunk.begin; i < chunk.end; ++i) {
+      const DictionaryEntry& entry = entries[chosen[i]];
+      const uint64_t key = data.keys[i] = keys[chosen[i]];
+      counts[i] = entry.rows;
+      data.names[i] = IsHashed(key) ? SpelledFeatureName(encoding, entry.term, entry.spelling)
+                                    : PlainFeatureName(encoding, key);
+    }
+  });
   if (rare > 0) {
     data.notices.push_back(
         fmt::format("--min-count left out {} of {} features", rare, rare + counts.size()));

@@ -20,6 +20,6 @@ absl::StatusOr<bool> SettleTypes(const internal::ShardSummary& totals,
 absl::StatusOr<std::vector<uint32_t>> ChooseFeatures(const internal::DataLayout& layout,
                                                      std::span<const uint64_t> keys,
                                                      std::span<const DictionaryEntry> entries,
-                                                     DataSet& data);
+                                                     ThreadPool& pool, DataSet& data);
 
 }  // namespace talweg

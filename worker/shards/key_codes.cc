@@ -22,15 +22,15 @@ KeyCodes::KeyCodes(uint64_t small_keys, uint64_t least_small_keys, Charge charge
       charge_(std::move(charge)) {}
 
 // Keys that are hashes already keep their order, so growing and sorting have little to move.
-size_t KeyCodes::Home(uint64_t key) const {
-  return (key * (hashed_ ? 2 : 0x9E3779B97F4A7C15)) >> (64 - bits_);
+KeyCodes::Finder KeyCodes::MakeFinder() {
+  return {cells_.data(), std::to_address(cells_.end()), hashed_ ? 2 : 0x9E3779B97F4A7C15,
+          64 - bits_};
 }
 
-KeyCodes::Cell& KeyCodes::Find(uint64_t key) {
-  const size_t mask = (size_t{1} << bits_) - 1;
-  size_t at = Home(key);
-  while (cells_[at].key != key && cells_[at].key != 0) at = (at + 1) & mask;
-  return cells_[at];
+KeyCodes::Cell& KeyCodes::Finder::Find(uint64_t key) const {
+  Cell* cell = Home(key);
+  while (cell->key != key && cell->key != 0) cell = cell + 1 == end ? cells : cell + 1;
+  return *cell;
 }
 
 // Lists that grow by doubling are briefly there twice.
@@ -42,9 +42,10 @@ absl::Status KeyCodes::ChargeFor(size_t cells) {
 absl::Status KeyCodes::Grow() {
   RETURN_IF_ERROR(ChargeFor(3 * cells_.size()));
   bits_ = std::max(bits_ + 1, 10);
-  for (const Cell& cell : std::exchange(cells_, std::vector<Cell>(size_t{1} << bits_))) {
-    if (cell.key != 0) Find(cell.key) = cell;
-  }
+  std::vector old = std::exchange(cells_, std::vector<Cell>(size_t{1} << bits_));
+  DropUnused(old);
+  const Finder finder = MakeFinder();
+  for (const Cell& cell : old) finder.Find(cell.key) = cell;
   return absl::OkStatus();
 }
 
@@ -88,18 +89,23 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, s
   }
   // After a refusal, other threads must not fill the table up.
   if (2 * large_keys_ > cells_.size()) RETURN_IF_ERROR(Grow());
+  Finder finder = MakeFinder();
+  const uint64_t small_limit = small_limit_;
+  const ParsedRows::Origin* origins = hashed_ ? rows.origins.data() : nullptr;
   for (size_t e = 0; e < keys.size(); ++e) {
-    if (e + kLookAhead < keys.size()) __builtin_prefetch(&cells_[Home(keys[e + kLookAhead])]);
-    if (keys[e] < small_limit_) {
-      small_slots_ = std::max<size_t>(small_slots_, keys[e] + 1);
+    if (e + kLookAhead < keys.size()) __builtin_prefetch(finder.Home(keys[e + kLookAhead]));
+    const uint64_t key = keys[e];
+    if (key < small_limit) {
+      small_slots_ = std::max<size_t>(small_slots_, key + 1);
       continue;
     }
-    Cell& cell = Find(keys[e]);
-    if (cell.key == 0) {
+    Cell& cell = finder.Find(key);
+    if (cell.key == 0) [[unlikely]] {
       codes[e] = kLarge + large_keys_;
       RETURN_IF_ERROR(Insert(rows, e, cell));
-    } else if (hashed_ && cell.check != rows.origins[e].check) [[unlikely]] {
-      return KeyCollision(rows.Spelling(rows.origins[e]));
+      finder = MakeFinder();
+    } else if (origins != nullptr && cell.check != origins[e].check) [[unlikely]] {
+      return KeyCollision(rows.Spelling(origins[e]));
     } else {
       codes[e] = cell.code;
     }
@@ -108,18 +114,21 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, s
   return codes;
 }
 
-void KeyCodes::SortCells() {
+void KeyCodes::DropUnused(std::vector<Cell>& cells) {
   size_t size = 0;
-  for (const Cell& cell : cells_) {  // Without a branch, since about half are empty.
-    const bool used = cell.key != 0;
-    cells_[size] = cell;
-    size += used ? 1 : 0;
+  for (const Cell cell : cells) {  // Without a branch, since about half are empty.
+    cells[size] = cell;
+    size += cell.key != 0 ? 1 : 0;
   }
-  cells_.resize(size);
+  cells.resize(size);
+}
+
+void KeyCodes::SortCells() {
+  DropUnused(cells_);
   cells_.shrink_to_fit();
   if (!hashed_) return static_cast<void>(std::ranges::sort(cells_, {}, &Cell::key));
   // Home keeps hashes in order but for those that met, so this takes linear time.
-  for (size_t c = 1; c < size; ++c) {
+  for (size_t c = 1; c < cells_.size(); ++c) {
     for (size_t at = c; at > 0 && cells_[at].key < cells_[at - 1].key; --at) {
       std::swap(cells_[at], cells_[at - 1]);
     }

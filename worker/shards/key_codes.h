@@ -69,11 +69,9 @@ class KeyCodes {
   // Ends the encoding and gives up the spellings. `weights` has one for each slot, or is empty.
   internal::Dictionary Seal(std::span<const double> weights);
 
-  // After Seal(), calls visit(key, slot) for every slot, by ascending key. A small key may not have
-  // occurred.
+  // After Seal(), calls visit(key, slot) for the large keys, in ascending order.
   template <class Visit>
-  void ForEachKey(Visit visit) const {
-    for (size_t slot = 0; slot < small_slots_; ++slot) visit(slot, slot);
+  void ForEachLargeKey(Visit visit) const {
     for (const Cell& cell : cells_) visit(cell.key, slots().Of(cell.code));
   }
 
@@ -91,9 +89,20 @@ class KeyCodes {
     uint32_t end;  // In `spellings_`.
   };
 
-  size_t Home(uint64_t key) const;
-  Cell& Find(uint64_t key);
+  // What finds a key's cell, until the table grows. A loop can keep it in registers.
+  struct Finder {
+    Cell* Home(uint64_t key) const { return cells + (key * multiplier >> shift); }
+    Cell& Find(uint64_t key) const;
+
+    Cell* cells;
+    Cell* end;
+    uint64_t multiplier;
+    int shift;
+  };
+
+  Finder MakeFinder();
   absl::Status Grow();
+  static void DropUnused(std::vector<Cell>& cells);
   // Leaves only the used ones.
   void SortCells();
   absl::Status ChargeFor(size_t cells);

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
+#include "common/base/vectorised.h"
 #include "common/data/bad_rows.h"
 #include "common/link/spans.h"
 #include "worker/shards/compaction.h"
@@ -186,24 +187,30 @@ absl::StatusOr<std::optional<LoadedShard>> ShardBuilder::Summarise() {
   if (RoundingBlurs(counts, summary.rows())) return std::nullopt;
   lock.unlock();
 
-  const auto features = static_cast<int>(counts.size() - std::ranges::count(counts, 0));
+  const auto features =
+      static_cast<int>(counts.size() - Vectorised([&] { return std::ranges::count(counts, 0U); }));
   const size_t large_keys = slots.count - slots.small;
   RETURN_IF_ERROR(shard.parsed.memory->Resize(
       kSummaryBytesPerFeature * features + 12 * large_keys + 3 * codes_->DictionaryBytes(),
       kDictionaryName, stop_));
   lock.lock();
   *summary.mutable_dictionary() = codes_->Seal(SlotWeights());
-  // Unused slots write to the next place too, and so need no branch.
   const std::span keys = Allocate(summary.mutable_keys(), features + 1);
   const std::span key_counts = Allocate(summary.mutable_counts(), features + 1);
+  size_t next = 0;
+  // Unused slots write to the next place too, and so need no branch.
+  for (size_t slot = 0, small = slots.small; slot < small; ++slot) {
+    keys[next] = slot;
+    key_counts[next] = counts[slot];
+    next += std::min(counts[slot], 1U);
+  }
   std::vector<uint32_t> key_slots;
   key_slots.reserve(large_keys);
-  size_t next = 0;
-  codes_->ForEachKey([&](uint64_t key, size_t slot) {
+  codes_->ForEachLargeKey([&](uint64_t key, size_t slot) {
+    if (counts[slot] == 0) return;
     keys[next] = key;
-    key_counts[next] = counts[slot];
-    next += counts[slot] > 0 ? 1 : 0;
-    if (slot >= slots.small && counts[slot] > 0) key_slots.push_back(slot);
+    key_counts[next++] = counts[slot];
+    key_slots.push_back(slot);
   });
   summary.mutable_keys()->Truncate(features);
   summary.mutable_counts()->Truncate(features);
