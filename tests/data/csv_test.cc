@@ -28,6 +28,40 @@ absl::StatusOr<Rows> ReadTable(const std::string& text, const Reading& reading =
   return ReadRows({{"t.csv", text}}, reading);
 }
 
+// Neighbouring categories are read in one go, up to a cell that needs more care.
+TEST(CsvTest, ARunOfCategoriesGivesWhatEachCellDoesAlone) {
+  constexpr size_t kColumns = 150;
+  const std::array<std::string, 6> values = {"oslo", "", "NA", "7.0", "a b", std::string(300, 'x')};
+  const auto table = [&](double quoted_share, bool reversed) {
+    std::mt19937 random(1);
+    std::string text;
+    for (size_t row = 0; row < 12; ++row) {
+      text += row == 0 ? "y" : "1";
+      for (size_t place = 0; place < kColumns; ++place) {
+        const size_t c = reversed ? kColumns - 1 - place : place;
+        const std::string cell =
+            row == 0 ? fmt::format("c{}", c) : values[(row + c) % values.size()];
+        const bool quoted = std::bernoulli_distribution(quoted_share)(random);
+        text += quoted ? fmt::format(", \"{}\"", cell) : "," + cell;
+      }
+      text += '\n';
+    }
+    return text;
+  };
+  const TextFile first = {"a.csv", table(1, false)};
+  const absl::StatusOr expected = ReadRows({first, {"b.csv", first.content}}, Columns("y"));
+  ASSERT_THAT(expected, IsOk());
+  ASSERT_EQ(expected->back().entries.size(), kColumns);
+  for (const double quoted_share : {0.0, 0.05, 0.5}) {
+    for (const bool reversed : {false, true}) {
+      EXPECT_EQ(ReadRows({first, {"b.csv", table(quoted_share, reversed)}}, Columns("y")),
+                expected);
+    }
+  }
+  EXPECT_THAT(ReadTable("y,a,b,c\n1,u,v,w\n0,u,v\n"), IsBadInput("line 3", "4 columns", "has 3"));
+  EXPECT_THAT(ReadTable("y,a,b,c\n1,u,v,w\n0,u,v,w,x\n"), IsBadInput("line 3", "has 5"));
+}
+
 TEST(CsvTest, ReadsATableHoweverItWasSaved) {
   const Rows expected = {{1.0, {{0, 2.5}, {1, -3}}}, {0.0, {{1, 4}}}};
   for (const char* text : {

@@ -136,15 +136,13 @@ TEST(LossTest, FenchelYoungIsAnEqualityAtTheSlopeAndHoldsElsewhere) {
 // At the best a, it is a slope of the loss at the score z - q (a - a0).
 TEST(LossTest, AscendingEndsAtASlope) {
   ForEachLoss([](const Sample& s) {
-    if (s.outputs > 1) return;
     for (const double q : {0.01, 1.0, 30.0}) {
       const Vector stiffness(Sample::kRows, q);
-      Vector duals(Sample::kRows);
-      Vector rates(Sample::kRows);
+      Vector duals(s.scores.size());
+      Vector rates(s.scores.size());
       Vector scores = s.scores;
       for (int step = 0; step < 100; ++step) {
-        dynamic_cast<const OneScoreLoss&>(*s.loss).Ascend(s.labels, scores, stiffness, duals,
-                                                          rates);
+        s.loss->Ascend(s.labels, scores, stiffness, duals, rates);
         for (size_t i = 0; i < scores.size(); ++i) scores[i] = s.scores[i] - q * duals[i];
       }
       for (const double slack : s.Slack(scores, duals)) ASSERT_NEAR(slack, 0, 1e-9) << q;

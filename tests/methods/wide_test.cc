@@ -16,10 +16,15 @@ namespace talweg::reference {
 namespace {
 
 // Like texts: rows of unit length, a few words that all share, and many rare ones.
-Table Texts(const v1::Loss& loss, bool extras) {
-  Table table = RandomTable(
-      loss, {.rows = 300, .features = 1600, .density = 0.025, .weights = extras, .offsets = extras},
-      1);
+Table Texts(const v1::Loss& loss, bool extras, size_t classes = 2) {
+  Table table = RandomTable(loss,
+                            {.rows = 300,
+                             .features = 1600,
+                             .classes = classes,
+                             .density = 0.025,
+                             .weights = extras,
+                             .offsets = extras},
+                            1);
   Random random(2);
   for (Row& row : table.rows) {
     for (size_t j = 0; j < 20; ++j) row.x[j] = 1 + random.Uniform();
@@ -161,6 +166,54 @@ TEST_P(WideTest, AgreesWithNewtonStepsAtEveryTolerance) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, WideTest, testing::ValuesIn(AllLosses()));
+
+// The classes of one column, and of the intercepts, must not get mixed up across a chunk's border.
+TEST(WideJobTest, TheAscentTakesAllClassesToTheOptimumOfNewtonSteps) {
+  for (const char* loss : {"LOGISTIC", "HINGE", "SQUARED_HINGE"}) {
+    for (const auto& [classes, intercept] :
+         {std::pair(3, ""), {7, ""}, {11, "no_intercept: true"}}) {
+      SCOPED_TRACE(fmt::format("{} with {} classes", loss, classes));
+      const v1::Problem problem =
+          ProblemFrom(fmt::format("loss {{ kind: {} }} l2: 0.001 {}", loss, intercept));
+      Table table = Texts(problem.loss(), /*extras=*/true, classes);
+      for (Row& row : table.rows) row.offset = 0;
+      v1::JobSpec newton = JobFor(table, problem, MethodFrom("tolerance: 1e-6"));
+      newton.set_shards(DualAscent::kMostShards + 1);
+      const double least =
+          Objective(table, problem, PointOf(Must(TestCluster().Train(newton)), table));
+
+      BoundRows rows(JobFor(table, problem), /*shards=*/4);
+      const MethodContext context = rows.Context();
+      const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
+      ASSERT_TRUE(DualAscent::Suits(objective));
+      DualAscent ascent = Started(objective);
+      for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
+        ASSERT_THAT(ascent.Step(), IsOk());
+      }
+      const Vector point = ascent.Point();
+      const Evaluation at = Must(ascent.Evaluate(point));
+      const GapEstimate estimate = EstimateGap(objective, point, at);
+      ASSERT_TRUE(estimate.proven);
+      EXPECT_LT(estimate.gap, 1e-3 * at.value);
+      EXPECT_GE(at.value, least * (1 - 1e-6));
+      EXPECT_LE(at.value - estimate.gap, least * (1 + 1e-12));
+    }
+  }
+}
+
+TEST(WideJobTest, SmoothClassesUnderAWeakPenaltyTakeFewerRoundsThanNewtonSteps) {
+  for (const char* loss : {"LOGISTIC", "SQUARED_HINGE"}) {
+    const v1::Problem problem = ProblemFrom(fmt::format("loss {{ kind: {} }} l2: 1e-5", loss));
+    const Table table = Texts(problem.loss(), /*extras=*/false, /*classes=*/5);
+    v1::JobSpec spec = Job(table, problem);
+    const v1::Model model = Must(TestCluster().Train(spec));
+    EXPECT_EQ(model.status().stop_reason(), v1::JobStatus::TOLERANCE);
+    EXPECT_NEAR(model.status().objective(), Objective(table, problem, PointOf(model, table)),
+                1e-12);
+    spec.set_shards(DualAscent::kMostShards + 1);
+    EXPECT_LT(model.status().rounds(), Must(TestCluster().Train(spec)).status().rounds()) << loss;
+  }
+}
 
 TEST(WideJobTest, TakesFewStepsOnSortedAndRepeatedRows) {
   const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC }");

@@ -196,6 +196,7 @@ TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
   ASSERT_THAT(Train(job, 0, 4)[2], testing::ContainsRegex("step 1 of [0-9.e-]+: -1 "));
   ExpectResumes(job);
   ExpectResumes(Case("problem { loss { kind: HINGE } }", kLongRows), 20);
+  ExpectResumes(Case(Logistic(""), {.rows = 200, .features = 3000, .classes = 3, .density = 0.02}));
 }
 
 TEST(CheckpointTest, AutoResumesInWorkingSetsAndAfterThem) {
@@ -350,7 +351,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
         size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2),
         size(Case(Logistic("", "l2: 0.1"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
-    EXPECT_THAT(found, testing::ElementsAre(5, 388897, 6440, 185883, 6448, 560, 70539, 109808))
+    EXPECT_THAT(found, testing::ElementsAre(6, 388897, 6440, 185883, 6448, 560, 70539, 109816))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

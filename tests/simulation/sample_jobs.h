@@ -63,6 +63,7 @@ inline constexpr SampleJob kSampleJobs[] = {
 inline constexpr SampleJob kWideJobs[] = {
     {"WideAuto", kLogistic, "", "", 2, false, 4200, 0.0002},
     {"WideAscent", "loss { kind: HINGE } l2: 0.1", "tolerance: 1e-3", "", 2, false, 4200, 0.02},
+    {"WideClasses", "loss { kind: SQUARED_HINGE } l2: 0.1", "", "", 3, false, 9000, 0.005},
     {"WideLasso", "loss { kind: SQUARED } l1: 0.03", "tolerance: 1e-3", "", 2, false, 4200, 0.025},
     {"WideAdam", kLogistic, "kind: ADAM batch_rows: 20 steps: 20 step_size: 0.02 staleness: 1", "",
      5, false, 900, 0.001},

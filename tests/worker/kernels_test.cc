@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "common/link/ascent_column.h"
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
 #include "worker/shards/compaction.h"
@@ -154,36 +155,53 @@ TEST(KernelsTest, MomentsEqualPlainLoops) {
 
 TEST(KernelsTest, ProbesAndStepsOfSingleRowsEqualPlainLoops) {
   Random random(4);
-  ForEachLayout([&](const Rows& rows, const Tile& tile, size_t /*outputs*/) {
-    std::vector<AscentColumn> columns(rows.width);
-    const auto draw = [&] { return static_cast<float>(random.Uniform()); };
-    for (AscentColumn& column : columns) column = AscentColumn::Of(draw(), draw(), draw());
+  ForEachLayout([&](const Rows& rows, const Tile& tile, size_t outputs) {
+    const size_t width = AscentColumnSize(outputs);
+    std::vector<float> given;
+    const auto draw = [&] { return static_cast<float>(0.1 + random.Uniform()); };
+    while (given.size() < rows.width * width) {
+      given.push_back(given.size() % width < outputs ? draw() : StepWithFactor(draw(), draw()));
+    }
     std::vector<RowPlace> places;
     for (size_t i = tile.begin; i < tile.end; ++i) {
       places.push_back(
           {&rows.block, rows.block.starts[i], rows.block.starts[i + 1] - rows.block.starts[i]});
     }
+    Vector changes = Normals(places.size() * outputs, random);
+    for (size_t s = 1; s < changes.size(); s += 3) changes[s] = 0;
+    Vector room(rows.width * outputs + MovingColumns::kRoom, NAN);
+    const std::span moves = std::span(room).first(rows.width * outputs);
+    MovingColumns columns(given, outputs, moves);
+    columns.Step(places, changes);
     std::vector<RowProbe> probes(places.size());
-    ProbeRows(places, columns, probes);
-    const Vector changes = Normals(places.size(), random);
-    std::vector moved = columns;
-    StepAlongRows(places, changes, moved);
+    Vector scores(changes.size(), 1);
+    columns.Probe(places, probes, scores);
+    std::move(columns).WriteMoves();
 
-    Vector moves(rows.width);
+    Vector expected_moves(moves.size());
+    for (size_t at = 0; at < moves.size(); ++at) {
+      for (size_t i = 0; i < places.size(); ++i) {
+        expected_moves[at] +=
+            changes[i * outputs + at % outputs] * rows.matrix[tile.begin + i][at / outputs];
+      }
+    }
+    ASSERT_LT(Difference(moves, expected_moves), 1e-4);
+    Vector expected_scores(scores.size(), 1);
     for (size_t i = 0; i < places.size(); ++i) {
-      Vector sums(3);
+      Vector sums(2);
       for (size_t j = 0; j < rows.width; ++j) {
         const double x = rows.matrix[tile.begin + i][j];
-        sums[0] += x * columns[j].weight;
-        sums[1] += x * x * columns[j].step;
-        sums[2] += x * columns[j].factor();
-        moves[j] -= changes[i] * x * columns[j].step;
+        const float step = given[j * width + outputs];
+        sums[0] += x * x * step;
+        sums[1] += x * FactorOf(step);
+        for (size_t k = 0; k < outputs; ++k) {
+          expected_scores[i * outputs + k] +=
+              x * (given[j * width + k] - step * expected_moves[j * outputs + k]);
+        }
       }
-      ASSERT_LT(Difference(Vector{probes[i].score, probes[i].reach, probes[i].factor}, sums), 1e-4);
+      ASSERT_LT(Difference(Vector{probes[i].reach, probes[i].factor}, sums), 1e-4);
     }
-    for (size_t j = 0; j < rows.width; ++j) {
-      ASSERT_NEAR(moved[j].weight - columns[j].weight, moves[j], 1e-4);
-    }
+    ASSERT_LT(Difference(scores, expected_scores), 1e-3);
   });
 }
 

@@ -198,6 +198,7 @@ class Climber {
                return step(k) * step(k) / (rates[k] > 0 ? rates[k] : flat_rate);
              });
     }
+    if (loss_.couples_outputs()) own /= 2;  // Of two rival classes, each counts the whole step.
     return own / (own + excess);
   }
 

@@ -1,22 +1,10 @@
 #include "worker/tasks/batch_gradient.h"
 
 #include <algorithm>
-#include <array>
+
+#include "common/base/chunks.h"
 
 namespace talweg {
-namespace {
-
-double Dot(const double* values, const double* weights, size_t size) {
-  std::array<double, 8> sums{};
-  size_t e = 0;
-  for (; e + sums.size() <= size; e += sums.size()) {
-    for (size_t u = 0; u < sums.size(); ++u) sums[u] += values[e + u] * weights[e + u];
-  }
-  for (; e < size; ++e) sums[0] += values[e] * weights[e];
-  return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
-}
-
-}  // namespace
 
 std::span<const uint32_t> BatchGradient::Select(std::span<const uint32_t> rows) {
   rows_.Gather(shard_, rows);
@@ -36,7 +24,7 @@ void BatchGradient::Score() {
     const double* weights = weights_.data() + (start + 1) * outputs;
     for (size_t k = 0; k < outputs; ++k) scores[k] = weights_[k] + rows_.offsets[i];
     if (outputs == 1) {
-      scores[0] += Dot(values, weights, size);
+      scores[0] += Dot({values, size}, {weights, size});
       continue;
     }
     for (size_t e = 0; e < size; ++e) {
