@@ -4,9 +4,25 @@
 
 #include "common/base/memory.h"
 #include "common/base/status.h"
+#include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/history.h"
+#include "server/methods/auto/kinks.h"
 
 namespace talweg {
+namespace {
+
+// Those of a round in flight, of its answer, and of the last proof.
+uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
+  const uint64_t rows = data.totals.rows();
+  const bool travel = IsSmooth(spec.problem().loss().kind())
+                          ? DualAscent::CanCarrySlopes(rows, shape)
+                          : Kinks::AnchorsAtOnce(rows, shape);
+  const bool held =
+      spec.method().kind() == v1::Method::AUTO && travel && SlopesCanTravel(data, shape);
+  return held ? 5 * rows * shape.outputs : 0;
+}
+
+}  // namespace
 
 uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
   // The points, gradients and messages of one round, and the finished model.
@@ -20,8 +36,8 @@ uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape sh
   const bool all_rows = method.batch_all() || method.kind() == v1::Method::GD;
   const double in_flight =
       all_rows ? shape.size() : std::min<double>(shape.size(), rows * row_entries * shape.outputs);
-  return sizeof(double) *
-         (copies * shape.size() + static_cast<uint64_t>(2 * method.staleness() * in_flight));
+  return sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape) +
+                           static_cast<uint64_t>(2 * method.staleness() * in_flight));
 }
 
 absl::Status ServerMemory::Admit(uint64_t bytes, PointShape shape) const {

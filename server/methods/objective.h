@@ -47,8 +47,8 @@ inline SharedPoint Share(std::vector<double> point) {
 using Slopes = std::shared_ptr<const std::vector<internal::ShardOutput>>;
 
 // One message may have to hold all the slopes beside the point.
-inline bool SlopesCanTravel(const MethodContext& context) {
-  return context.data.totals.rows() * context.binding.shape.outputs <= 100'000'000;
+inline bool SlopesCanTravel(const DataSet& data, PointShape shape) {
+  return data.totals.rows() * shape.outputs <= 100'000'000;
 }
 
 // A round on all shards, each with its part of `anchors`, which may be null.

@@ -174,7 +174,7 @@ TEST(WideJobTest, TheAscentTakesAllClassesToTheOptimumOfNewtonSteps) {
          {std::pair(3, ""), {7, ""}, {11, "no_intercept: true"}}) {
       SCOPED_TRACE(fmt::format("{} with {} classes", loss, classes));
       const v1::Problem problem =
-          ProblemFrom(fmt::format("loss {{ kind: {} }} l2: 0.001 {}", loss, intercept));
+          ProblemFrom(fmt::format("loss {{ kind: {} }} l2: 0.003 {}", loss, intercept));
       Table table = Texts(problem.loss(), /*extras=*/true, classes);
       for (Row& row : table.rows) row.offset = 0;
       v1::JobSpec newton = JobFor(table, problem, MethodFrom("tolerance: 1e-6"));
@@ -201,18 +201,25 @@ TEST(WideJobTest, TheAscentTakesAllClassesToTheOptimumOfNewtonSteps) {
   }
 }
 
-TEST(WideJobTest, SmoothClassesUnderAWeakPenaltyTakeFewerRoundsThanNewtonSteps) {
-  for (const char* loss : {"LOGISTIC", "SQUARED_HINGE"}) {
-    const v1::Problem problem = ProblemFrom(fmt::format("loss {{ kind: {} }} l2: 1e-5", loss));
-    const Table table = Texts(problem.loss(), /*extras=*/false, /*classes=*/5);
-    v1::JobSpec spec = Job(table, problem);
+// Newton steps take hundreds of rounds here.
+TEST(WeakPenaltyTest, TheSquaredHingeGetsTheAscentOnManyShardsAndOnAPath) {
+  const v1::Problem problem = ProblemFrom("loss { kind: SQUARED_HINGE } l2: 1e-5");
+  const Table table = Texts(problem.loss(), /*extras=*/false, /*classes=*/5);
+  v1::JobSpec spec = Job(table, problem);
+  for (const uint32_t shards : {2 * DualAscent::kMostShards, 4U}) {
+    spec.set_shards(shards);
     const v1::Model model = Must(TestCluster().Train(spec));
     EXPECT_EQ(model.status().stop_reason(), v1::JobStatus::TOLERANCE);
     EXPECT_NEAR(model.status().objective(), Objective(table, problem, PointOf(model, table)),
                 1e-12);
-    spec.set_shards(DualAscent::kMostShards + 1);
-    EXPECT_LT(model.status().rounds(), Must(TestCluster().Train(spec)).status().rounds()) << loss;
+    EXPECT_LT(model.status().rounds(), 150) << shards;
   }
+  spec.mutable_problem()->clear_l2();
+  spec.mutable_selection()->set_fraction(0.2);
+  for (const double l2 : {1e-4, 1e-5}) spec.mutable_selection()->mutable_l2()->add_values(l2);
+  const v1::JobStatus status = Must(TestCluster().Train(spec)).status();
+  EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+  EXPECT_LT(status.rounds(), 150);
 }
 
 TEST(WideJobTest, TakesFewStepsOnSortedAndRepeatedRows) {

@@ -44,14 +44,14 @@ bool DualAscent::Suits(const Objective& objective) {
   const Regularizer& regularizer = context.binding.regularizer;
   const uint64_t rows = context.data.totals.rows();
   // The weights have to follow from the slopes.
-  const bool can =
-      regularizer.is_ridge() && context.start.empty() && !objective.frame().needs_tolerance;
-  // The slopes travel with every task, so they may not dwarf the point.
-  const bool wide = rows <= 8 * shape.features && SlopesCanTravel(context) &&
+  const bool can = regularizer.is_ridge() && !objective.frame().needs_tolerance;
+  const bool wide = CanCarrySlopes(rows, shape) && SlopesCanTravel(context.data, shape) &&
                     !CurvaturePlan(context).is_complete() && !Standing::Polishes(context.data);
+  // Newton steps make better use of a given start, unless rows keep crossing to flat parts.
+  const bool starts_well =
+      context.start.empty() || HasFlatParts(context.binding.problem.loss().kind());
   // A step of its own for each row is dear if rows are short.
-  return can && wide && context.data.totals.entries() >= 8 * rows &&
-         context.rounds.shards() <= kMostShards;
+  return can && wide && starts_well && context.data.totals.entries() >= 8 * rows;
 }
 
 // Text has tens; tables of categories have thousands, and there a row's slope can do little alone.
@@ -66,12 +66,18 @@ bool DualAscent::Pays() const {
   // How far a row's slope moves its own score. If hardly at all, the intercept does the work.
   const double freedom = metric_.loads().sum / rows;
   if (context.binding.shape.intercept && freedom < 0.03) return false;
+  // Where every row can reach its margin, Newton steps on the squared hinge take longer still.
+  const uint32_t shards = context.rounds.shards();
+  const bool newton_crawls = context.binding.problem.loss().kind() == v1::Loss::SQUARED_HINGE &&
+                             context.binding.shape.features >= rows && freedom >= shards / 4.0;
+  if (shards > kMostShards && !newton_crawls) return false;
   return Crowding() <= 200;
 }
 
 void DualAscent::Start(std::span<const double> point, const Evaluation& glance) {
   const MethodContext& context = objective_.context();
   point_.assign(point.begin(), point.end());
+  objective_.Unshift(point_);
   gradient_.resize(point.size());
   intercept_leads_.resize(outputs());
   const double stiffness =

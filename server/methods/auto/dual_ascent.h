@@ -18,6 +18,8 @@ class DualAscent {
   // More hold each other back.
   static constexpr uint32_t kMostShards = 8;
 
+  // The slopes travel with every task, so they may not dwarf the point.
+  static bool CanCarrySlopes(uint64_t rows, PointShape shape) { return rows <= 8 * shape.features; }
   // Whether it can solve a problem of this kind and shape, and might beat Newton steps.
   static bool Suits(const Objective& objective);
 
@@ -26,7 +28,7 @@ class DualAscent {
   // Whether the columns too make that likely.
   bool Pays() const;
 
-  // `point` has no weights yet, and `glance` is a rough evaluation of it.
+  // The slopes start at 0. `glance` is a rough evaluation of `point`.
   void Start(std::span<const double> point, const Evaluation& glance);
   // Takes one round.
   absl::Status Step();

@@ -14,9 +14,8 @@ Kinks::Kinks(const MethodContext& context) {
   const double deviation = std::sqrt(context.data.target_variance());
   first_width_ = IsClassifier(loss) ? 2 : 4 * (deviation > 0 ? deviation : 1);
   smoothing_.width = first_width_;
-  may_anchor_ = SlopesCanTravel(context);
-  anchored_ =
-      may_anchor_ && context.data.totals.rows() <= 100 * context.binding.shape.features + 20'000;
+  may_anchor_ = SlopesCanTravel(context.data, context.binding.shape);
+  anchored_ = may_anchor_ && AnchorsAtOnce(context.data.totals.rows(), context.binding.shape);
 }
 
 // There each row can move its score alone, at a price that the penalty sets. At a width to match,

@@ -13,6 +13,11 @@ class Kinks {
  public:
   explicit Kinks(const MethodContext& context);
 
+  // Whether the first stage has anchors already, where it can.
+  static bool AnchorsAtOnce(uint64_t rows, PointShape shape) {
+    return rows <= 100 * shape.features + 20'000;
+  }
+
   // Widens the first stage if there are more features than rows, and their L2 penalty is weak.
   void SuitWideData(const MethodContext& context, const Frame& frame);
 
