@@ -53,6 +53,16 @@ TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
   EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
 }
 
+TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 100'000});
+  const std::string rows = NoisyRows(5000);
+  v1::JobSpec hinge;
+  hinge.mutable_problem()->mutable_loss()->set_kind(v1::Loss::HINGE);
+  EXPECT_THAT(server.Await(server.Submit(hinge, rows)).message(), HasSubstr("too large"));
+  EXPECT_EQ(server.Await(server.Submit({}, rows)).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
   const ScratchFolder state;
   std::promise<void> running;
