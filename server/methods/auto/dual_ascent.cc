@@ -160,6 +160,14 @@ AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorm
   return arrival;
 }
 
+bool DualAscent::IsAstray() const {
+  // All rows had come to lie on flat parts, and the steps have overshot from there. That recurs.
+  const bool thrown_back = !IsSmooth(objective_.context().binding.problem.loss().kind()) &&
+                           gaps_.size() > 2 && gaps_.back() > 5 * value_ &&
+                           gaps_.back() > 30 * gaps_[gaps_.size() - 2];
+  return thrown_back || !std::isfinite(gap());
+}
+
 bool DualAscent::IsSlow() const {
   const v1::Loss::Kind loss = objective_.context().binding.problem.loss().kind();
   // The rows have settled, and what is left lies in columns that they share.
@@ -167,11 +175,7 @@ bool DualAscent::IsSlow() const {
   // Rows that enter and leave flat parts make the guesses jump, and Newton steps slow.
   const bool patient = HasFlatParts(loss) && !tied;
   const size_t window = patient ? 20 : 5;
-  if (!std::isfinite(gap())) return true;
-  // All rows had come to lie on flat parts, and the steps have overshot from there. That recurs.
-  const bool thrown_back = !IsSmooth(loss) && gaps_.size() > 2 && gaps_.back() > 5 * value_ &&
-                           gaps_.back() > 30 * gaps_[gaps_.size() - 2];
-  if (thrown_back) return true;
+  if (IsAstray()) return true;
   if (gaps_.size() <= window) return false;
   const double pace = std::log(gaps_[gaps_.size() - 1 - window] / gaps_.back()) / window;
   // Newton steps would have as much further to go under a tighter tolerance, so that has no say.
