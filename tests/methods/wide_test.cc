@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/certificate.h"
@@ -71,6 +72,19 @@ DualAscent Started(const talweg::Objective& objective) {
   return ascent;
 }
 
+// Expects a small proven gap within 60 steps. Returns the objective and that gap.
+std::pair<double, double> ClimbToAProof(const talweg::Objective& objective, DualAscent& ascent) {
+  for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
+    EXPECT_THAT(ascent.Step(), IsOk());
+  }
+  const Vector point = ascent.Point();
+  const Evaluation at = Must(ascent.Evaluate(point));
+  const GapEstimate estimate = EstimateGap(objective, point, at);
+  EXPECT_TRUE(estimate.proven);
+  EXPECT_LT(estimate.gap, 1e-3 * at.value);
+  return {at.value, estimate.gap};
+}
+
 class WideTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
@@ -84,21 +98,14 @@ TEST_P(WideTest, TheAscentsGapIsThatOfItsPointAndSlopes) {
     ASSERT_TRUE(DualAscent::Suits(objective));
     DualAscent ascent = Started(objective);
     ASSERT_TRUE(ascent.Pays());
-    for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
-      ASSERT_THAT(ascent.Step(), IsOk());
-    }
-    const Vector point = ascent.Point();
-    const Evaluation at = Must(ascent.Evaluate(point));
-    const GapEstimate estimate = EstimateGap(objective, point, at);
-    ASSERT_TRUE(estimate.proven);
-    EXPECT_LT(estimate.gap, 1e-3 * at.value);
+    const auto [value, gap] = ClimbToAProof(objective, ascent);
 
     const Vector slopes = {ascent.slopes()->at(0).slopes().begin(),
                            ascent.slopes()->at(0).slopes().end()};
     double balance = 0;
     for (size_t i = 0; i < slopes.size(); ++i) balance += table.rows[i].weight * slopes[i];
     EXPECT_TRUE(problem.no_intercept() || std::abs(balance) < 1e-10) << balance;
-    EXPECT_NEAR(at.value - estimate.gap, DualObjective(table, problem, slopes), 1e-8 * at.value);
+    EXPECT_NEAR(value - gap, DualObjective(table, problem, slopes), 1e-8 * value);
   }
 }
 
@@ -187,16 +194,9 @@ TEST(WideJobTest, TheAscentTakesAllClassesToTheOptimumOfNewtonSteps) {
       const talweg::Objective objective(context, Must(SurveyFrame(context, 20, true)));
       ASSERT_TRUE(DualAscent::Suits(objective));
       DualAscent ascent = Started(objective);
-      for (int step = 0; step < 60 && (step == 0 || ascent.gap() > 1e-4 * ascent.value()); ++step) {
-        ASSERT_THAT(ascent.Step(), IsOk());
-      }
-      const Vector point = ascent.Point();
-      const Evaluation at = Must(ascent.Evaluate(point));
-      const GapEstimate estimate = EstimateGap(objective, point, at);
-      ASSERT_TRUE(estimate.proven);
-      EXPECT_LT(estimate.gap, 1e-3 * at.value);
-      EXPECT_GE(at.value, least * (1 - 1e-6));
-      EXPECT_LE(at.value - estimate.gap, least * (1 + 1e-12));
+      const auto [value, gap] = ClimbToAProof(objective, ascent);
+      EXPECT_GE(value, least * (1 - 1e-6));
+      EXPECT_LE(value - gap, least * (1 + 1e-12));
     }
   }
 }
