@@ -32,6 +32,7 @@ talweg_library(server_core
     loading/on_workers/expansion.cc
     loading/on_workers/inquirer.cc
     loading/on_workers/shard_plan.cc
+    loading/on_workers/shared_files.cc
     loading/on_workers/worker_files.cc
     loading/settle_columns.cc
     loading/settle_problem.cc

@@ -6,7 +6,10 @@
 
 namespace talweg {
 
-// The Digest of all its bytes.
-absl::StatusOr<std::string> DigestOf(const File& file);
+// The Digest of the bytes from `begin` up to `end`.
+absl::StatusOr<std::string> DigestOf(const File& file, uint64_t begin, uint64_t end);
+inline absl::StatusOr<std::string> DigestOf(const File& file) {
+  return DigestOf(file, 0, file.size());
+}
 
 }  // namespace talweg

@@ -1,5 +1,6 @@
 #include "worker/files/answers.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 #include <vector>
@@ -29,7 +30,31 @@ absl::Status List(const Question::Paths& question, const DataRoot& root,
   return absl::OkStatus();
 }
 
-absl::Status Describe(const Question::Paths& question, OwnFiles& own, ThreadPool& pool,
+absl::Status NameStamps(const Question::Paths& question, const DataRoot& root,
+                        const std::stop_token& stop, Answer& answer) {
+  for (const std::string& path : question.paths()) {
+    const auto file = StampedFile::Open(root, path, stop);
+    answer.add_stamps(file.ok() ? (*file)->stamp().SharedName() : "");
+  }
+  return absl::OkStatus();
+}
+
+// Whatever is wrong with a file shows again when it is described.
+absl::Status DigestShares(const Question::Shares& question, OwnFiles& own, ThreadPool& pool,
+                          const std::stop_token& stop, Answer& answer) {
+  if (std::ranges::count(question.shares(), 0, &Question::Share::turns) > 0) return Malformed();
+  std::vector<NamedSections> found(question.shares_size());
+  pool.ParallelFor(found.size(), [&](size_t i) {
+    const Question::Share& share = question.shares(static_cast<int>(i));
+    const auto file = StampedFile::Open(own.root(), share.path(), stop);
+    if (file.ok()) found[i] = own.ExamineShare(*file, share, pool).value_or(NamedSections());
+  });
+  for (const NamedSections& some : found)
+    answer.mutable_sections()->insert(some.begin(), some.end());
+  return absl::OkStatus();
+}
+
+absl::Status Describe(const Question::Describe& question, OwnFiles& own, ThreadPool& pool,
                       const std::stop_token& stop, Answer& answer) {
   struct Finding {
     Stamp::Inode inode;
@@ -39,7 +64,8 @@ absl::Status Describe(const Question::Paths& question, OwnFiles& own, ThreadPool
   pool.ParallelFor(findings.size(), [&](size_t i) {
     // A file that this worker cannot open is left to the others.
     const auto file = StampedFile::Open(own.root(), question.paths(static_cast<int>(i)), stop);
-    if (file.ok()) findings[i] = {(*file)->stamp().inode, own.Examine(*file)};
+    if (file.ok())
+      findings[i] = {(*file)->stamp().inode, own.Examine(*file, question.sections(), pool)};
   });
   std::map<Stamp::Inode, int> first_paths;
   for (const auto& [inode, content] : findings) {
@@ -109,6 +135,10 @@ absl::StatusOr<Answer> AnswerQuestion(const Question& question, OwnFiles& own, T
     switch (question.kind_case()) {
       case Question::kList:
         return List(question.list(), own.root(), stop, answer);
+      case Question::kStamp:
+        return NameStamps(question.stamp(), own.root(), stop, answer);
+      case Question::kDigest:
+        return DigestShares(question.digest(), own, pool, stop, answer);
       case Question::kDescribe:
         return Describe(question.describe(), own, pool, stop, answer);
       case Question::kGlance:

@@ -73,9 +73,10 @@ absl::StatusOr<std::string> Inquiries::Answer(const std::string& question,
   }
   ASSIGN_OR_RETURN(const internal::Answer answer, AnswerQuestion(parsed, *own_, pool_, stop));
   std::string bytes = answer.SerializeAsString();
-  if (parsed.has_list() || parsed.has_describe() || bytes.size() > kMostRememberedBytes) {
-    return bytes;
-  }
+  // The other questions name files by their paths alone, which may come to hold something else.
+  const bool lasts =
+      parsed.has_glance() || parsed.has_inspect() || parsed.has_cut() || parsed.has_blame();
+  if (!lasts || bytes.size() > kMostRememberedBytes) return bytes;
   const std::scoped_lock lock(mutex_);
   if (remembered_bytes_ > kMostRememberedBytes) {
     remembered_.clear();

@@ -75,7 +75,7 @@ absl::StatusOr<OwnFiles::Unpacked> OwnFiles::Unpack(
   }));
   RETURN_IF_ERROR(RefuseSecrets(*copy, file->path()));
   unpacked_.Add(digest.Text(), copy);
-  return Unpacked{{.digest = digest.Text(), .size = copy->size(), .compressed = true}, copy};
+  return Unpacked{digest.Text(), copy};
 }
 
 absl::StatusOr<std::shared_ptr<const File>> OwnFiles::UnpackedCopy(
@@ -84,26 +84,61 @@ absl::StatusOr<std::shared_ptr<const File>> OwnFiles::UnpackedCopy(
   const std::scoped_lock lock(record->mutex);
   if (std::shared_ptr copy = unpacked_.Find(digest)) return copy;
   ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
-  if (unpacked.content.digest != digest) return ChangedDuringJob(file->path());
+  if (unpacked.digest != digest) return ChangedDuringJob(file->path());
   return unpacked.copy;
 }
 
-absl::StatusOr<FileContent> OwnFiles::Examine(const std::shared_ptr<const StampedFile>& file) {
+absl::Status OwnFiles::Refresh(const StampedFile& file, Record& record) {
+  if (record.sections && record.sections->stamp() == file.stamp()) return absl::OkStatus();
+  file.AwaitNextTick();
+  ASSIGN_OR_RETURN(const bool compressed, IsCompressed(file));
+  if (!compressed) RETURN_IF_ERROR(RefuseSecrets(file, file.path()));
+  record.sections.emplace(file.stamp(), compressed);
+  return absl::OkStatus();
+}
+
+absl::Status OwnFiles::Read(const std::shared_ptr<const StampedFile>& file, FileSections& sections,
+                            std::span<const size_t> numbers, ThreadPool& pool) {
+  const auto read = [&](size_t number) -> absl::Status {
+    if (sections.Has(number)) return absl::OkStatus();
+    if (sections.compressed()) {
+      ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
+      sections.Set(number, unpacked.digest, unpacked.copy->size());
+      return absl::OkStatus();
+    }
+    const uint64_t begin = number * FileSections::kBytes;
+    const uint64_t end = std::min(begin + FileSections::kBytes, file->size());
+    ASSIGN_OR_RETURN(const std::string digest, DigestOf(*file, begin, end));
+    sections.Set(number, digest, end - begin);
+    return absl::OkStatus();
+  };
+  std::vector<absl::Status> statuses(numbers.size());
+  pool.ParallelFor(numbers.size(), [&](size_t i) { statuses[i] = read(numbers[i]); });
+  for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FileContent> OwnFiles::Examine(const std::shared_ptr<const StampedFile>& file,
+                                              const NamedSections& known, ThreadPool& pool) {
   const std::shared_ptr record = RecordOf(*file);
   const std::scoped_lock lock(record->mutex);
-  if (record->stamp == file->stamp()) return record->content;
-  file->AwaitNextTick();
-  ASSIGN_OR_RETURN(const bool compressed, IsCompressed(*file));
-  if (compressed) {
-    ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
-    record->content = unpacked.content;
-  } else {
-    RETURN_IF_ERROR(RefuseSecrets(*file, file->path()));
-    ASSIGN_OR_RETURN(std::string digest, DigestOf(*file));
-    record->content = {.digest = std::move(digest), .size = file->size()};
-  }
-  record->stamp = file->stamp();
-  return record->content;
+  RETURN_IF_ERROR(Refresh(*file, *record));
+  FileSections& sections = *record->sections;
+  sections.Learn(known);
+  RETURN_IF_ERROR(Read(file, sections, sections.Share(0, 1), pool));
+  return sections.Content();
+}
+
+absl::StatusOr<NamedSections> OwnFiles::ExamineShare(const std::shared_ptr<const StampedFile>& file,
+                                                     const internal::Question::Share& share,
+                                                     ThreadPool& pool) {
+  const std::shared_ptr record = RecordOf(*file);
+  const std::scoped_lock lock(record->mutex);
+  RETURN_IF_ERROR(Refresh(*file, *record));
+  FileSections& sections = *record->sections;
+  const std::vector numbers = sections.Share(share.turn(), share.turns());
+  RETURN_IF_ERROR(Read(file, sections, numbers, pool));
+  return sections.Named(numbers);
 }
 
 absl::StatusOr<std::shared_ptr<const File>> OwnFiles::Open(const WorkerFileId& id,
@@ -111,7 +146,8 @@ absl::StatusOr<std::shared_ptr<const File>> OwnFiles::Open(const WorkerFileId& i
   const auto file = StampedFile::Open(root_, id.path, stop);
   if (absl::IsNotFound(file.status())) return ChangedDuringJob(id.path);
   RETURN_IF_ERROR(file.status());
-  ASSIGN_OR_RETURN(FileContent content, Examine(*file));
+  ThreadPool alone(1);
+  ASSIGN_OR_RETURN(FileContent content, Examine(*file, {}, alone));
   if (content.digest != id.digest) return ChangedDuringJob(id.path);
   if (!content.compressed) return *file;
   return std::make_shared<const PackedFile>(*this, *file, std::move(content));

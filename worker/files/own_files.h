@@ -4,23 +4,19 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 
+#include "common/base/thread_pool.h"
 #include "common/data/file.h"
 #include "common/link/worker_path.h"
 #include "worker/files/data_root.h"
+#include "worker/files/file_sections.h"
 #include "worker/files/stamped_file.h"
 #include "worker/files/unpacked_copies.h"
 
 namespace talweg {
-
-// What a file holds, once it is unpacked.
-struct FileContent {
-  std::string digest;
-  uint64_t size = 0;
-  bool compressed = false;
-};
 
 // The files below a worker's --data-root, by their content. It reads a file once to learn that,
 // and again only if its stamp changes. Thread-safe.
@@ -31,7 +27,12 @@ class OwnFiles {
   const DataRoot& root() const { return root_; }
 
   // BadInput for a damaged compressed file, and for one with credentials or keys.
-  absl::StatusOr<FileContent> Examine(const std::shared_ptr<const StampedFile>& file);
+  absl::StatusOr<FileContent> Examine(const std::shared_ptr<const StampedFile>& file,
+                                      const NamedSections& known, ThreadPool& pool);
+  // Does only a share of that work, and returns the sections that it has.
+  absl::StatusOr<NamedSections> ExamineShare(const std::shared_ptr<const StampedFile>& file,
+                                             const internal::Question::Share& share,
+                                             ThreadPool& pool);
   // Fails, as do all later reads, unless the file has the content that `id` names. A compressed
   // file is unpacked only if it is read. Reads fail once `stop` is requested.
   absl::StatusOr<std::shared_ptr<const File>> Open(const WorkerFileId& id,
@@ -43,15 +44,18 @@ class OwnFiles {
   class PackedFile;
   struct Record {
     std::mutex mutex;  // Held while the file is read, so that several threads do not all do that.
-    std::optional<Stamp> stamp;
-    FileContent content;
+    std::optional<FileSections> sections;
   };
   struct Unpacked {
-    FileContent content;
+    std::string digest;
     std::shared_ptr<const File> copy;
   };
 
   std::shared_ptr<Record> RecordOf(const StampedFile& file);
+  // These two need the record's mutex.
+  static absl::Status Refresh(const StampedFile& file, Record& record);
+  absl::Status Read(const std::shared_ptr<const StampedFile>& file, FileSections& sections,
+                    std::span<const size_t> numbers, ThreadPool& pool);
   absl::StatusOr<Unpacked> Unpack(const std::shared_ptr<const StampedFile>& file);
   absl::StatusOr<std::shared_ptr<const File>> UnpackedCopy(
       const std::shared_ptr<const StampedFile>& file, const std::string& digest);

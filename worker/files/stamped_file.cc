@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -29,6 +30,15 @@ absl::StatusOr<Stamp> StampOf(const Descriptor& file, const std::string& path) {
 }
 
 }  // namespace
+
+// Each machine numbers its devices in its own way.
+std::string Stamp::SharedName() const {
+  if (changed.time_since_epoch() % 1us == 0s) return "";
+  Digest digest;
+  digest.Add(fmt::format("{} {} {} {}", inode.second, size, modified.time_since_epoch().count(),
+                         changed.time_since_epoch().count()));
+  return digest.Text();
+}
 
 absl::Status ChangedDuringJob(const std::string& path) {
   return absl::FailedPreconditionError(

@@ -20,6 +20,9 @@ struct Stamp {
   using Time = std::chrono::system_clock::time_point;
 
   bool operator==(const Stamp&) const = default;
+  // The same on every machine that sees this very file. Empty if its times are too coarse to tell
+  // it from a copy.
+  std::string SharedName() const;
 
   Inode inode;
   uint64_t size = 0;

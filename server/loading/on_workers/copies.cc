@@ -30,11 +30,14 @@ absl::Status Differs(const Copies::Entry& entry, const std::string& worker) {
 
 }  // namespace
 
-Copies::Copies(std::vector<Entry> entries, Scheduler& scheduler, RoundCounters& counters)
+Copies::Copies(std::vector<Entry> entries, internal::Question question, Scheduler& scheduler,
+               RoundCounters& counters)
     : scheduler_(scheduler),
       counters_(counters),
       entries_(std::move(entries)),
-      thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
+      thread_([this, question = std::move(question)](const std::stop_token& stop) mutable {
+        Watch(std::move(question), stop);
+      }) {}
 
 bool Copies::HasAnswered(WorkerId worker) const {
   const std::scoped_lock lock(mutex_);
@@ -57,8 +60,7 @@ absl::Status Copies::Check() const {
   return failure_;
 }
 
-void Copies::Watch(const std::stop_token& stop) {
-  internal::Question question;
+void Copies::Watch(internal::Question question, const std::stop_token& stop) {
   for (const Entry& entry : entries()) question.mutable_describe()->add_paths(entry.id.path);
   Inquirer inquirer(scheduler_, counters_, stop);
   while (true) {

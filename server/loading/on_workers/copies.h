@@ -27,7 +27,9 @@ class Copies {
     std::optional<size_t> alias_of;
   };
 
-  Copies(std::vector<Entry> entries, Scheduler& scheduler, RoundCounters& counters);
+  // `question` has the sections that are known, and gets the entries' paths.
+  Copies(std::vector<Entry> entries, internal::Question question, Scheduler& scheduler,
+         RoundCounters& counters);
 
   bool HasAnswered(WorkerId worker) const;
   // `entry` is a place among the entries.
@@ -37,7 +39,7 @@ class Copies {
   absl::Status Check() const;
 
  private:
-  void Watch(const std::stop_token& stop);
+  void Watch(internal::Question question, const std::stop_token& stop);
   absl::Status Note(WorkerId worker, const std::string& name, const internal::Answer& answer);
   void MarkAliases(size_t a, size_t b);
 

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/data/layout.h"
 #include "server/loading/on_workers/expansion.h"
+#include "server/loading/on_workers/shared_files.h"
 
 namespace talweg {
 namespace {
@@ -72,7 +73,8 @@ absl::StatusOr<DataLayout> WorkerFiles::Locate(std::span<const std::string> path
   ASSIGN_OR_RETURN(const std::vector files, AwaitPaths(paths, scheduler_, counters_, stop_));
   std::vector<Copies::Entry> entries(files.size());
   for (size_t i = 0; i < files.size(); ++i) entries[i].id.path = files[i];
-  copies_.emplace(std::move(entries), scheduler_, counters_);
+  ASSIGN_OR_RETURN(Question describe, DigestSharedFiles(files));
+  copies_.emplace(std::move(entries), std::move(describe), scheduler_, counters_);
   ASSIGN_OR_RETURN(entries, AwaitCopies());
 
   DataLayout blank;
@@ -96,27 +98,65 @@ absl::StatusOr<DataLayout> WorkerFiles::Locate(std::span<const std::string> path
   return layout;
 }
 
+absl::StatusOr<Question> WorkerFiles::DigestSharedFiles(std::span<const std::string> paths) {
+  Question describe;
+  inquirer_.Refresh();
+  if (inquirer_.workers().size() < 2) return describe;
+  Question stamp;
+  stamp.mutable_stamp()->mutable_paths()->Assign(paths.begin(), paths.end());
+  inquirer_.AskNewcomers(stamp);
+  ASSIGN_OR_RETURN(const std::map stamps, AwaitAnswers());
+  ASSIGN_OR_RETURN(const std::map questions, ShareOutReading(paths, stamps));
+  for (const auto& [worker, question] : questions) {
+    if (inquirer_.workers().contains(worker)) inquirer_.Ask(worker, question);
+  }
+  ASSIGN_OR_RETURN(const std::map answers, AwaitAnswers());
+  for (const auto& [worker, answer] : answers) {
+    describe.mutable_describe()->mutable_sections()->insert(answer.sections().begin(),
+                                                            answer.sections().end());
+  }
+  return describe;
+}
+
+absl::StatusOr<std::map<WorkerId, Answer>> WorkerFiles::AwaitAnswers() {
+  const Instant quiet_until = std::chrono::steady_clock::now() + kUnspokenWait;
+  std::map<WorkerId, Answer> answers;
+  while (!inquirer_.pending().empty()) {
+    ASSIGN_OR_RETURN(std::vector replies,
+                     AwaitWorker(inquirer_.pending().begin()->first, quiet_until));
+    for (auto& [worker, answer] : replies) {
+      if (answer.ok()) answers[worker] = *std::move(answer);
+    }
+  }
+  return answers;
+}
+
+absl::StatusOr<std::vector<Inquirer::Reply>> WorkerFiles::AwaitWorker(WorkerId late,
+                                                                      Instant quiet_until) {
+  const bool quiet = std::chrono::steady_clock::now() < quiet_until;
+  counters_.SetWaitingFor(
+      quiet ? "" : fmt::format("waiting for {} to check its files", inquirer_.NameOf(late)));
+  return inquirer_.Await(quiet ? std::optional(quiet_until) : std::nullopt);
+}
+
 absl::StatusOr<std::vector<Copies::Entry>> WorkerFiles::AwaitCopies() {
   inquirer_.Refresh();
   const Instant quiet_until = std::chrono::steady_clock::now() + kUnspokenWait;
   while (true) {
-    const bool quiet = std::chrono::steady_clock::now() < quiet_until;
     RETURN_IF_ERROR(Check());
     const auto late = std::ranges::find_if(inquirer_.workers(), [&](const auto& worker) {
       return !copies_->HasAnswered(worker.first);
     });
     if (late != inquirer_.workers().end()) {
-      counters_.SetWaitingFor(
-          quiet ? ""
-                : fmt::format("waiting for {} to check its files", inquirer_.NameOf(late->first)));
-    } else {
-      std::vector<Copies::Entry> entries = copies_->entries();
-      const auto unseen =
-          std::ranges::find_if(entries, [](const auto& entry) { return entry.id.digest.empty(); });
-      if (unseen == entries.end()) return entries;
-      counters_.SetWaitingFor(WaitingForPath(unseen->id.path));
+      RETURN_IF_ERROR(AwaitWorker(late->first, quiet_until).status());
+      continue;
     }
-    RETURN_IF_ERROR(inquirer_.Await(quiet ? std::optional(quiet_until) : std::nullopt).status());
+    std::vector<Copies::Entry> entries = copies_->entries();
+    const auto unseen =
+        std::ranges::find_if(entries, [](const auto& entry) { return entry.id.digest.empty(); });
+    if (unseen == entries.end()) return entries;
+    counters_.SetWaitingFor(WaitingForPath(unseen->id.path));
+    RETURN_IF_ERROR(inquirer_.Await().status());
   }
 }
 
@@ -158,7 +198,7 @@ absl::Status WorkerFiles::Adopt(const DataLayout& layout, uint32_t shards) {
     places_.push_back({id->path, entries.size()});
     entries.push_back({.id = *std::move(id), .size = file.size()});
   }
-  copies_.emplace(std::move(entries), scheduler_, counters_);
+  copies_.emplace(std::move(entries), Question(), scheduler_, counters_);
   return absl::OkStatus();
 }
 

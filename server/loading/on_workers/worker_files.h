@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,6 +45,12 @@ class WorkerFiles final : public FileAccess, public Reach {
     size_t entry = 0;  // In `copies_`.
   };
 
+  // Returns a Question.describe with the sections that this has brought.
+  absl::StatusOr<internal::Question> DigestSharedFiles(std::span<const std::string> paths);
+  // Of the workers that have been asked, but for those that fail or leave.
+  absl::StatusOr<std::map<WorkerId, internal::Answer>> AwaitAnswers();
+  // Inquirer::Await, with word to the user after `quiet_until`.
+  absl::StatusOr<std::vector<Inquirer::Reply>> AwaitWorker(WorkerId late, Instant quiet_until);
   // Waits until every connected worker has answered and each file is on one.
   absl::StatusOr<std::vector<Copies::Entry>> AwaitCopies();
   absl::StatusOr<internal::DataLayout> Inspect(const internal::DataLayout& blank);
