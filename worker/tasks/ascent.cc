@@ -314,8 +314,8 @@ absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
       (!anchors.empty() && anchors.size() != scores) || scores > kLongestList) {
     return MalformedTask();
   }
-  const std::span slopes = AllocateZeros(output.mutable_slopes(), scores);
-  std::ranges::copy(anchors, slopes.begin());
+  const std::span slopes = Allocate(output.mutable_slopes(), scores);
+  std::fill(std::ranges::copy(anchors, slopes.begin()).out, slopes.end(), 0);
   return shape.outputs > 1 ? ClimbShard<true>(ascent, context, slopes)
                            : ClimbShard<false>(ascent, context, slopes);
 }

@@ -15,6 +15,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
+#include <utility>
 
 #include "common/math/simd-inl.h"
 
@@ -50,14 +52,28 @@ struct Formula {
   static Vec Mean(Vec z) { return z; }
 };
 
+// 1 / (1 + x) and log(1 + x) for x in [0, 1], with one slow division where Highway's take three.
+// The logarithm is the series of 2 atanh(s) in |s| < 0.172, after halving 1 + x if it is large.
+HWY_INLINE std::pair<Vec, Vec> InverseAndLog1p(Vec x) {
+  const Vec halved = IfThenElseZero(x > All(std::numbers::sqrt2 - 1), All(1));
+  const Vec below = All(2) + halved + x;
+  const Vec both = All(1) / ((All(1) + x) * below);
+  const Vec s = (x - halved) * (All(1) + x) * both;
+  const Vec square = s * s;
+  Vec series = All(2.0 / 19);
+#pragma GCC unroll 9
+  for (int power = 17; power > 0; power -= 2) series = MulAdd(series, square, All(2.0 / power));
+  return {below * both, MulAdd(s, series, halved * All(std::numbers::ln2))};
+}
+
 // l = log(1 + exp(-y z)).  With q = -y a in [0, 1],  l* = q log q + (1 - q) log(1 - q).
 struct Logistic {
   static HWY_INLINE Vec Begin(Vec z) { return SafeExp(Neg(Abs(z))); }
   static HWY_INLINE Terms At(Vec y, Vec z, double /*smoothing*/) { return Finish(y, z, Begin(z)); }
   static HWY_INLINE Terms Finish(Vec y, Vec z, Vec odds) {
     const Vec margin = y * z;
-    const Vec likelier = All(1) / (All(1) + odds);
-    const Vec value = Max(Neg(margin), All(0)) + hn::Log1p(kDoubles, odds);
+    const auto [likelier, log] = InverseAndLog1p(odds);
+    const Vec value = Max(Neg(margin), All(0)) + log;
     const Vec wrong = IfThenElse(margin < All(0), likelier, odds * likelier);
     return {value, value, Neg(y) * wrong, odds * likelier * likelier};
   }

@@ -198,7 +198,7 @@ class AutoMethod final : public Method {
 
   // Newton steps go on from there, or else from the fallback.
   absl::Status EndAscent() {
-    if (!ascent_->IsAstray()) {
+    if (std::isfinite(ascent_->gap())) {
       point_ = Share(ascent_->Point());
       kinks_.Adopt(ascent_->slopes());
     }

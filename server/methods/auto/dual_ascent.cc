@@ -125,7 +125,8 @@ absl::Status DualAscent::Step() {
   balance_.assign(sum.balance().begin(), sum.balance().end());
   const AscentMetric::Arrival arrival = MoveWeights(Edit(sum.mutable_vector()), norms);
   curvature_ = std::max(curvature_ / 4, sum.diagonal(0) / sum.diagonal(1));
-  mean_curvature_ = std::max(mean_curvature_ / 16, sum.curvature() / sum.weight());
+  // Rows that have all passed their kinks have none, and too soft a metric would throw them back.
+  mean_curvature_ = std::max(mean_curvature_ / (smooth ? 16 : 2), sum.curvature() / sum.weight());
   value_ = sum.loss() / sum.weight() + arrival.penalty;
   // The rows have met the slack from before this step, which has presumably fallen as in the last.
   const double slack = std::max(sum.slack() / sum.weight(), 0.0);
@@ -160,14 +161,6 @@ AscentMetric::Arrival DualAscent::MoveWeights(std::span<double> change, MeanNorm
   return arrival;
 }
 
-bool DualAscent::IsAstray() const {
-  // All rows had come to lie on flat parts, and the steps have overshot from there. That recurs.
-  const bool thrown_back = !IsSmooth(objective_.context().binding.problem.loss().kind()) &&
-                           gaps_.size() > 2 && gaps_.back() > 5 * value_ &&
-                           gaps_.back() > 30 * gaps_[gaps_.size() - 2];
-  return thrown_back || !std::isfinite(gap());
-}
-
 bool DualAscent::IsSlow() const {
   const v1::Loss::Kind loss = objective_.context().binding.problem.loss().kind();
   // The rows have settled, and what is left lies in columns that they share.
@@ -175,7 +168,7 @@ bool DualAscent::IsSlow() const {
   // Rows that enter and leave flat parts make the guesses jump, and Newton steps slow.
   const bool patient = HasFlatParts(loss) && !tied;
   const size_t window = patient ? 20 : 5;
-  if (IsAstray()) return true;
+  if (!std::isfinite(gap())) return true;
   if (gaps_.size() <= window) return false;
   const double pace = std::log(gaps_[gaps_.size() - 1 - window] / gaps_.back()) / window;
   // Newton steps would have as much further to go under a tighter tolerance, so that has no say.

@@ -38,8 +38,6 @@ class DualAscent {
   double gap() const { return optimism_ * gaps_.back(); }
   // Whether Newton steps would probably get there sooner.
   bool IsSlow() const;
-  // If so, whether they had better not even start from Point().
-  bool IsAstray() const;
 
   // In the objective's frame.
   std::vector<double> Point() const;
