@@ -147,4 +147,24 @@ absl::StatusOr<uint64_t> FindTotals(TextWindow& window, const CsvTop& top) {
   return *totals ? line.size() : 0;
 }
 
+absl::StatusOr<EmptyEnd> FindEmptyEnd(TextWindow& window, CsvSyntax syntax, uint64_t begin,
+                                      uint64_t end) {
+  for (uint64_t most = kTailBytes;; most *= 2) {
+    const uint64_t bytes = std::min(most, end - begin);
+    RETURN_IF_ERROR(window.Load(end - bytes, bytes));
+    const std::string_view tail = window.text();
+    // Lines will do for rows, since one that closes a quote never looks empty.
+    size_t filled = 0;
+    for (CsvCursor cursor(window, tail, syntax); cursor.NextRow();) {
+      cursor.MoveTo(LineEnd(cursor.place()));
+      filled = cursor.place() - tail.data();
+    }
+    // The first line may be cut, and then proves nothing.
+    if (bytes == end - begin || filled > tail.find_first_of("\r\n")) {
+      const std::string_view rest = tail.substr(filled);
+      return EmptyEnd{rest.size(), CsvCursor(window, rest, syntax).NextLine()};
+    }
+  }
+}
+
 }  // namespace talweg

@@ -11,4 +11,13 @@ namespace talweg {
 // be such a word too, so this fails if the row is neither evidently totals nor evidently data.
 absl::StatusOr<uint64_t> FindTotals(TextWindow& window, const CsvTop& top);
 
+struct EmptyEnd {
+  uint64_t bytes = 0;
+  bool has_cells = false;  // Not only blank lines.
+};
+
+// What follows the last row that is not empty, among the rows in [begin, end) of the file.
+absl::StatusOr<EmptyEnd> FindEmptyEnd(TextWindow& window, CsvSyntax syntax, uint64_t begin,
+                                      uint64_t end);
+
 }  // namespace talweg

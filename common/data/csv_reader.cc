@@ -17,7 +17,11 @@ absl::Status CsvReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
 
   const CsvSyntax syntax = SyntaxOf(table(), layout().options());
   const Stops stops(window().text(), syntax.separator, stop_bits_);
-  for (CsvCursor cursor(window(), window().text(), syntax); cursor.NextRow();) {
+  // A row of empty cells has no label to learn from, but later predictions would shift without it.
+  const bool skips_empty_rows = needs_labels();
+  CsvCursor cursor(window(), window().text(), syntax);
+  while (skips_empty_rows ? cursor.NextRow() : cursor.NextLine()) {
+    if (!skips_empty_rows && cursor.AtEmptyRow()) ++rows.empty_rows;
     if (steps().size() > 1 && cursor.SkipRowIfItIs(table().header())) continue;
     RETURN_IF_ERROR(TakeRow(stops, cursor, rows));
     if (TooManyBadRows(rows)) break;

@@ -69,17 +69,33 @@ absl::StatusOr<std::string_view> LoadCsvRows(TextWindow& window, CsvSyntax synta
   return window.text();
 }
 
-bool CsvCursor::NextRow() {
+bool CsvCursor::NextLine() {
   for (const char* at = at_; at < end_; ++at) {
     if (IsLineEnd(*at)) {
       at_ = at + 1;
-    } else if (quotes_ && at[0] == '"' && at[1] == '"' && EndsCell(at[2])) {
-      ++at;
-    } else if (*at != separator_ && !IsBlank(*at, separator_)) {
+    } else if (!IsBlank(*at, separator_)) {
       return true;
     }
   }
   return false;
+}
+
+bool CsvCursor::NextRow() {
+  for (; NextLine(); at_ = LineEnd(at_)) {
+    if (!AtEmptyRow()) return true;
+  }
+  return false;
+}
+
+bool CsvCursor::AtEmptyRow() const {
+  for (const char* at = at_; !IsLineEnd(*at); ++at) {
+    if (quotes_ && at[0] == '"' && at[1] == '"' && EndsCell(at[2])) {
+      ++at;
+    } else if (*at != separator_ && !IsBlank(*at, separator_)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool CsvCursor::SkipRowIfItIs(std::string_view text) {

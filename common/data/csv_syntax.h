@@ -49,8 +49,12 @@ class CsvCursor {
   const char* place() const { return at_; }
   void MoveTo(const char* place) { at_ = place; }
 
-  // From the start or the end of a row, goes to the next row that is not empty, if there is one.
+  // From the start or the end of a row, goes to the next line that is not blank, if there is one.
+  bool NextLine();
+  // The same, and past rows of empty cells too.
   bool NextRow();
+  // At the start of a row, whether all its cells are empty.
+  bool AtEmptyRow() const;
 
   // At the start of a row, goes to its end if it consists of `text`, which is then not empty.
   bool SkipRowIfItIs(std::string_view text);

@@ -181,7 +181,9 @@ absl::StatusOr<CsvTop> ReadCsvTop(TextWindow& window, const v1::DataOptions& opt
   const bool quotes = options.quote() != v1::DataOptions::NONE;
   ASSIGN_OR_RETURN(Division division,
                    ChooseDivision(window, begin, separators, quotes, !options.no_header(), names));
-  CsvTop top{.syntax = {division.separator, quotes}, .rows_begin = window.file_size()};
+  CsvTop top{.syntax = {division.separator, quotes},
+             .rows_begin = window.file_size(),
+             .text_begin = begin};
   if (division.rows.empty()) return top;
 
   const Row& first = division.rows[division.header];

@@ -22,6 +22,8 @@ struct CsvTop {
   std::vector<std::string> names;
   bool fits_next_row = true;
   uint64_t rows_begin = 0;
+  // After any byte-order mark and "sep=".
+  uint64_t text_begin = 0;
   // The first rows of data, each with a cell for each name.
   std::vector<std::vector<std::string>> sample;
 };

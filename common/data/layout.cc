@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/data/arrays/array_layout.h"
 #include "common/data/csv_columns.h"
+#include "common/data/csv_footer.h"
 #include "common/data/csv_header.h"
 #include "common/data/csv_syntax.h"
 #include "common/data/format.h"
@@ -96,6 +97,7 @@ absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
     if (top.names.empty()) continue;
     if (model != nullptr && options.no_header()) {
       RETURN_IF_ERROR(NameAsInTraining(file.name(), *model, top));
+      file.set_rows_begin(top.text_begin);  // The first rows may be of empty cells.
     }
     file.set_footer_bytes(footer_bytes);
     file.set_decimal(top.decimal);
@@ -111,6 +113,24 @@ absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
   titles.Report("the title above the header", layout);
   totals.Report("the row of totals at the end", layout);
   return headers;
+}
+
+// Rows of empty cells get predictions, but for those that spreadsheets leave at the end of a file.
+absl::Status LeaveOutEmptyEnds(const std::vector<CsvHeader>& headers, const FileSource& source,
+                               internal::DataLayout& layout) {
+  Omission empty_rows;
+  TextWindow window;
+  for (internal::FileLayout& file : *layout.mutable_files()) {
+    if (file.rows_begin() == file.size()) continue;
+    RETURN_IF_ERROR(window.Open(source, file));
+    ASSIGN_OR_RETURN(const EmptyEnd end,
+                     FindEmptyEnd(window, headers[file.table()].top().syntax, file.rows_begin(),
+                                  file.size() - file.footer_bytes()));
+    file.set_footer_bytes(file.footer_bytes() + end.bytes);
+    if (end.has_cells) empty_rows.Add(file.name());
+  }
+  empty_rows.Report("the rows of empty cells at the end", layout);
+  return absl::OkStatus();
 }
 
 absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const std::string> kept,
@@ -211,6 +231,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                    arrays ? ReadArrayHeaders(layout, source) : ReadHeaders(layout, &model, ends));
   const auto has_weight = [&](const CsvHeader& top) { return top.Has(options.weight_column()); };
   if (purpose == Purpose::kPredict) {
+    if (!arrays) RETURN_IF_ERROR(LeaveOutEmptyEnds(headers, source, layout));
     options.clear_label_column();
     options.clear_weight_column();
   } else if (!options.weight_column().empty() && std::ranges::none_of(headers, has_weight)) {

@@ -166,6 +166,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   std::vector<uint64_t> rows_of_file(files.size());
   Oddities all_unseen;
   Oddities all_missing;
+  uint64_t empty_rows = 0;
   internal::BadRows bad_rows;
   ScoringSummary summary{.notices = {layout.notices().begin(), layout.notices().end()}};
   pool.ParallelFor(std::min<size_t>(pool.threads(), pieces.size()), [&](size_t) {
@@ -190,6 +191,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
         rows_of_file[piece.file()] += rows.size();
         all_unseen.Add(unseen);
         all_missing.Add(missing);
+        empty_rows += rows.empty_rows;
         AddBadRows(rows.bad_rows, bad_rows);
         return bad_rows.count() > layout.options().max_bad_rows()
                    ? ReportBadRows(bad_rows, layout, store, summary.notices)
@@ -204,6 +206,10 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
 
   summary.rows = std::reduce(rows_of_file.begin(), rows_of_file.end());
   RETURN_IF_ERROR(ReportBadRows(bad_rows, layout, store, summary.notices));
+  if (empty_rows > 0) {
+    summary.notices.push_back(
+        fmt::format("rows of empty cells count as rows of missing values: {}", empty_rows));
+  }
   if (all_missing.count > 0) {
     summary.notices.push_back(
         fmt::format("missing numbers get their column's mean in training: {}, the first in {}",

@@ -95,6 +95,30 @@ TEST_F(TablesTest, AMissingNumberGetsTheWeightedMeanAndAnIndicator) {
   EXPECT_THAT(Attempt("y,x,z\n1,,4\n0,0,4\n").err, HasSubstr("1 in 'x'"));
 }
 
+TEST_F(TablesTest, ARowOfEmptyCellsKeepsItsPlaceAmongPredictions) {
+  ExpectSame(Fit("y,a,b\n1,1,2\n,,\n4,3,5\n,,\n"), Fit("y,a,b\n1,1,2\n4,3,5\n"));
+  const auto expected = Predict("a,b\nNA,NA\n1,2\nNA,NA\n3,4\n");
+  EXPECT_EQ(Predict("a,b\r\n,\r\n1,2\r\n\r\n\"\",\"\"\r\n3,4\r\n"), expected);
+  EXPECT_THAT(Shell("talweg predict model new").err,
+              AllOf(HasSubstr("rows of missing values: 2"), Not(HasSubstr("left out"))));
+
+  Fit("y,a\n1,1\n4,3\n");
+  EXPECT_EQ(Predict("a\n1\n\"\"\n3\n").size(), 3);
+  Train("1,1,2\n4,3,5\n", kExact + std::string("--no-header --label 1"));
+  EXPECT_EQ(Predict(",\n1,2\n").size(), 2);
+}
+
+TEST_F(TablesTest, RowsOfEmptyCellsAtTheEndGetANoticeAndNoPrediction) {
+  Fit("y,a,b\n1,1,2\n4,3,5\n");
+  const std::string table = "a,b,note\n1,2,\"p\n,,\n\"";
+  const auto expected = Predict(table);
+  ASSERT_EQ(expected.size(), 1);
+  for (const int rows : {1, 100'000}) {
+    EXPECT_EQ(Predict(Table(table, rows, [](int) { return std::string(",\"\","); })), expected);
+    EXPECT_THAT(Shell("talweg predict model new").err, HasSubstr("empty cells at the end of new"));
+  }
+}
+
 TEST_F(TablesTest, FaultyRowsAreErrorsUpToAnAllowance) {
   const std::string table = "y,x,z\n1,,4\n0,0,4\n,2,4\n1,3\n2,1,1\n";
   EXPECT_THAT(Attempt(table), FailsWith(2, HasSubstr("t.csv, line 4: the label '' is missing")));
