@@ -38,10 +38,13 @@ absl::StatusOr<v1::Model> ReadModelForData(const Arguments& arguments) {
   return model;
 }
 
+ScoringFlags ScoringFlagsOf(const Arguments& arguments) {
+  return {.kept = arguments.kept_columns, .decimal = arguments.spec.data().decimal()};
+}
+
 absl::Status WritePredictions(const v1::Model& model, std::span<const NamedFile> files,
-                              std::span<const std::string> kept, ThreadPool& pool,
-                              AppendBytes append) {
-  const PredictionCsv csv(model, kept);
+                              const ScoringFlags& flags, ThreadPool& pool, AppendBytes append) {
+  const PredictionCsv csv(model, flags.kept);
   // Held back, so that input that is refused at once leaves no output.
   std::string_view header = csv.header();
   const auto format = [&](const ParsedRows& rows, std::span<double> scores) -> InOrder {
@@ -51,7 +54,7 @@ absl::Status WritePredictions(const v1::Model& model, std::span<const NamedFile>
     };
   };
   ASSIGN_OR_RETURN(const ScoringSummary summary,
-                   ScoreFiles(model, files, Purpose::kPredict, pool, format, kept));
+                   ScoreFiles(model, files, Purpose::kPredict, pool, format, flags));
   for (const std::string& notice : summary.notices) Say(notice);
   return append(header);
 }
@@ -79,7 +82,7 @@ Outcome Predict(const Arguments& arguments) {
                                                            : OpenInputs(arguments.data));
   ThreadPool pool(arguments.ThreadsOrDefault());
   return WriteOutput(arguments, [&](AppendBytes append) {
-    return WritePredictions(model, files, arguments.kept_columns, pool, append);
+    return WritePredictions(model, files, ScoringFlagsOf(arguments), pool, append);
   });
 }
 
@@ -96,7 +99,8 @@ Outcome Eval(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Model model, ReadModelForData(arguments));
   ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs(arguments.data));
   ThreadPool pool(arguments.ThreadsOrDefault());
-  ASSIGN_OR_RETURN(const Scorecard evaluation, Evaluate(model, files, pool));
+  ASSIGN_OR_RETURN(const Scorecard evaluation,
+                   Evaluate(model, files, pool, ScoringFlagsOf(arguments)));
   if (const std::string& weight = arguments.spec.data().weight_column();
       !weight.empty() && !evaluation.weighted) {
     return BadInput("--weight: the data has no column {}", Quoted(weight));

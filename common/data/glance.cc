@@ -53,7 +53,8 @@ absl::StatusOr<Options::Format> FileEnds::Sniff(const internal::FileLayout& file
 }
 
 absl::StatusOr<TableEnds> FileEnds::ReadTable(const internal::FileLayout& file,
-                                              const internal::DataLayout& layout) {
+                                              const internal::DataLayout& layout,
+                                              Decimal fallback) {
   const Options& options = layout.options();
   if (!options.separator().empty() &&
       (options.separator().size() > 1 || !IsSeparator(options.separator()[0]))) {
@@ -68,6 +69,7 @@ absl::StatusOr<TableEnds> FileEnds::ReadTable(const internal::FileLayout& file,
   TableEnds ends;
   ASSIGN_OR_RETURN(ends.top, ReadCsvTop(window_, options, expected));
   if (ends.top.names.empty()) return ends;
+  if (ends.top.decimal == Options::DECIMAL_UNSPECIFIED) ends.top.decimal = fallback;
   ASSIGN_OR_RETURN(ends.footer_bytes, FindTotals(window_, ends.top));
   return ends;
 }

@@ -30,9 +30,10 @@ class FileEnds {
 
   // By the content alone. Fails for a file that is not text.
   absl::StatusOr<v1::DataOptions::Format> Sniff(const internal::FileLayout& file);
-  // A glance has no sample of the rows.
+  // A glance has no sample of the rows. `fallback` is the mark of a file at hand that shows none.
   absl::StatusOr<TableEnds> ReadTable(const internal::FileLayout& file,
-                                      const internal::DataLayout& layout);
+                                      const internal::DataLayout& layout,
+                                      Decimal fallback = v1::DataOptions::DECIMAL_UNSPECIFIED);
 
   absl::StatusOr<internal::Glance> TakeGlance(const internal::FileLayout& file,
                                               const internal::DataLayout& layout);

@@ -87,11 +87,13 @@ struct Omission {
 absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
                                                    const v1::Model* model, FileEnds& ends) {
   const v1::DataOptions& options = layout.options();
+  const Decimal remembered =
+      model != nullptr ? model->data().decimal() : v1::DataOptions::DECIMAL_UNSPECIFIED;
   std::vector<CsvHeader> headers;
   Omission titles;
   Omission totals;
   for (internal::FileLayout& file : *layout.mutable_files()) {
-    ASSIGN_OR_RETURN(TableEnds table, ends.ReadTable(file, layout));
+    ASSIGN_OR_RETURN(TableEnds table, ends.ReadTable(file, layout, remembered));
     auto& [top, footer_bytes] = table;
     file.set_rows_begin(top.rows_begin);
     if (top.names.empty()) continue;
@@ -146,7 +148,6 @@ absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const st
 v1::DataOptions OptionsForModel(v1::DataOptions options) {
   options.clear_max_bad_rows();
   options.clear_separator();
-  options.clear_decimal();
   return options;
 }
 
@@ -208,9 +209,10 @@ bool IsSoundFile(const internal::FileLayout& file, const internal::DataLayout& l
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
                                                           const v1::Model& model, Purpose purpose,
                                                           const FileSource& source,
-                                                          std::span<const std::string> kept) {
+                                                          const ScoringFlags& flags) {
   internal::DataLayout layout = NewLayout(std::move(files), model.data());
   v1::DataOptions& options = *layout.mutable_options();
+  options.set_decimal(flags.decimal);
   if (options.format() == kUnknown) options.set_format(v1::DataOptions::LIBSVM);
   ASSIGN_OR_RETURN(const bool arrays, HoldsArrays(layout, source));
   FileEnds ends(source);
@@ -223,7 +225,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                       Describe(format), Describe(options.format()));
     }
   }
-  if (arrays && !kept.empty()) return BadInput("--keep is for text, but the data is arrays");
+  if (arrays && !flags.kept.empty()) return BadInput("--keep is for text, but the data is arrays");
   if (!arrays && options.format() != v1::DataOptions::CSV) return layout;
 
   *layout.mutable_encoding() = model.encoding();
@@ -239,7 +241,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                                    Quoted(options.weight_column())));
     options.clear_weight_column();
   }
-  RETURN_IF_ERROR(AddTables(headers, kept, layout));
+  RETURN_IF_ERROR(AddTables(headers, flags.kept, layout));
   return layout;
 }
 

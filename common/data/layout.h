@@ -35,12 +35,19 @@ bool IsSoundFile(const internal::FileLayout& file, const internal::DataLayout& l
 // Predicting needs no label and no weight. Both need the offset, if the model was trained with one.
 enum class Purpose { kPredict, kEvaluate };
 
-// The same for files that a model is applied to, so that rows get the model's keys. Columns are
-// matched by name, and those that the model does not know are skipped. `kept` names the columns
-// whose cells go into ParsedRows::kept.
+// What the user says of the tables that a model is applied to.
+struct ScoringFlags {
+  // The columns whose cells go into ParsedRows::kept.
+  std::span<const std::string> kept;
+  // Overrules the content. The model's own mark only settles what the content leaves open.
+  v1::DataOptions::Decimal decimal = v1::DataOptions::DECIMAL_UNSPECIFIED;
+};
+
+// InspectFiles() for files that a model is applied to, so that rows get the model's keys. Columns
+// are matched by name, and those that the model does not know are skipped.
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
                                                           const v1::Model& model, Purpose purpose,
                                                           const FileSource& source,
-                                                          std::span<const std::string> kept = {});
+                                                          const ScoringFlags& flags = {});
 
 }  // namespace talweg

@@ -243,9 +243,9 @@ absl::StatusOr<Scorecard> EvaluateScores(const v1::Model& model, Scoring score, 
 }  // namespace
 
 absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
-                                   ThreadPool& pool) {
+                                   ThreadPool& pool, const ScoringFlags& flags) {
   const auto score = [&](PieceHandler handler) {
-    return ScoreFiles(model, files, Purpose::kEvaluate, pool, handler);
+    return ScoreFiles(model, files, Purpose::kEvaluate, pool, handler, flags);
   };
   return EvaluateScores(model, score, pool);
 }

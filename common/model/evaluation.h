@@ -31,7 +31,7 @@ struct Scorecard {
 // the model lacks counts as wrong in the accuracy, and is left out of the loss and the AUC. The AUC
 // and the constants of a regression need ranks, which take 16 bytes a row.
 absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, std::span<const NamedFile> files,
-                                   ThreadPool& pool);
+                                   ThreadPool& pool, const ScoringFlags& flags = {});
 absl::StatusOr<Scorecard> Evaluate(const v1::Model& model, const KeptRows& rows, ThreadPool& pool);
 
 }  // namespace talweg

@@ -41,7 +41,9 @@ absl::StatusOr<KeptRows> KeptRows::Read(const v1::Model& model, std::span<const 
       return absl::OkStatus();
     };
   };
-  ASSIGN_OR_RETURN(kept.summary_, ScoreFiles(model, files, Purpose::kEvaluate, pool, keep));
+  // These files belong to the model's own job, so its --decimal was said of them too.
+  const ScoringFlags flags{.decimal = model.data().decimal()};
+  ASSIGN_OR_RETURN(kept.summary_, ScoreFiles(model, files, Purpose::kEvaluate, pool, keep, flags));
   return kept;
 }
 

@@ -137,15 +137,15 @@ std::string NoticeOf(const Oddities& unseen) {
 
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
                                           Purpose purpose, ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept) {
+                                          const ScoringFlags& flags) {
   const FeatureIndex index(std::span(model.feature_keys().data(), model.feature_keys().size()));
-  return ScoreFiles(model, index, files, purpose, pool, handler, kept);
+  return ScoreFiles(model, index, files, purpose, pool, handler, flags);
 }
 
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureIndex& index,
                                           std::span<const NamedFile> files, Purpose purpose,
                                           ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept) {
+                                          const ScoringFlags& flags) {
   FileStore store;
   std::vector<internal::FileLayout> listed(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
@@ -154,7 +154,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
     listed[i].set_size(files[i].file->size());
   }
   ASSIGN_OR_RETURN(const internal::DataLayout layout,
-                   InspectFilesForModel(std::move(listed), model, purpose, store, kept));
+                   InspectFilesForModel(std::move(listed), model, purpose, store, flags));
   // With many classes, the scores of a piece outweigh its text.
   const size_t outputs = model.intercept_size();
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,

@@ -32,17 +32,16 @@ using InOrder = std::function<absl::Status()>;
 using PieceHandler = absl::FunctionRef<InOrder(const ParsedRows& rows, std::span<double> scores)>;
 
 // Applies a model to files, holding one piece for each thread. What `handler` returns is called
-// for one piece at a time, in order, and for none after the first error. `kept` names the
-// columns of a table whose cells the rows are to carry.
+// for one piece at a time, in order, and for none after the first error.
 // `model` passes CheckModel().
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
                                           Purpose purpose, ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept = {});
+                                          const ScoringFlags& flags = {});
 // The same with the index of the model's keys, for a model that is applied many times.
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureIndex& index,
                                           std::span<const NamedFile> files, Purpose purpose,
                                           ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept = {});
+                                          const ScoringFlags& flags = {});
 
 // The position of the class that a classifier predicts from one row's scores.
 inline size_t PredictedClass(std::span<const double> scores) {

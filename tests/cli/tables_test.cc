@@ -191,6 +191,16 @@ TEST_F(TablesTest, AsksWhatAPointBetweenSemicolonsMeansInAnyRow) {
   ExpectSame(Fit(top + "2;1.200\n", "--decimal point"), Fit(top + "2;1.2\n"));
 }
 
+TEST_F(TablesTest, TheDecimalMarkOfTrainingSettlesWhatANewFileLeavesOpen) {
+  Fit("y\tx\n1\t1.200\n5\t2.400\n", "--decimal comma");
+  EXPECT_EQ(Prediction("id\tx\na\t1.200\n"), Prediction("id\tx\na\t1200\n"));
+  const double with_point = Prediction("id\tx\na\t1,2\n");
+  EXPECT_EQ(Prediction("id\tx\na\t1.200\nb\t0.5\n"), with_point);
+  EXPECT_THAT(Shell("talweg predict model new --decimal comma"), FailsWith(2, HasSubstr("'0.5'")));
+  EXPECT_LT(JsonOutput("talweg eval model data").at("mae"), 0.01);
+  EXPECT_GT(JsonOutput("talweg eval model data --decimal point").at("mae"), 1);
+}
+
 TEST_F(TablesTest, LeavesOutAColumnOfNamesAndWarnsOfIds) {
   const auto table = [](int rows) {
     return Table("y,name,row,x,blank", rows,
