@@ -107,11 +107,19 @@ class Turns {
   // Runs `finish` once all earlier turns have, unless one of them failed. Returns whether to go on.
   bool Finish(size_t turn, absl::FunctionRef<absl::Status()> finish) {
     std::unique_lock lock(mutex_);
-    advanced_.wait(lock, [&] { return finished_ == turn; });
+    advanced_.wait(lock, [&] { return abandoned_ || finished_ == turn; });
+    if (abandoned_) return false;
     if (status_.ok()) status_ = finish();
     ++finished_;
     advanced_.notify_all();
     return status_.ok();
+  }
+
+  // For a holder that will never finish, so that the later ones do not wait for it.
+  void Abandon() {
+    const std::scoped_lock lock(mutex_);
+    abandoned_ = true;
+    advanced_.notify_all();
   }
 
   const absl::Status& status() const { return status_; }
@@ -121,6 +129,7 @@ class Turns {
   std::mutex mutex_;
   std::condition_variable advanced_;
   size_t finished_ = 0;
+  bool abandoned_ = false;
   absl::Status status_;
 };
 
@@ -198,8 +207,13 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
                    : finish();
       };
     };
-    for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
-      if (!turns.Finish(turn, prepare(pieces[turn]))) break;
+    try {
+      for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
+        if (!turns.Finish(turn, prepare(pieces[turn]))) break;
+      }
+    } catch (...) {
+      turns.Abandon();
+      throw;
     }
   });
   RETURN_IF_ERROR(turns.status());

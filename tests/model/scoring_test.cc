@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <latch>
 #include <map>
+#include <new>
 
 #include "common/base/random.h"
 #include "common/base/status.h"
@@ -115,6 +117,22 @@ TEST(ScoringTest, ReportsTheFirstErrorAndDeliversNothingAfterIt) {
   EXPECT_THAT(Score(Regression(), OneFile(good + "0 1:first\n" + good + "0 1:second\n"), scores),
               IsError(kBadInput, AllOf(HasSubstr("100001"), HasSubstr("first"))));
   EXPECT_LE(scores.size(), 100'000);
+}
+
+TEST(ScoringTest, AnExceptionInOneThreadStopsTheOthers) {
+  const std::vector<NamedFile> files = {OneFile("0 1:1\n")[0], OneFile("0 1:2\n")[0]};
+  ThreadPool pool(2);
+  for (const bool in_order : {false, true}) {
+    std::latch both_have_a_turn(2);
+    const auto handler = [&](const ParsedRows&, std::span<double> scores) -> InOrder {
+      both_have_a_turn.arrive_and_wait();
+      if (scores[0] == 2) return [] { return absl::OkStatus(); };
+      if (!in_order) throw std::bad_alloc();
+      return []() -> absl::Status { throw std::bad_alloc(); };
+    };
+    EXPECT_THROW(Must(ScoreFiles(Regression(), files, Purpose::kPredict, pool, handler)),
+                 std::bad_alloc);
+  }
 }
 
 TEST(ScoringTest, RefusesAScoreThatOverflows) {
