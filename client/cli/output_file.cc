@@ -1,11 +1,14 @@
 #include "client/cli/output_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
+#include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -18,6 +21,10 @@ absl::Status CheckWritable(const std::string& path) {
     return BadInput("cannot write {}: {}", Printable(path), std::generic_category().message(cause));
   };
   if (path == "-") return BadInput("-o needs the name of a file, not -");
+  if (const std::optional<int> descriptor = DescriptorNamedBy(path)) {
+    const int flags = fcntl(*descriptor, F_GETFL);
+    return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? refuse(EBADF) : absl::OkStatus();
+  }
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   if (error && error != std::errc::no_such_file_or_directory) return refuse(error.value());

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <random>
+#include <string>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
@@ -35,6 +37,24 @@ absl::Status WriteTo(int file, const fs::path& path,
 
 }  // namespace
 
+std::optional<int> DescriptorNamedBy(fs::path path) {
+  constexpr int kMostLinks = 40;  // As in Linux.
+  std::error_code error;
+  // Link by link, because the last one leads on to the descriptor's file.
+  for (int links = 0; links < kMostLinks && !error; ++links) {
+    const std::string name = path.filename().string();
+    const char* const end = name.data() + name.size();
+    int number = 0;
+    if (const auto parsed = std::from_chars(name.data(), end, number);
+        parsed.ec == std::errc() && parsed.ptr == end) {
+      const fs::path folder = fs::canonical(path.parent_path(), error);
+      if (!error && folder == fs::canonical("/proc/self/fd", error)) return number;
+    }
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
 void SyncFolder(const fs::path& path) {
   const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
@@ -44,6 +64,9 @@ void SyncFolder(const fs::path& path) {
 
 absl::Status WriteAtomically(const fs::path& path,
                              absl::FunctionRef<absl::Status(AppendBytes)> write, mode_t mode) {
+  if (const std::optional<int> descriptor = DescriptorNamedBy(path)) {
+    return WriteTo(*descriptor, path, write);
+  }
   std::error_code error;
   const fs::file_status existing = fs::status(path, error);
   const bool replaces = fs::is_regular_file(existing);

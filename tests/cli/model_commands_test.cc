@@ -134,6 +134,20 @@ TEST_F(PredictTest, WritesAFileWholeOrNotAtAll) {
               FailsWith(2, HasSubstr("would replace")));
 }
 
+TEST_F(PredictTest, AppendsToADescriptorThatIsNamedAsAFile) {
+  Train("1 1:1\n0 1:-1\n");
+  const std::string predictions = Output("talweg predict model data");
+  Output("ln -s /dev/fd/3 link");
+  for (const std::string output :
+       {"/dev/stdout ", "/dev/stderr 2", "/dev/fd/3 3", "/proc/self/fd/3 3", "link 3"}) {
+    folder.Write("all.csv", "earlier\n");
+    Output("talweg predict model data -o " + output + ">> all.csv");
+    EXPECT_EQ(folder.Read("all.csv"), "earlier\n" + predictions) << output;
+  }
+  EXPECT_THAT(Shell("talweg predict model data -o /dev/fd/3 3< all.csv"),
+              FailsWith(2, HasSubstr("cannot write /dev/fd/3")));
+}
+
 TEST_F(PredictTest, LostOutputIsAnError) {
   Train(OverlappingClasses(50'000));
   for (const std::string command : {"predict model data", "eval model data", "show model",
