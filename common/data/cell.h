@@ -9,6 +9,19 @@ namespace talweg {
 
 using Decimal = v1::DataOptions::Decimal;
 
+// Without the blanks around it. Pages and spreadsheets also pad with no-break spaces.
+inline std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (size_t size = std::string_view::npos; size != text.size();) {
+    size = text.size();
+    if (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+    if (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
+    if (text.starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
+    if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
+  }
+  return text;
+}
+
 // Empty, or one of the ways in which tools write that there is no value: NA, NaN, null, ?, ...
 bool IsMissing(std::string_view cell);
 inline constexpr size_t kLongestMissingMark = 4;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "common/base/text.h"
+#include "common/data/cell.h"
 
 namespace talweg {
 namespace {
@@ -12,19 +13,6 @@ constexpr size_t kNone = std::string_view::npos;
 
 bool IsBlank(char byte, char separator) {
   return byte == ' ' || (byte == '\t' && separator != '\t');
-}
-
-// Pages and spreadsheets also pad with no-break spaces.
-std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  for (size_t size = kNone; size != text.size();) {
-    size = text.size();
-    if (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
-    if (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
-    if (text.starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
-    if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
-  }
-  return text;
 }
 
 size_t ClosingQuote(std::string_view text, size_t opening) {
@@ -112,7 +100,7 @@ absl::StatusOr<std::string_view> CsvCursor::ReadCell() {
   if (quotes_ && *at_ == '"') return ReadQuotedCell();
   const char* begin = at_;
   at_ = CellEnd(at_, separator_);
-  return Trim({begin, at_});
+  return Trimmed({begin, at_});
 }
 
 absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
@@ -132,7 +120,7 @@ absl::StatusOr<std::string_view> CsvCursor::ReadQuotedCell() {
                            "write \" as \"\", or if quotes are plain text, use --quote none",
                            Quoted({opening, LineEnd(opening)}));
   }
-  const std::string_view cell = Trim(rest.substr(1, closing - 1));
+  const std::string_view cell = Trimmed(rest.substr(1, closing - 1));
   if (cell.find('"') == kNone) return cell;
   unescaped_ = absl::StrReplaceAll({cell.data(), cell.size()}, {{"\"\"", "\""}});
   return std::string_view(unescaped_);

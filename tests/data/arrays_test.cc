@@ -124,6 +124,15 @@ TEST_F(ArraysTest, ATableHasTheRowsOfItsCsv) {
             Read("y,size,town\n1,1.5, Bergen\n-1,,\n1,0,Oslo\n", reading).value());
 }
 
+TEST_F(ArraysTest, WordsLoseTheBlanksThatCellsOfACsvLose) {
+  Reading reading;
+  reading.options.set_label_column("y");
+  const Rows expected = Read(BytesOf(Table()), reading).value();
+  words = "Oslo\u00A0\u00A0 Bergen\t";
+  word_starts = {0, 6, 16};
+  EXPECT_EQ(Read(BytesOf(Table()), reading).value(), expected);
+}
+
 TEST_F(ArraysTest, FaultsHaveTheirRowAndColumn) {
   cells[5] = INFINITY;
   EXPECT_THAT(Read(BytesOf(Dense())), IsBadInput("x, row 2: the value in column 1 is infinite"));

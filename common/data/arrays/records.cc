@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/data/cell.h"
 
 namespace talweg {
 
@@ -84,13 +85,7 @@ std::optional<std::string_view> ArrayRecords::Word(size_t row, size_t column) co
 
 std::string_view ArrayRecords::Text(size_t row, size_t column) {
   const CellType type = file_.columns[column].type;
-  if (HasWords(type)) {
-    std::string_view word = Word(row, column).value_or("");
-    const auto is_blank = [](char byte) { return byte == ' ' || byte == '\t'; };
-    while (!word.empty() && is_blank(word.front())) word.remove_prefix(1);
-    while (!word.empty() && is_blank(word.back())) word.remove_suffix(1);
-    return word;
-  }
+  if (HasWords(type)) return Trimmed(Word(row, column).value_or(""));
   const auto spell = [&](auto number) -> std::string_view {
     text_.clear();
     fmt::format_to(std::back_inserter(text_), FMT_COMPILE("{}"), number);
