@@ -51,10 +51,9 @@ absl::StatusOr<v1::FeatureBounds> ParseBounds(const std::string& feature,
 }  // namespace
 
 absl::StatusOr<std::vector<v1::FeatureBounds>> ReadBoundsFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs({&path, 1}));
-  if (files.size() != 1) return BadInput("{} is a folder, not a file of bounds", Printable(path));
+  ASSIGN_OR_RETURN(const NamedFile input, OpenOneInput(path, "a table of bounds"));
   TextWindow window;
-  window.Open(files[0].file, files[0].name);
+  window.Open(input.file, input.name);
   RETURN_IF_ERROR(LoadHead(window).status());
   ASSIGN_OR_RETURN(CsvTop top, ReadCsvTop(window, {}, std::vector<std::string>{"feature"}));
   const CsvHeader header(window.name(), std::move(top));

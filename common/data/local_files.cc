@@ -153,6 +153,17 @@ absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> p
   return files;
 }
 
+absl::StatusOr<NamedFile> OpenOneInput(const std::string& path, std::string_view what) {
+  if (std::error_code error; fs::is_directory(path, error)) {
+    return BadInput("{} is a folder, not {}", Printable(path), what);
+  }
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs({&path, 1}));
+  if (files.size() > 1) {
+    return BadInput("{} matches {} files, but {} is one file", Printable(path), files.size(), what);
+  }
+  return files.front();
+}
+
 std::shared_ptr<const File> MemoryFile(std::string content) {
   return std::make_shared<StringFile>(std::move(content));
 }

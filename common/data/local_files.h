@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/data/file.h"
@@ -17,6 +18,9 @@ struct NamedFile {
 // The files that DATA arguments stand for, in order: files, folders, patterns, pipes and "-".
 // Those that are compressed come unpacked.
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths);
+
+// The same for an argument that must stand for one file. `what` is like "a talweg model".
+absl::StatusOr<NamedFile> OpenOneInput(const std::string& path, std::string_view what);
 
 std::shared_ptr<const File> MemoryFile(std::string content);
 

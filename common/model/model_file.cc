@@ -181,11 +181,7 @@ absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
 }
 
 absl::StatusOr<NamedFile> OpenModel(const std::filesystem::path& path) {
-  if (std::error_code error; std::filesystem::is_directory(path, error)) {
-    return BadInput("{} is a folder, not a talweg model", Printable(path.native()));
-  }
-  ASSIGN_OR_RETURN(const std::vector<NamedFile> inputs, OpenInputs({&path.native(), 1}));
-  return inputs.front();
+  return OpenOneInput(path.native(), "a talweg model");
 }
 
 absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path) {

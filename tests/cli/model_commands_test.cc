@@ -207,6 +207,16 @@ TEST_F(ShowTest, PrintsALargeModelAsJson) {
   EXPECT_GT(model.at("weights")[2].at(29'999), 0);
 }
 
+TEST_F(ShowTest, APatternMustMatchOneModel) {
+  const Json model = Train("1 1:1\n0 1:-1\n");
+  EXPECT_EQ(JsonOutput("talweg show 'mod*'"), model);
+  Output("cp model model2");
+  for (const std::string command : {"predict 'mod*' data", "train data -o new --init 'mod*'",
+                                    "train data -o new --bounds 'mod*'"}) {
+    EXPECT_THAT(Shell("talweg " + command), FailsWith(2, HasSubstr("mod* matches 2 files")));
+  }
+}
+
 TEST_F(ShowTest, RefusesWhatIsNoModel) {
   Train("1 1:1\n0 1:-1\n");
   EXPECT_THAT(Shell("talweg predict data model"), FailsWith(2, HasSubstr("data is not a talweg")));
