@@ -83,15 +83,17 @@ class RemoteCluster final : public Cluster {
       const auto replies = server_.WatchJob(&call, RequestFor(job));
       for (v1::JobStatus reply; replies->Read(&reply);) {
         status = std::move(reply);
-        heard = reached_ = true;
+        heard = true;
+        ++contacts_;
         // The end of `call` cancels the stream.
         if (!watcher(status) || HasEnded(status)) return status;
       }
-      absl::Status end = Outcome(replies->Finish());
+      absl::Status end = NoteContactAndExplain(replies->Finish());
       if (end.ok()) return absl::InternalError("the server stopped reporting on the job");
-      if (!IsAway(end) || (!reached_ && Clock::now() > first_deadline)) return end;
+      if (!IsAway(end) || (contacts_ == 0 && Clock::now() > first_deadline)) return end;
       status.set_message(fmt::format("waiting for the server to return: {}", MessageOf(end)));
-      if (reached_ && !watcher(status)) return heard ? absl::StatusOr<v1::JobStatus>(status) : end;
+      if (contacts_ > 0 && !watcher(status))
+        return heard ? absl::StatusOr<v1::JobStatus>(status) : end;
       std::this_thread::sleep_for(kRetryPeriod);
     }
   }
@@ -107,8 +109,8 @@ class RemoteCluster final : public Cluster {
       grpc::ClientContext call;
       const auto pieces = server_.GetModel(&call, readable);
       v1::Model model;
-      for (v1::Model piece; pieces->Read(&piece); reached_ = true) model.MergeFrom(piece);
-      RETURN_IF_ERROR(Outcome(pieces->Finish()));
+      for (v1::Model piece; pieces->Read(&piece); ++contacts_) model.MergeFrom(piece);
+      RETURN_IF_ERROR(NoteContactAndExplain(pieces->Finish()));
       return model;
     };
     // Who polls the iterates will ask again anyway.
@@ -140,23 +142,25 @@ class RemoteCluster final : public Cluster {
                              const Request& request) {
     grpc::ClientContext call;
     Reply reply;
-    RETURN_IF_ERROR(Outcome((server_.*method)(&call, request, &reply)));
+    RETURN_IF_ERROR(NoteContactAndExplain((server_.*method)(&call, request, &reply)));
     return reply;
   }
 
-  absl::Status Outcome(const grpc::Status& status) {
-    if (status.ok()) reached_ = true;
+  absl::Status NoteContactAndExplain(const grpc::Status& status) {
+    if (status.ok()) ++contacts_;
     return endpoint_.Explain(status);
   }
 
-  // Repeats `attempt` while a server that has answered before is away.
+  // Repeats `attempt` while a server that has answered before is away. Each absence gets the whole
+  // patience.
   template <class Attempt>
   auto Persist(Attempt attempt) -> decltype(attempt()) {
     std::optional<Clock::time_point> deadline;
     while (true) {
+      const uint64_t contacts_before = contacts_;
       auto result = attempt();
-      if (!IsAway(result.status()) || !reached_) return result;
-      if (!deadline) deadline = Clock::now() + patience_;
+      if (!IsAway(result.status()) || contacts_ == 0) return result;
+      if (!deadline || contacts_ > contacts_before) deadline = Clock::now() + patience_;
       if (Clock::now() >= *deadline) return result;
       while_waiting_();
       std::this_thread::sleep_for(kRetryPeriod);
@@ -187,7 +191,7 @@ class RemoteCluster final : public Cluster {
       advance(part.data().size());
     }
     parts->WritesDone();
-    RETURN_IF_ERROR(Outcome(parts->Finish()));
+    RETURN_IF_ERROR(NoteContactAndExplain(parts->Finish()));
     if (offset < file.size()) return absl::DataLossError("the server took only part of a file");
     return reply.upload_id();
   }
@@ -196,7 +200,7 @@ class RemoteCluster final : public Cluster {
   const Clock::duration patience_;
   const std::function<void()> while_waiting_;
   Stub server_;
-  std::atomic<bool> reached_ = false;
+  std::atomic<uint64_t> contacts_ = 0;  // How often the server has answered.
 };
 
 }  // namespace

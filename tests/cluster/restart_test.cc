@@ -1,7 +1,10 @@
 // A server that is killed or stopped, as a real process.
 
+#include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <optional>
+#include <utility>
 
 #include "common/job/state.h"
 #include "tests/cluster/jobs.h"
@@ -98,6 +101,30 @@ TEST_F(Restarts, ASubmissionThatLosesItsServerMakesOneJob) {
   };
   EXPECT_THAT(client->Submit({}, {&file, 1}, restart_once), IsOk());
   EXPECT_THAT(Must(client->Jobs()), testing::SizeIs(1));
+}
+
+TEST_F(Restarts, ASubmissionHasNewPatienceEachTimeItsServerWasBack) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds kPatience(3);
+  auto server = StartServer();
+  bool is_new_attempt = true;
+  const auto client = Must(ConnectToServer({.address = port.address(),
+                                            .credentials = credentials(),
+                                            .patience = kPatience,
+                                            .while_waiting = [&] { is_new_attempt = true; }}));
+  // Cuts off every upload, until one has been cut off well past the patience for the first.
+  std::optional<Clock::time_point> first_loss;
+  bool is_past = false;
+  const auto restart = [&](uint64_t, uint64_t) {
+    if (!std::exchange(is_new_attempt, false) || is_past) return;
+    server.reset();
+    server = StartServer();
+    if (!first_loss) first_loss = Clock::now();
+    is_past = Clock::now() - *first_loss > kPatience + std::chrono::seconds(1);
+  };
+  const NamedFile file{"rows.svm", MemoryFile(NoisyRows(100'000))};
+  EXPECT_THAT(client->Submit({}, {&file, 1}, restart), IsOk());
+  EXPECT_TRUE(is_past);
 }
 
 TEST_F(Restarts, TheSameBytesAreUploadedOnce) {
