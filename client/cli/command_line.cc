@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/data/local_files.h"
 
 namespace talweg::cli {
 namespace {
@@ -268,6 +269,11 @@ Outcome RunCommandLine(int argc, const char* const* argv) {
     PrintToStandardError(app.help());
     return ExitCode::kBadInput;
   }
+  std::vector<std::string> inputs = arguments.data;
+  inputs.insert(inputs.end(),
+                {arguments.model, arguments.bounds_file.value_or(""),
+                 arguments.validation_file.value_or(""), arguments.initial_model.value_or("")});
+  RETURN_IF_ERROR(RefuseStandardInputTwice(inputs));
   return commands.at(app.get_subcommands()[0])(arguments);
 }
 

@@ -61,11 +61,6 @@ absl::StatusOr<v1::JobSpec> SpecOf(const Arguments& arguments) {
 
 absl::StatusOr<v1::JobStatus> StartJob(Cluster& cluster, v1::JobSpec spec,
                                        const Arguments& arguments) {
-  if (std::ranges::count(arguments.data, "-") + (arguments.validation_file == "-" ? 1 : 0) +
-          (arguments.initial_model == "-" ? 1 : 0) >
-      1) {
-    return BadInput("standard input (-) is named twice");
-  }
   Arguments local = arguments;
   if (arguments.on_workers) {
     if (std::ranges::count(arguments.data, "-") > 0) {

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/descriptor.h"
@@ -137,8 +138,18 @@ absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& f
 
 }  // namespace
 
+absl::Status RefuseStandardInputTwice(std::span<const std::string> paths) {
+  const auto names_it = [](const std::string& path) {
+    return path == "-" || DescriptorNamedBy(path) == STDIN_FILENO;
+  };
+  if (std::ranges::count_if(paths, names_it) > 1) {
+    return BadInput("standard input (-) is named twice");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths) {
-  if (std::ranges::count(paths, "-") > 1) return BadInput("standard input (-) is named twice");
+  RETURN_IF_ERROR(RefuseStandardInputTwice(paths));
   std::vector<NamedFile> files;
   for (const std::string& path : paths) {
     const size_t before = files.size();

@@ -15,6 +15,9 @@ struct NamedFile {
   std::shared_ptr<const File> file;
 };
 
+// Standard input can be read only once.
+absl::Status RefuseStandardInputTwice(std::span<const std::string> paths);
+
 // The files that DATA arguments stand for, in order: files, folders, patterns, pipes and "-".
 // Those that are compressed come unpacked.
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths);

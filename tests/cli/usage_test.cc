@@ -20,6 +20,14 @@ class UsageTest : public CliTest {
   }
 };
 
+TEST_F(UsageTest, StandardInputCanBeNamedOnce) {
+  for (const std::string command :
+       {"train - - -o model", "train - --bounds - -o model", "train - --validate - -o model",
+        "train data --init - --bounds - -o model", "predict - -", "eval - /dev/stdin"}) {
+    EXPECT_THAT(Shell("talweg " + command), FailsWith(2, HasSubstr("named twice"))) << command;
+  }
+}
+
 TEST_F(UsageTest, EachCommandHasHelpWithAnExample) {
   const std::string overview = Output("talweg --help");
   for (const std::string command :
