@@ -47,7 +47,9 @@ absl::Status CsvReader::TakeRow(Stops stops, CsvCursor& cursor, ParsedRows& rows
     writer().Rewind(position);
     rows.stray_words.resize(stray_words);
     DropUnfinishedRow(rows);
-    return fault.ok() || HasNoWeight(cells) ? absl::OkStatus() : SkipBadRow(fault, rows);
+    if (!fault.ok() && !HasNoWeight(cells)) return SkipBadRow(fault, rows);
+    rows.weightless.push_back(rows.size());
+    return absl::OkStatus();
   }
   EndRow(scalars, rows);
   return absl::OkStatus();

@@ -55,6 +55,8 @@ struct ParsedRows {
   internal::BadRows bad_rows;
   // For each bad row, the number of good rows before it.
   std::vector<uint32_t> gaps;
+  // The same for each row of weight 0.
+  std::vector<uint32_t> weightless;
   // The rows of empty cells, which are read only where labels are not needed.
   uint32_t empty_rows = 0;
 };

@@ -36,6 +36,7 @@ absl::Status PieceReader::Read(const internal::Piece& piece, ParsedRows& rows) {
   rows.bad_rows.Clear();
   rows.bad_rows.set_file(piece.file());
   rows.gaps.clear();
+  rows.weightless.clear();
   rows.empty_rows = 0;
   word_numbers_.clear();
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <condition_variable>
 #include <mutex>
-#include <numeric>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -99,6 +98,13 @@ Oddities Score(const v1::Model& model, const FeatureIndex& index, const ParsedRo
   return unseen;
 }
 
+// How many rows of the piece come before rows[row], with those that the reader has left out.
+size_t RowsBefore(const ParsedRows& rows, size_t row) {
+  const auto is_before = [&](size_t place) { return place <= row; };
+  return row + std::ranges::count_if(rows.gaps, is_before) +
+         std::ranges::count_if(rows.weightless, is_before);
+}
+
 // Hands out the numbers 0, 1, 2 ... and lets their holders finish in that order.
 class Turns {
  public:
@@ -189,7 +195,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
       const auto overflow =
           std::ranges::find_if(scores, [](double z) { return !std::isfinite(z); });
       if (overflow != scores.end()) {
-        return [&, row = (overflow - scores.begin()) / outputs] {
+        return [&, row = RowsBefore(rows, (overflow - scores.begin()) / outputs)] {
           const int first_row = layout.files(0).arrays() ? 0 : 1;
           return BadInput("{}: the values of row {} are so large that its score overflows",
                           files[piece.file()].name, rows_of_file[piece.file()] + row + first_row);
@@ -197,7 +203,8 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
       }
       return [&, unseen, missing = MissingNumbers(model.encoding(), rows),
               finish = handler(rows, scores)] {
-        rows_of_file[piece.file()] += rows.size();
+        summary.rows += rows.size();
+        rows_of_file[piece.file()] += RowsBefore(rows, rows.size());
         all_unseen.Add(unseen);
         all_missing.Add(missing);
         empty_rows += rows.empty_rows;
@@ -218,7 +225,6 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   });
   RETURN_IF_ERROR(turns.status());
 
-  summary.rows = std::reduce(rows_of_file.begin(), rows_of_file.end());
   RETURN_IF_ERROR(ReportBadRows(bad_rows, layout, store, summary.notices));
   if (empty_rows > 0) {
     summary.notices.push_back(

@@ -143,6 +143,24 @@ TEST(ScoringTest, RefusesAScoreThatOverflows) {
               IsError(kBadInput, AllOf(HasSubstr("rows.svm"), HasSubstr("row 2"))));
 }
 
+TEST(ScoringTest, TheNumberOfARowThatOverflowsCountsThoseLeftOut) {
+  const v1::Model model = ModelFromText(R"pb(
+    problem { loss { kind: SQUARED } }
+    feature_keys: 0
+    feature_names: "x"
+    weights: 1e300
+    intercept: 0
+    data { format: CSV label_column: "y" weight_column: "w" max_bad_rows: 9 }
+    encoding { columns { name: "x" } }
+  )pb");
+  const std::string left_out = "0,1,bad\n0,0,1\n";
+  std::string text = "y,w,x\n" + left_out;
+  for (int i = 0; i < 100'000; ++i) text += "0,1,0\n";
+  text += left_out + "0,1,1e30\n" + left_out;
+  EXPECT_THAT(EvaluateOn(model, OneFile(text, "rows.csv")),
+              IsError(kBadInput, HasSubstr("row 100005 ")));
+}
+
 TEST(EvaluationTest, MeasuresAClassifier) {
   const Scorecard result =
       Must(EvaluateOn(Classifier(), OneFile("+1 1:2\n1.0 1:-1\n1 1:3\n-1 1:-1\n")));

@@ -14,7 +14,10 @@ absl::Status ArrayTableReader::Parse(const internal::Piece& piece, ParsedRows& r
   const size_t weights = std::ranges::find(steps(), Column::WEIGHT, &Step::role) - steps().begin();
   for (size_t row = 0; row < records().size(); ++row) {
     // A row of weight 0 counts as deleted, with whatever faults it has.
-    if (weights < steps().size() && records().Number(row, weights) == 0) continue;
+    if (weights < steps().size() && records().Number(row, weights) == 0) {
+      rows.weightless.push_back(rows.size());
+      continue;
+    }
     if (const absl::Status fault = TakeRow(row, rows); !fault.ok()) {
       return records().Blame(row, MessageOf(fault));
     }

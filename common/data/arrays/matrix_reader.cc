@@ -157,7 +157,10 @@ absl::StatusOr<bool> MatrixReader::AddScalars(ParsedRows& rows) {
   for (size_t row = 0; row < records().size(); ++row) {
     if (weights) {
       const double weight = records().Number(row, *weights);
-      if (weight == 0) continue;
+      if (weight == 0) {
+        rows.weightless.push_back(rows.size());
+        continue;
+      }
       if (!std::isfinite(weight) || weight < 0) {
         return records().Blame(row, fmt::format("the weight is {}", Describe(weight)));
       }
