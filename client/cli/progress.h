@@ -32,9 +32,9 @@ class Progress {
 
   void ShowUpload(uint64_t sent, uint64_t total);
   void Show(const v1::JobStatus& status);
-  void Say(std::string_view message);
 
  private:
+  void Say(std::string_view message);
   void DrawBar(std::string_view activity, double fraction, std::string_view details);
   void EraseBar();
 

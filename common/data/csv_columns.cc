@@ -19,6 +19,17 @@ namespace {
 using Column = internal::TableLayout::Column;
 using Feature = v1::Encoding::Column;
 
+// A name comes before a place, for tables whose columns are named by numbers.
+absl::StatusOr<size_t> FindByNameOrPlace(const CsvHeader& header, const std::string& column) {
+  size_t place = 0;
+  if (header.Has(column) || !absl::SimpleAtoi(column, &place)) return header.Find(column);
+  if (place < 1 || place > header.names().size()) {
+    return BadInput("{} has no column {}; its columns are counted from 1 to {}", header.file(),
+                    place, header.names().size());
+  }
+  return place - 1;
+}
+
 // Names go into models and from there to other files, so they must be text.
 absl::StatusOr<std::string> NameOf(const CsvHeader& header, size_t column) {
   const std::string& name = header.names()[column];
@@ -175,16 +186,6 @@ absl::Status AddFeatures(const CsvHeader& header, const std::vector<bool>& taken
 }
 
 }  // namespace
-
-absl::StatusOr<size_t> FindByNameOrPlace(const CsvHeader& header, const std::string& column) {
-  size_t place = 0;
-  if (header.Has(column) || !absl::SimpleAtoi(column, &place)) return header.Find(column);
-  if (place < 1 || place > header.names().size()) {
-    return BadInput("{} has no column {}; its columns are counted from 1 to {}", header.file(),
-                    place, header.names().size());
-  }
-  return place - 1;
-}
 
 absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLayout& layout) {
   const CsvHeader& first = headers.front();

@@ -18,7 +18,4 @@ absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
                                                    const internal::DataLayout& layout,
                                                    std::span<const std::string> kept);
 
-// A name comes before a place, for tables whose columns are named by numbers.
-absl::StatusOr<size_t> FindByNameOrPlace(const CsvHeader& header, const std::string& column);
-
 }  // namespace talweg

@@ -13,6 +13,8 @@
 namespace talweg {
 namespace {
 
+constexpr uint32_t kMaxStaleness = 1000;
+
 struct Flag {
   std::string_view name;
   bool given;

@@ -8,7 +8,6 @@
 namespace talweg {
 
 inline constexpr uint32_t kMaxShards = 65536;
-inline constexpr uint32_t kMaxStaleness = 1000;
 inline constexpr uint32_t kMaxFolds = 100;
 // Of each penalty.
 inline constexpr uint32_t kMaxCandidates = 100;
