@@ -2,7 +2,6 @@
 
 #include <httplib.h>
 #include <openssl/crypto.h>
-#include <sys/socket.h>
 
 #include <cerrno>
 #include <string_view>
@@ -11,6 +10,7 @@
 
 #include "client/dashboard/site.h"
 #include "common/base/status.h"
+#include "common/monitoring/plain_http.h"
 #include "common/rpc/address.h"
 #include "common/rpc/token.h"
 
@@ -49,40 +49,28 @@ int HttpStatus(const absl::Status& failure) {
   }
 }
 
-void Refuse(httplib::Response& response, int status, std::string_view reason) {
-  response.status = status;
-  response.set_content(fmt::format("{}\n", reason), "text/plain; charset=utf-8");
-}
-
 // `root` is "/TOKEN/". In the path, unlike in a cookie, the token reaches no other port of this
 // machine, and no other site's request carries it.
 void Answer(Cluster& cluster, std::string_view root, const httplib::Request& request,
             httplib::Response& response) {
   if (!NamesLoopback(request.get_header_value("Host"))) {
-    return Refuse(response, 403, "The dashboard answers only to 127.0.0.1 and localhost.");
+    return AnswerInText(response, 403, "The dashboard answers only to 127.0.0.1 and localhost.");
   }
   if (request.path.size() < root.size() ||
       CRYPTO_memcmp(request.path.data(), root.data(), root.size()) != 0) {
-    return Refuse(response, 403, "Open the whole link that `talweg dashboard` printed last.");
+    return AnswerInText(response, 403, "Open the whole link that `talweg dashboard` printed last.");
   }
   const bool reads = request.method == "GET" || request.method == "HEAD";
-  if (!reads && request.method != "POST") return Refuse(response, 405, "Use GET or POST.");
+  if (!reads && request.method != "POST") return AnswerInText(response, 405, "Use GET or POST.");
 
   absl::StatusOr<Content> content = (reads ? Get : Post)(cluster, request.path.substr(root.size()),
                                                          request.get_param_value("job"));
   if (!content.ok()) {
-    return Refuse(response, HttpStatus(content.status()), MessageOf(content.status()));
+    return AnswerInText(response, HttpStatus(content.status()), MessageOf(content.status()));
   }
   response.status = 200;
   response.set_header("Content-Type", content->type);
   response.body = std::move(content->body);
-}
-
-// httplib has no switch for either, and its Brotli takes a second for the list of 1,000 jobs.
-void ForgoCompressionAndRanges(const httplib::Request& request) {
-  auto& changeable = const_cast<httplib::Request&>(request);
-  changeable.headers.erase("Accept-Encoding");
-  changeable.ranges.clear();
 }
 
 }  // namespace
@@ -94,23 +82,14 @@ absl::Status ServeSite(Cluster& cluster, int port,
 
   httplib::Server server;
   server.set_default_headers(ProtectiveHeaders());
-  // An open connection would hold a thread, and the body of a request is never read.
-  server.set_keep_alive_max_count(1);
   server.set_tcp_nodelay(true);
-  // Instead of the default, SO_REUSEPORT, with which another process could share the port.
-  server.set_socket_options([](socket_t socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-  });
-  server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-    ForgoCompressionAndRanges(request);
+  AnswerAllWith(server, [&](const httplib::Request& request, httplib::Response& response) {
+    // httplib has no switch for Brotli, which takes a second for the list of 1,000 jobs.
+    const_cast<httplib::Request&>(request).headers.erase("Accept-Encoding");
     Answer(cluster, root, request, response);
-    return httplib::Server::HandlerResponse::Handled;
   });
 
-  const int bound = port == 0                              ? server.bind_to_any_port(kLoopback)
-                    : server.bind_to_port(kLoopback, port) ? port
-                                                           : -1;
+  const int bound = BindPort(server, kLoopback, port);
   if (bound < 0) {
     return absl::UnavailableError(fmt::format("cannot listen on {}:{}: {}", kLoopback, port,
                                               std::generic_category().message(errno)));

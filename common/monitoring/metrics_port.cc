@@ -7,6 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/monitoring/plain_http.h"
 
 namespace talweg {
 namespace {
@@ -22,13 +23,9 @@ std::string HostWithoutBrackets(const Address& address) {
 }
 
 void Answer(const Vitals& vitals, const httplib::Request& request, httplib::Response& response) {
-  const auto say = [&](int status, std::string_view text) {
-    response.status = status;
-    response.set_content(fmt::format("{}\n", text), "text/plain; charset=utf-8");
-  };
   if (request.method != "GET" && request.method != "HEAD") {
     response.set_header("Allow", "GET, HEAD");
-    say(405, "only GET and HEAD are allowed");
+    AnswerInText(response, 405, "only GET and HEAD are allowed");
   } else if (request.path == "/metrics") {
     MetricList metrics;
     vitals.metrics(metrics);
@@ -36,9 +33,9 @@ void Answer(const Vitals& vitals, const httplib::Request& request, httplib::Resp
     response.set_content(metrics.Text(), "text/plain; version=0.0.4; charset=utf-8");
   } else if (request.path == "/healthz") {
     const absl::Status health = vitals.health();
-    say(health.ok() ? 200 : 503, health.ok() ? "ok" : MessageOf(health));
+    AnswerInText(response, health.ok() ? 200 : 503, health.ok() ? "ok" : MessageOf(health));
   } else {
-    say(404, "there are only /metrics and /healthz");
+    AnswerInText(response, 404, "there are only /metrics and /healthz");
   }
 }
 
@@ -47,32 +44,17 @@ void Answer(const Vitals& vitals, const httplib::Request& request, httplib::Resp
 absl::StatusOr<std::unique_ptr<MetricsPort>> MetricsPort::Open(Address address, Vitals vitals) {
   auto http = std::make_unique<httplib::Server>();
   http->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // The default is SO_REUSEPORT, under which two daemons would share the port in silence.
-  http->set_socket_options([](int socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-  });
-  http->set_keep_alive_max_count(1);
   http->set_keep_alive_timeout(kPatienceSeconds);
   http->set_read_timeout(kPatienceSeconds);
   http->set_write_timeout(kPatienceSeconds);
   http->set_default_headers({{"X-Content-Type-Options", "nosniff"}});
-  // Before routing, so that no request's body is read.
-  http->set_pre_routing_handler(
-      [vitals = std::move(vitals)](const httplib::Request& request, httplib::Response& response) {
-        // httplib would repeat the answer for each range that is asked for.
-        const_cast<httplib::Request&>(request).ranges.clear();
-        Answer(vitals, request, response);
-        return httplib::Server::HandlerResponse::Handled;
-      });
+  AnswerAllWith(*http, [vitals = std::move(vitals)](const httplib::Request& request,
+                                                    httplib::Response& response) {
+    Answer(vitals, request, response);
+  });
 
   const std::string asked = address.ToString();
-  const std::string host = HostWithoutBrackets(address);
-  if (address.port == 0) {
-    address.port = http->bind_to_any_port(host);
-  } else if (!http->bind_to_port(host, address.port)) {
-    address.port = -1;
-  }
+  address.port = BindPort(*http, HostWithoutBrackets(address), address.port);
   if (address.port < 0) {
     return absl::UnavailableError(fmt::format(
         "cannot serve metrics on {}: the port is in use or reserved, or the host is not this "
