@@ -8,6 +8,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/interruption.h"
+#include "client/cli/job_flags.h"
 #include "client/cli/output_file.h"
 #include "client/cli/progress.h"
 #include "client/cli/text_reports.h"
@@ -17,7 +18,6 @@
 #include "client/reports/json_reports.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/bounds_file.h"
 #include "common/job/spec.h"
 #include "common/job/state.h"
 #include "common/model/model_file.h"
@@ -50,11 +50,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> ClusterForTraining(const Arguments& arg
 }
 
 absl::StatusOr<v1::JobSpec> SpecOf(const Arguments& arguments) {
-  v1::JobSpec spec = arguments.spec;
-  if (arguments.bounds_file) {
-    ASSIGN_OR_RETURN(const auto bounds, ReadBoundsFile(*arguments.bounds_file));
-    spec.mutable_problem()->mutable_bounds()->Add(bounds.begin(), bounds.end());
-  }
+  ASSIGN_OR_RETURN(v1::JobSpec spec, SpecWithBounds(arguments));
   RETURN_IF_ERROR(ValidateSpec(spec));
   return spec;
 }

@@ -11,6 +11,7 @@
 #include "client/reports/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/bounds_file.h"
 #include "common/data/number.h"
 
 namespace talweg::cli {
@@ -202,6 +203,15 @@ absl::Status AddCross(const std::string& text, Arguments& arguments) {
 }
 
 }  // namespace
+
+absl::StatusOr<v1::JobSpec> SpecWithBounds(const Arguments& arguments) {
+  v1::JobSpec spec = arguments.spec;
+  if (arguments.bounds_file) {
+    ASSIGN_OR_RETURN(const auto bounds, ReadBoundsFile(*arguments.bounds_file));
+    spec.mutable_problem()->mutable_bounds()->Add(bounds.begin(), bounds.end());
+  }
+  return spec;
+}
 
 absl::StatusOr<std::vector<std::string>> ParseColumns(const std::string& text) {
   RETURN_IF_ERROR(Utf8(text).status());

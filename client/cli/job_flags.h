@@ -24,6 +24,9 @@ inline constexpr const char* kFileFlags = "Files";
 
 std::vector<JobFlag> AllJobFlags();
 
+// The job that the flags describe, with the content of --bounds.
+absl::StatusOr<v1::JobSpec> SpecWithBounds(const Arguments& arguments);
+
 // The columns in a list with commas between them.
 absl::StatusOr<std::vector<std::string>> ParseColumns(const std::string& text);
 

@@ -25,7 +25,6 @@
 #include "client/reports/job_model.h"
 #include "client/reports/json_reports.h"
 #include "common/base/status.h"
-#include "common/data/bounds_file.h"
 #include "common/job/spec.h"
 
 namespace talweg::python {
@@ -47,19 +46,15 @@ absl::StatusOr<v1::JobSpec> SpecOf(const Flags& flags, const Bounds& bounds) {
       return BadInput("{}: {}", name, MessageOf(applied));
     }
   }
-  auto& all_bounds = *arguments.spec.mutable_problem()->mutable_bounds();
-  if (arguments.bounds_file) {
-    ASSIGN_OR_RETURN(const auto from_file, ReadBoundsFile(*arguments.bounds_file));
-    all_bounds.Add(from_file.begin(), from_file.end());
-  }
+  ASSIGN_OR_RETURN(v1::JobSpec spec, cli::SpecWithBounds(arguments));
   for (const auto& [feature, lower, upper] : bounds) {
-    v1::FeatureBounds& entry = *all_bounds.Add();
+    v1::FeatureBounds& entry = *spec.mutable_problem()->add_bounds();
     entry.set_feature(feature);
     if (lower) entry.set_lower(*lower);
     if (upper) entry.set_upper(*upper);
   }
   if (arguments.validation_file) return BadInput("--validate takes a fraction, or data");
-  return std::move(arguments.spec);
+  return spec;
 }
 
 // A cluster and the process that made it. Its calls run without the GIL, and statuses are JSON.
