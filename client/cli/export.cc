@@ -13,6 +13,8 @@
 
 #include "client/cli/csv_cell.h"
 #include "client/reports/console.h"
+#include "client/reports/in_parts.h"
+#include "client/reports/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/feature_keys.h"
@@ -24,20 +26,6 @@ namespace {
 
 // LIBLINEAR has a line for every index up to the highest, used or not.
 constexpr uint64_t kMostLiblinearWeights = 200'000'000;
-
-// Calls write_line(i, text) for each line, and hands the text on in parts.
-template <class WriteLine>
-absl::Status WriteLines(size_t count, AppendBytes append, WriteLine write_line) {
-  constexpr size_t kPartBytes = 64 << 10;
-  fmt::memory_buffer text;
-  for (size_t i = 0; i < count; ++i) {
-    write_line(i, fmt::appender(text));
-    if (text.size() < kPartBytes && i + 1 < count) continue;
-    RETURN_IF_ERROR(append({text.data(), text.size()}));
-    text.clear();
-  }
-  return absl::OkStatus();
-}
 
 std::span<const double> WeightsOf(const v1::Model& model, size_t feature) {
   return View(model.weights()).subspan(feature * model.intercept_size(), model.intercept_size());
@@ -101,10 +89,9 @@ absl::Status WriteWeightsCsv(const v1::Model& model, AppendBytes append) {
         order, [&](int j) { return !IsHashed(model.feature_keys(j)); });
     std::sort(hashed, order.end(), [&](int a, int b) { return names[a] < names[b]; });
   }
-  return WriteLines(order.size(), append, [&](size_t i, fmt::appender out) {
+  return WriteInParts(order.size(), append, [&](size_t i, fmt::appender out) {
     const int j = order[i];
-    fmt::format_to(out, "{},{}\n",
-                   names.empty() ? fmt::to_string(model.feature_keys(j)) : CsvCell(names[j]),
+    fmt::format_to(out, "{},{}\n", CsvCell(FeatureName(model, j)),
                    fmt::join(WeightsOf(model, j), ","));
   });
 }
@@ -130,7 +117,7 @@ absl::Status WriteLiblinearModel(const v1::Model& model, AppendBytes append) {
 
   const std::vector<double> zeros(model.intercept_size());
   size_t next = 0;
-  return WriteLines(highest + 1, append, [&](size_t line, fmt::appender out) {
+  return WriteInParts(highest + 1, append, [&](size_t line, fmt::appender out) {
     std::span<const double> weights = zeros;
     if (line == highest) {
       weights = View(model.intercept());

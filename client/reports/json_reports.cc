@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "client/reports/in_parts.h"
 #include "client/reports/largest_weights.h"
 #include "client/reports/names.h"
 #include "common/base/status.h"
@@ -80,19 +81,12 @@ Json StatusObject(const v1::JobStatus& status) {
 // Writes item(0) ... item(count - 1) as an array.
 template <class Item>
 absl::Status WriteArray(int count, AppendBytes append, Item item) {
-  constexpr size_t kPartBytes = 64 << 10;
-  fmt::memory_buffer text;
-  text.push_back('[');
-  for (int i = 0; i < count; ++i) {
-    if (i > 0) text.push_back(',');
-    item(i, fmt::appender(text));
-    if (text.size() >= kPartBytes) {
-      RETURN_IF_ERROR(append({text.data(), text.size()}));
-      text.clear();
-    }
-  }
-  text.push_back(']');
-  return append({text.data(), text.size()});
+  RETURN_IF_ERROR(append("["));
+  RETURN_IF_ERROR(WriteInParts(count, append, [&](size_t i, fmt::appender out) {
+    if (i > 0) *out++ = ',';
+    item(static_cast<int>(i), out);
+  }));
+  return append("]");
 }
 
 }  // namespace
@@ -177,7 +171,7 @@ absl::Status WriteModelJson(const v1::Model& model, AppendBytes append) {
   RETURN_IF_ERROR(append(head + R"(,"features":)"));
   const int features = model.feature_keys_size();
   RETURN_IF_ERROR(WriteArray(features, append, [&](int j, fmt::appender out) {
-    if (model.feature_names().empty()) {
+    if (model.feature_names().empty()) {  // Keys need no escaping, which is slow.
       fmt::format_to(out, FMT_COMPILE("\"{}\""), model.feature_keys(j));
     } else {
       fmt::format_to(out, FMT_COMPILE("{}"), Dump(model.feature_names(j)));

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <utility>
 
+#include "client/reports/names.h"
+
 namespace talweg::cli {
 
 uint64_t CountNonzeroWeights(const v1::Model& model) {
@@ -21,10 +23,7 @@ std::vector<NamedWeight> LargestWeights(const v1::Model& model, uint64_t count) 
   const int outputs = model.intercept_size();
   std::vector<NamedWeight> largest;
   for (const int i : places) {
-    const int j = i / outputs;
-    largest.push_back({.feature = model.feature_names().empty()
-                                      ? std::to_string(model.feature_keys(j))
-                                      : model.feature_names(j),
+    largest.push_back({.feature = FeatureName(model, i / outputs),
                        .of_class = outputs > 1 ? model.classes(i % outputs) : "",
                        .weight = model.weights(i)});
   }

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "talweg/v1/job.pb.h"
+#include "talweg/v1/model.pb.h"
 
 // How the command line spells the API's values.
 namespace talweg::cli {
@@ -29,5 +30,11 @@ std::string FlagName(Enum value) {
 // As the value of --loss or --constraint.
 std::string FlagValue(const v1::Loss& loss);
 std::string FlagValue(const v1::Constraint& set);
+
+// Its name, or else its key.
+inline std::string FeatureName(const v1::Model& model, int feature) {
+  return model.feature_names().empty() ? std::to_string(model.feature_keys(feature))
+                                       : model.feature_names(feature);
+}
 
 }  // namespace talweg::cli
