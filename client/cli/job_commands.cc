@@ -114,10 +114,7 @@ Outcome Verdict(const v1::JobStatus& status) {
                               : absl::UnknownError(status.message());
   }
   if (!HasEnded(status)) return absl::UnavailableError("the server stopped reporting on the job");
-  if (status.stop_reason() == v1::JobStatus::TOLERANCE ||
-      status.stop_reason() == v1::JobStatus::STEPS) {
-    return ExitCode::kDone;
-  }
+  if (!StoppedShort(status.stop_reason())) return ExitCode::kDone;
   if (!status.message().empty()) Say(status.message());
   return ExitCode::kStoppedShort;
 }

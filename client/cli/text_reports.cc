@@ -108,9 +108,8 @@ std::string ValidationText(const v1::JobStatus& status) {
   if (has_l1) add_column("non-zero", [](const auto& c) { return fmt::to_string(c.nonzero()); });
   add_column("", [&, place = 0U](const auto& c) mutable {
     const bool best = place++ == status.validation().best() && path.size() > 1;
-    const bool short_of_it = c.stop_reason() >= v1::JobStatus::TIME_LIMIT;
     return std::string(best ? "<- best " : "") +
-           (short_of_it ? "(" + ReportName(c.stop_reason()) + ")" : "");
+           (StoppedShort(c.stop_reason()) ? "(" + ReportName(c.stop_reason()) + ")" : "");
   });
   return fmt::format("\n{}:\n{}", ValidationHeading(status), Table(std::move(rows)));
 }

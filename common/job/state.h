@@ -9,4 +9,9 @@ inline bool HasEnded(const v1::JobStatus& status) {
          status.state() == v1::JobStatus::CANCELLED;
 }
 
+// Of what was asked. There is still a model.
+inline bool StoppedShort(v1::JobStatus::StopReason reason) {
+  return reason >= v1::JobStatus::TIME_LIMIT;
+}
+
 }  // namespace talweg
