@@ -9,6 +9,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
+#include "common/data/arrays/array_file.h"
+#include "common/data/unpack.h"
 
 namespace talweg {
 namespace {
@@ -23,14 +25,11 @@ struct Signature {
 };
 
 constexpr auto kSignatures = std::to_array<Signature>({
-    {"\x1F\x8B", "is compressed with gzip; unpack it"},
-    {"BZh9", "is compressed with bzip2; unpack it"},
-    {"\xFD\x37zXZ", "is compressed with xz; unpack it"},
-    {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it"},
     {"PK\x03\x04", "is a zip archive or a spreadsheet; unpack it, or save it as CSV"},
     {"\xD0\xCF\x11\xE0", "is an Excel workbook; save it as CSV"},
     {"PAR1\x15", "is a Parquet file; export it as CSV"},
-    {"\x89TALARR\n", "holds arrays, which go neither with text files nor with --on-workers"},
+    {std::string_view(kArraysMagic.data(), kArraysMagic.size()),
+     "holds arrays, which go neither with text files nor with --on-workers"},
     {"\xFF\xFE\0\0"sv, "is UTF-32 text; save it as UTF-8"},
     {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},
@@ -58,6 +57,9 @@ absl::StatusOr<std::string_view> LoadHead(TextWindow& window) {
   RETURN_IF_ERROR(window.Load(0, size_t{16} << 10));
   const std::string_view head = window.text();
   const std::string& name = window.name();
+  if (const std::string_view compression = CompressionName(head); !compression.empty()) {
+    return BadInput("{} is compressed with {}; unpack it", name, compression);
+  }
   for (const Signature& signature : kSignatures) {
     if (head.starts_with(signature.bytes)) return BadInput("{} {}", name, signature.complaint);
   }

@@ -119,14 +119,18 @@ constexpr auto kCompressions = std::to_array<Compression>({
     {"zstd", "\x50\x2A\x4D\x18", UnpackWithLibarchive},  // As pzstd starts.
 });
 
-// Null for a file that is not compressed.
-absl::StatusOr<const Compression*> CompressionOf(const File& file) {
-  std::string head(std::min<uint64_t>(file.size(), 8), '\0');
-  RETURN_IF_ERROR(file.Read(0, head));
+// Null for the start of a file that is not compressed.
+const Compression* FindCompression(std::string_view head) {
   for (const Compression& compression : kCompressions) {
     if (head.starts_with(compression.magic)) return &compression;
   }
   return nullptr;
+}
+
+absl::StatusOr<const Compression*> CompressionOf(const File& file) {
+  std::string head(std::min<uint64_t>(file.size(), 8), '\0');
+  RETURN_IF_ERROR(file.Read(0, head));
+  return FindCompression(head);
 }
 
 // Many files share one spool, and so one descriptor.
@@ -160,6 +164,11 @@ absl::Status Unpack(NamedFile& input, std::shared_ptr<SpooledFile>& spool) {
 }
 
 }  // namespace
+
+std::string_view CompressionName(std::string_view head) {
+  const Compression* compression = FindCompression(head);
+  return compression != nullptr ? compression->name : std::string_view();
+}
 
 absl::StatusOr<bool> IsCompressed(const File& file) {
   ASSIGN_OR_RETURN(const Compression* compression, CompressionOf(file));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -13,6 +14,8 @@ namespace talweg {
 absl::Status UnpackAll(std::vector<NamedFile>& files);
 
 absl::StatusOr<bool> IsCompressed(const File& file);
+// By the first bytes of a file. Empty if it is not compressed.
+std::string_view CompressionName(std::string_view head);
 
 // Hands over the content of one compressed file, part by part.
 absl::Status UnpackInto(const NamedFile& input, AppendBytes append);

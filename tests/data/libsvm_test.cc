@@ -117,6 +117,8 @@ TEST(LibsvmTest, NamesTheLineAndTheTokenAtFault) {
 
 TEST(LibsvmTest, SaysWhatAFileIsWhenItIsNotText) {
   EXPECT_THAT(ReadText("\x1F\x8B\x08\0"s), IsBadInput("data is compressed with gzip"));
+  EXPECT_THAT(ReadText("BZh1\0"s), IsBadInput("bzip2"));
+  EXPECT_THAT(ReadText("\x50\x2A\x4D\x18\0"s), IsBadInput("zstd"));
   EXPECT_THAT(ReadText("\xFD\x37zXZ\0"s), IsBadInput("xz"));
   EXPECT_THAT(ReadText("\xFF\xFE\x31\0"s), IsBadInput("UTF-16"));
   EXPECT_THAT(ReadText("\x93NUMPY\x01\0"s), IsBadInput("binary"));
