@@ -36,10 +36,7 @@ absl::StatusOr<Content> Weights(Cluster& cluster, const std::string& job) {
 absl::StatusOr<Content> ModelFile(Cluster& cluster, const std::string& job) {
   ASSIGN_OR_RETURN(v1::Model model, cli::ModelOf(cluster, job, v1::GetModelRequest::RESULT));
   Content file{.type = "application/octet-stream"};
-  RETURN_IF_ERROR(EncodeModel(std::move(model), [&](std::string_view bytes) {
-    file.body += bytes;
-    return absl::OkStatus();
-  }));
+  ASSIGN_OR_RETURN(file.body, EncodeModel(std::move(model)));
   return file;
 }
 

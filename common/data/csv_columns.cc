@@ -185,6 +185,43 @@ absl::Status AddFeatures(const CsvHeader& header, const std::vector<bool>& taken
   return ApplyTypeFlags(header, positions, layout);
 }
 
+absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
+                                                   const internal::DataLayout& layout,
+                                                   std::span<const std::string> kept) {
+  internal::TableLayout table;
+  table.set_separator(std::string(1, header.top().syntax.separator));
+  table.set_header(header.top().header);
+  for (size_t i = 0; i < header.names().size(); ++i) table.add_columns();
+
+  const auto assign = [&](const std::string& name, Column::Role role, int position = 0) {
+    if (name.empty()) return absl::OkStatus();
+    const absl::StatusOr<size_t> place =
+        role == Column::FEATURE ? header.Find(name) : FindByNameOrPlace(header, name);
+    if (!place.ok()) return place.status();
+    Column& column = *table.mutable_columns(static_cast<int>(*place));
+    if (column.role() != Column::SKIPPED) {
+      return BadInput("{} has one column {} where two are needed", header.file(), Quoted(name));
+    }
+    column.set_role(role);
+    column.set_position(position);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(assign(layout.options().label_column(), Column::LABEL));
+  RETURN_IF_ERROR(assign(layout.options().weight_column(), Column::WEIGHT));
+  RETURN_IF_ERROR(assign(layout.options().offset_column(), Column::OFFSET));
+  RETURN_IF_ERROR(assign(layout.options().exposure_column(), Column::EXPOSURE));
+  for (int position = 0; position < layout.encoding().columns_size(); ++position) {
+    const Feature& feature = layout.encoding().columns(position);
+    if (feature.type() == Feature::LEFT_OUT) continue;
+    RETURN_IF_ERROR(assign(feature.name(), Column::FEATURE, position));
+  }
+  for (const std::string& name : kept) {
+    ASSIGN_OR_RETURN(const size_t place, FindByNameOrPlace(header, name));
+    table.add_kept(place);
+  }
+  return table;
+}
+
 }  // namespace
 
 absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLayout& layout) {
@@ -222,41 +259,12 @@ absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLay
   return absl::OkStatus();
 }
 
-absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
-                                                   const internal::DataLayout& layout,
-                                                   std::span<const std::string> kept) {
-  internal::TableLayout table;
-  table.set_separator(std::string(1, header.top().syntax.separator));
-  table.set_header(header.top().header);
-  for (size_t i = 0; i < header.names().size(); ++i) table.add_columns();
-
-  const auto assign = [&](const std::string& name, Column::Role role, int position = 0) {
-    if (name.empty()) return absl::OkStatus();
-    const absl::StatusOr<size_t> place =
-        role == Column::FEATURE ? header.Find(name) : FindByNameOrPlace(header, name);
-    if (!place.ok()) return place.status();
-    Column& column = *table.mutable_columns(static_cast<int>(*place));
-    if (column.role() != Column::SKIPPED) {
-      return BadInput("{} has one column {} where two are needed", header.file(), Quoted(name));
-    }
-    column.set_role(role);
-    column.set_position(position);
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(assign(layout.options().label_column(), Column::LABEL));
-  RETURN_IF_ERROR(assign(layout.options().weight_column(), Column::WEIGHT));
-  RETURN_IF_ERROR(assign(layout.options().offset_column(), Column::OFFSET));
-  RETURN_IF_ERROR(assign(layout.options().exposure_column(), Column::EXPOSURE));
-  for (int position = 0; position < layout.encoding().columns_size(); ++position) {
-    const Feature& feature = layout.encoding().columns(position);
-    if (feature.type() == Feature::LEFT_OUT) continue;
-    RETURN_IF_ERROR(assign(feature.name(), Column::FEATURE, position));
+absl::Status AddTables(std::span<const CsvHeader> headers, std::span<const std::string> kept,
+                       internal::DataLayout& layout) {
+  for (const CsvHeader& header : headers) {
+    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout, kept));
   }
-  for (const std::string& name : kept) {
-    ASSIGN_OR_RETURN(const size_t place, FindByNameOrPlace(header, name));
-    table.add_kept(place);
-  }
-  return table;
+  return absl::OkStatus();
 }
 
 }  // namespace talweg

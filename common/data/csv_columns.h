@@ -13,9 +13,9 @@ namespace talweg {
 // of the first header into the encoding. `headers` is not empty, and each of them has names.
 absl::Status ChooseColumns(std::span<const CsvHeader> headers, internal::DataLayout& layout);
 
-// Finds the layout's columns and the `kept` ones in one header, and skips the rest.
-absl::StatusOr<internal::TableLayout> MatchColumns(const CsvHeader& header,
-                                                   const internal::DataLayout& layout,
-                                                   std::span<const std::string> kept);
+// Adds a table for each header, which has the layout's columns and the `kept` ones, and skips the
+// rest.
+absl::Status AddTables(std::span<const CsvHeader> headers, std::span<const std::string> kept,
+                       internal::DataLayout& layout);
 
 }  // namespace talweg

@@ -135,14 +135,6 @@ absl::Status LeaveOutEmptyEnds(const std::vector<CsvHeader>& headers, const File
   return absl::OkStatus();
 }
 
-absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const std::string> kept,
-                       internal::DataLayout& layout) {
-  for (const CsvHeader& header : headers) {
-    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout, kept));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 v1::DataOptions OptionsForModel(v1::DataOptions options) {

@@ -175,6 +175,15 @@ absl::Status EncodeModel(v1::Model model, AppendBytes append) {
   return append({BytesOf(&checksum).data(), sizeof(checksum)});
 }
 
+absl::StatusOr<std::string> EncodeModel(v1::Model model) {
+  std::string bytes;
+  RETURN_IF_ERROR(EncodeModel(std::move(model), [&](std::string_view part) {
+    bytes += part;
+    return absl::OkStatus();
+  }));
+  return bytes;
+}
+
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
   return WriteAtomically(path,
                          [&](AppendBytes append) { return EncodeModel(std::move(model), append); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "common/base/atomic_file.h"
@@ -16,6 +17,7 @@ absl::Status CheckModel(const v1::Model& model);
 // The bytes of a model file. What differs between two runs of one job (its id, timings, traffic
 // and notices) is left out, so that the same job gives the same file.
 absl::Status EncodeModel(v1::Model model, AppendBytes append);
+absl::StatusOr<std::string> EncodeModel(v1::Model model);
 // Replaces `path` with them all at once.
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model model);
 

@@ -46,15 +46,6 @@ std::vector<std::pair<std::string, std::string>> ColumnsOf(const IndexedModel& s
   return columns;
 }
 
-std::string BytesOf(const v1::Model& model) {
-  std::string bytes;
-  Check(EncodeModel(model, [&](std::string_view part) {
-    bytes += part;
-    return absl::OkStatus();
-  }));
-  return bytes;
-}
-
 std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 // Returns the notices.
@@ -137,13 +128,14 @@ void BindModel(nb::module_& scope) {
       .def("save", &Save)
       .def("to_bytes",
            [](Self self) {
-             const std::string bytes = BytesOf(self.model);
+             const std::string bytes = Unwrap(EncodeModel(self.model));
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("to_data",
            [](Self self) {
              Data data;
-             data.files.push_back({"the initial model", MemoryFile(BytesOf(self.model))});
+             data.files.push_back(
+                 {"the initial model", MemoryFile(Unwrap(EncodeModel(self.model)))});
              return data;
            })
       .def("score", &Score)

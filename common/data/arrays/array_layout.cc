@@ -121,9 +121,7 @@ absl::StatusOr<internal::DataLayout> InspectArrays(internal::DataLayout layout,
   options.set_no_header(false);  // Whatever the names look like.
   RETURN_IF_ERROR(ChooseColumns(headers, layout));
   RETURN_IF_ERROR(TakeStoredTypes(first, headers.front(), layout));
-  for (const CsvHeader& header : headers) {
-    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout, {}));
-  }
+  RETURN_IF_ERROR(AddTables(headers, {}, layout));
   return layout;
 }
 
