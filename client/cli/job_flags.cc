@@ -285,7 +285,8 @@ std::vector<JobFlag> AllJobFlags() {
        SetLoss},
       {kProblem, "--l2", "X",
        "Add X/2 times the squared norm of the weights\n"
-       "(default: 1/rows, or 0 with --l1 or a bounded set)",
+       "(default: 1/rows, or 0 with --l1 or a bounded set;\n"
+       "quantile also divides by the labels' deviation)",
        SetPenalty<&Problem::set_l2, &Selection::mutable_l2>},
       {kProblem, "--l1", "X", "Add X times the sum of the absolute weights",
        SetPenalty<&Problem::set_l1, &Selection::mutable_l1>},

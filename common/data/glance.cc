@@ -13,7 +13,8 @@ namespace {
 
 using Options = v1::DataOptions;
 
-void Keep(const TableEnds& ends, internal::Glance& glance) {
+internal::Glance ToGlance(const TableEnds& ends) {
+  internal::Glance glance;
   const CsvTop& top = ends.top;
   glance.set_separator(top.syntax.separator);
   glance.set_decimal(top.decimal);
@@ -23,9 +24,10 @@ void Keep(const TableEnds& ends, internal::Glance& glance) {
   glance.set_fits_next_row(top.fits_next_row);
   glance.set_rows_begin(top.rows_begin);
   glance.set_footer_bytes(ends.footer_bytes);
+  return glance;
 }
 
-absl::StatusOr<TableEnds> Restore(const internal::Glance& glance, const Options& options) {
+absl::StatusOr<TableEnds> FromGlance(const internal::Glance& glance, const Options& options) {
   if (!glance.fault().empty()) return absl::InvalidArgumentError(glance.fault());
   return TableEnds{
       .top = {.syntax = {static_cast<char>(glance.separator()), options.quote() != Options::NONE},
@@ -60,7 +62,7 @@ absl::StatusOr<TableEnds> FileEnds::ReadTable(const internal::FileLayout& file,
       (options.separator().size() > 1 || !IsSeparator(options.separator()[0]))) {
     return BadInput("--separator takes tab or one of , ; | : ^ ~");
   }
-  if (const internal::Glance* glance = Recall(file)) return Restore(*glance, options);
+  if (const internal::Glance* glance = Recall(file)) return FromGlance(*glance, options);
   std::vector<std::string> expected;
   // A place is no name, and may well occur in a row of data.
   if (!ParseNumber(options.label_column())) expected.push_back(options.label_column());
@@ -87,7 +89,7 @@ absl::StatusOr<internal::Glance> FileEnds::TakeGlance(const internal::FileLayout
   // The other files may yet show that this one is not meant as a table.
   const absl::StatusOr<TableEnds> ends = ReadTable(file, layout);
   if (ends.ok()) {
-    Keep(*ends, glance);
+    glance.MergeFrom(ToGlance(*ends));
   } else if (absl::IsInvalidArgument(ends.status())) {
     glance.set_fault(std::string(ends.status().message()));
   } else {

@@ -15,7 +15,8 @@ inline constexpr uint64_t kMaxBatchRows = 100'000'000;
 inline constexpr uint64_t kMaxSteps = 1'000'000'000'000'000;
 
 // Refuses what is wrong with a job whatever its data, naming the flag. Clients call it before
-// they upload, and the server again. Of `files` it looks only at the roles.
+// they upload, and the server again. Of `files` it looks only at the roles, and at which are on the
+// workers.
 absl::Status ValidateSpec(const v1::JobSpec& spec);
 
 }  // namespace talweg
