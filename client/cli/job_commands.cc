@@ -8,6 +8,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/interruption.h"
+#include "client/cli/job_flags.h"
 #include "client/cli/output_file.h"
 #include "client/cli/progress.h"
 #include "client/cli/text_reports.h"
@@ -17,7 +18,6 @@
 #include "client/reports/json_reports.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/bounds_file.h"
 #include "common/job/spec.h"
 #include "common/job/state.h"
 #include "common/model/model_file.h"
@@ -50,22 +50,13 @@ absl::StatusOr<std::unique_ptr<Cluster>> ClusterForTraining(const Arguments& arg
 }
 
 absl::StatusOr<v1::JobSpec> SpecOf(const Arguments& arguments) {
-  v1::JobSpec spec = arguments.spec;
-  if (arguments.bounds_file) {
-    ASSIGN_OR_RETURN(const auto bounds, ReadBoundsFile(*arguments.bounds_file));
-    spec.mutable_problem()->mutable_bounds()->Add(bounds.begin(), bounds.end());
-  }
+  ASSIGN_OR_RETURN(v1::JobSpec spec, SpecWithBounds(arguments));
   RETURN_IF_ERROR(ValidateSpec(spec));
   return spec;
 }
 
 absl::StatusOr<v1::JobStatus> StartJob(Cluster& cluster, v1::JobSpec spec,
                                        const Arguments& arguments) {
-  if (std::ranges::count(arguments.data, "-") + (arguments.validation_file == "-" ? 1 : 0) +
-          (arguments.initial_model == "-" ? 1 : 0) >
-      1) {
-    return BadInput("standard input (-) is named twice");
-  }
   Arguments local = arguments;
   if (arguments.on_workers) {
     if (std::ranges::count(arguments.data, "-") > 0) {
@@ -123,10 +114,7 @@ Outcome Verdict(const v1::JobStatus& status) {
                               : absl::UnknownError(status.message());
   }
   if (!HasEnded(status)) return absl::UnavailableError("the server stopped reporting on the job");
-  if (status.stop_reason() == v1::JobStatus::TOLERANCE ||
-      status.stop_reason() == v1::JobStatus::STEPS) {
-    return ExitCode::kDone;
-  }
+  if (!StoppedShort(status.stop_reason())) return ExitCode::kDone;
   if (!status.message().empty()) Say(status.message());
   return ExitCode::kStoppedShort;
 }

@@ -11,6 +11,7 @@
 #include "client/reports/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/bounds_file.h"
 #include "common/data/number.h"
 
 namespace talweg::cli {
@@ -203,6 +204,15 @@ absl::Status AddCross(const std::string& text, Arguments& arguments) {
 
 }  // namespace
 
+absl::StatusOr<v1::JobSpec> SpecWithBounds(const Arguments& arguments) {
+  v1::JobSpec spec = arguments.spec;
+  if (arguments.bounds_file) {
+    ASSIGN_OR_RETURN(const auto bounds, ReadBoundsFile(*arguments.bounds_file));
+    spec.mutable_problem()->mutable_bounds()->Add(bounds.begin(), bounds.end());
+  }
+  return spec;
+}
+
 absl::StatusOr<std::vector<std::string>> ParseColumns(const std::string& text) {
   RETURN_IF_ERROR(Utf8(text).status());
   std::vector<std::string> columns = absl::StrSplit(text, ',', absl::SkipWhitespace());
@@ -275,7 +285,8 @@ std::vector<JobFlag> AllJobFlags() {
        SetLoss},
       {kProblem, "--l2", "X",
        "Add X/2 times the squared norm of the weights\n"
-       "(default: 1/rows, or 0 with --l1 or a bounded set)",
+       "(default: 1/rows, or 0 with --l1 or a bounded set;\n"
+       "quantile also divides by the labels' deviation)",
        SetPenalty<&Problem::set_l2, &Selection::mutable_l2>},
       {kProblem, "--l1", "X", "Add X times the sum of the absolute weights",
        SetPenalty<&Problem::set_l1, &Selection::mutable_l1>},

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/data/arrays/array_layout.h"
 #include "common/data/csv_columns.h"
+#include "common/data/csv_footer.h"
 #include "common/data/csv_header.h"
 #include "common/data/csv_syntax.h"
 #include "common/data/format.h"
@@ -86,16 +87,19 @@ struct Omission {
 absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
                                                    const v1::Model* model, FileEnds& ends) {
   const v1::DataOptions& options = layout.options();
+  const Decimal remembered =
+      model != nullptr ? model->data().decimal() : v1::DataOptions::DECIMAL_UNSPECIFIED;
   std::vector<CsvHeader> headers;
   Omission titles;
   Omission totals;
   for (internal::FileLayout& file : *layout.mutable_files()) {
-    ASSIGN_OR_RETURN(TableEnds table, ends.ReadTable(file, layout));
+    ASSIGN_OR_RETURN(TableEnds table, ends.ReadTable(file, layout, remembered));
     auto& [top, footer_bytes] = table;
     file.set_rows_begin(top.rows_begin);
     if (top.names.empty()) continue;
     if (model != nullptr && options.no_header()) {
       RETURN_IF_ERROR(NameAsInTraining(file.name(), *model, top));
+      file.set_rows_begin(top.text_begin);  // The first rows may be of empty cells.
     }
     file.set_footer_bytes(footer_bytes);
     file.set_decimal(top.decimal);
@@ -113,11 +117,21 @@ absl::StatusOr<std::vector<CsvHeader>> ReadHeaders(internal::DataLayout& layout,
   return headers;
 }
 
-absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const std::string> kept,
-                       internal::DataLayout& layout) {
-  for (const CsvHeader& header : headers) {
-    ASSIGN_OR_RETURN(*layout.add_tables(), MatchColumns(header, layout, kept));
+// Rows of empty cells get predictions, but for those that spreadsheets leave at the end of a file.
+absl::Status LeaveOutEmptyEnds(const std::vector<CsvHeader>& headers, const FileSource& source,
+                               internal::DataLayout& layout) {
+  Omission empty_rows;
+  TextWindow window;
+  for (internal::FileLayout& file : *layout.mutable_files()) {
+    if (file.rows_begin() == file.size()) continue;
+    RETURN_IF_ERROR(window.Open(source, file));
+    ASSIGN_OR_RETURN(const EmptyEnd end,
+                     FindEmptyEnd(window, headers[file.table()].top().syntax, file.rows_begin(),
+                                  file.size() - file.footer_bytes()));
+    file.set_footer_bytes(file.footer_bytes() + end.bytes);
+    if (end.has_cells) empty_rows.Add(file.name());
   }
+  empty_rows.Report("the rows of empty cells at the end", layout);
   return absl::OkStatus();
 }
 
@@ -126,7 +140,6 @@ absl::Status AddTables(const std::vector<CsvHeader>& headers, std::span<const st
 v1::DataOptions OptionsForModel(v1::DataOptions options) {
   options.clear_max_bad_rows();
   options.clear_separator();
-  options.clear_decimal();
   return options;
 }
 
@@ -188,9 +201,10 @@ bool IsSoundFile(const internal::FileLayout& file, const internal::DataLayout& l
 absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::FileLayout> files,
                                                           const v1::Model& model, Purpose purpose,
                                                           const FileSource& source,
-                                                          std::span<const std::string> kept) {
+                                                          const ScoringFlags& flags) {
   internal::DataLayout layout = NewLayout(std::move(files), model.data());
   v1::DataOptions& options = *layout.mutable_options();
+  options.set_decimal(flags.decimal);
   if (options.format() == kUnknown) options.set_format(v1::DataOptions::LIBSVM);
   ASSIGN_OR_RETURN(const bool arrays, HoldsArrays(layout, source));
   FileEnds ends(source);
@@ -203,7 +217,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                       Describe(format), Describe(options.format()));
     }
   }
-  if (arrays && !kept.empty()) return BadInput("--keep is for text, but the data is arrays");
+  if (arrays && !flags.kept.empty()) return BadInput("--keep is for text, but the data is arrays");
   if (!arrays && options.format() != v1::DataOptions::CSV) return layout;
 
   *layout.mutable_encoding() = model.encoding();
@@ -211,6 +225,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                    arrays ? ReadArrayHeaders(layout, source) : ReadHeaders(layout, &model, ends));
   const auto has_weight = [&](const CsvHeader& top) { return top.Has(options.weight_column()); };
   if (purpose == Purpose::kPredict) {
+    if (!arrays) RETURN_IF_ERROR(LeaveOutEmptyEnds(headers, source, layout));
     options.clear_label_column();
     options.clear_weight_column();
   } else if (!options.weight_column().empty() && std::ranges::none_of(headers, has_weight)) {
@@ -218,7 +233,7 @@ absl::StatusOr<internal::DataLayout> InspectFilesForModel(std::vector<internal::
                                    Quoted(options.weight_column())));
     options.clear_weight_column();
   }
-  RETURN_IF_ERROR(AddTables(headers, kept, layout));
+  RETURN_IF_ERROR(AddTables(headers, flags.kept, layout));
   return layout;
 }
 

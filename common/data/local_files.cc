@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/descriptor.h"
@@ -137,8 +138,18 @@ absl::Status AddPathOrPattern(const std::string& path, std::vector<NamedFile>& f
 
 }  // namespace
 
+absl::Status RefuseStandardInputTwice(std::span<const std::string> paths) {
+  const auto names_it = [](const std::string& path) {
+    return path == "-" || DescriptorNamedBy(path) == STDIN_FILENO;
+  };
+  if (std::ranges::count_if(paths, names_it) > 1) {
+    return BadInput("standard input (-) is named twice");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> paths) {
-  if (std::ranges::count(paths, "-") > 1) return BadInput("standard input (-) is named twice");
+  RETURN_IF_ERROR(RefuseStandardInputTwice(paths));
   std::vector<NamedFile> files;
   for (const std::string& path : paths) {
     const size_t before = files.size();
@@ -151,6 +162,17 @@ absl::StatusOr<std::vector<NamedFile>> OpenInputs(std::span<const std::string> p
   }
   RETURN_IF_ERROR(UnpackAll(files));
   return files;
+}
+
+absl::StatusOr<NamedFile> OpenOneInput(const std::string& path, std::string_view what) {
+  if (std::error_code error; fs::is_directory(path, error)) {
+    return BadInput("{} is a folder, not {}", Printable(path), what);
+  }
+  ASSIGN_OR_RETURN(const std::vector<NamedFile> files, OpenInputs({&path, 1}));
+  if (files.size() > 1) {
+    return BadInput("{} matches {} files, but {} is one file", Printable(path), files.size(), what);
+  }
+  return files.front();
 }
 
 std::shared_ptr<const File> MemoryFile(std::string content) {

@@ -175,17 +175,22 @@ absl::Status EncodeModel(v1::Model model, AppendBytes append) {
   return append({BytesOf(&checksum).data(), sizeof(checksum)});
 }
 
+absl::StatusOr<std::string> EncodeModel(v1::Model model) {
+  std::string bytes;
+  RETURN_IF_ERROR(EncodeModel(std::move(model), [&](std::string_view part) {
+    bytes += part;
+    return absl::OkStatus();
+  }));
+  return bytes;
+}
+
 absl::Status WriteModel(const std::filesystem::path& path, v1::Model model) {
   return WriteAtomically(path,
                          [&](AppendBytes append) { return EncodeModel(std::move(model), append); });
 }
 
 absl::StatusOr<NamedFile> OpenModel(const std::filesystem::path& path) {
-  if (std::error_code error; std::filesystem::is_directory(path, error)) {
-    return BadInput("{} is a folder, not a talweg model", Printable(path.native()));
-  }
-  ASSIGN_OR_RETURN(const std::vector<NamedFile> inputs, OpenInputs({&path.native(), 1}));
-  return inputs.front();
+  return OpenOneInput(path.native(), "a talweg model");
 }
 
 absl::StatusOr<v1::Model> ReadModel(const std::filesystem::path& path) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <condition_variable>
 #include <mutex>
-#include <numeric>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -99,6 +98,13 @@ Oddities Score(const v1::Model& model, const FeatureIndex& index, const ParsedRo
   return unseen;
 }
 
+// How many rows of the piece come before rows[row], with those that the reader has left out.
+size_t RowsBefore(const ParsedRows& rows, size_t row) {
+  const auto is_before = [&](size_t place) { return place <= row; };
+  return row + std::ranges::count_if(rows.gaps, is_before) +
+         std::ranges::count_if(rows.weightless, is_before);
+}
+
 // Hands out the numbers 0, 1, 2 ... and lets their holders finish in that order.
 class Turns {
  public:
@@ -107,11 +113,19 @@ class Turns {
   // Runs `finish` once all earlier turns have, unless one of them failed. Returns whether to go on.
   bool Finish(size_t turn, absl::FunctionRef<absl::Status()> finish) {
     std::unique_lock lock(mutex_);
-    advanced_.wait(lock, [&] { return finished_ == turn; });
+    advanced_.wait(lock, [&] { return abandoned_ || finished_ == turn; });
+    if (abandoned_) return false;
     if (status_.ok()) status_ = finish();
     ++finished_;
     advanced_.notify_all();
     return status_.ok();
+  }
+
+  // For a holder that will never finish, so that the later ones do not wait for it.
+  void Abandon() {
+    const std::scoped_lock lock(mutex_);
+    abandoned_ = true;
+    advanced_.notify_all();
   }
 
   const absl::Status& status() const { return status_; }
@@ -121,6 +135,7 @@ class Turns {
   std::mutex mutex_;
   std::condition_variable advanced_;
   size_t finished_ = 0;
+  bool abandoned_ = false;
   absl::Status status_;
 };
 
@@ -137,15 +152,15 @@ std::string NoticeOf(const Oddities& unseen) {
 
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, std::span<const NamedFile> files,
                                           Purpose purpose, ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept) {
+                                          const ScoringFlags& flags) {
   const FeatureIndex index(std::span(model.feature_keys().data(), model.feature_keys().size()));
-  return ScoreFiles(model, index, files, purpose, pool, handler, kept);
+  return ScoreFiles(model, index, files, purpose, pool, handler, flags);
 }
 
 absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureIndex& index,
                                           std::span<const NamedFile> files, Purpose purpose,
                                           ThreadPool& pool, PieceHandler handler,
-                                          std::span<const std::string> kept) {
+                                          const ScoringFlags& flags) {
   FileStore store;
   std::vector<internal::FileLayout> listed(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
@@ -154,7 +169,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
     listed[i].set_size(files[i].file->size());
   }
   ASSIGN_OR_RETURN(const internal::DataLayout layout,
-                   InspectFilesForModel(std::move(listed), model, purpose, store, kept));
+                   InspectFilesForModel(std::move(listed), model, purpose, store, flags));
   // With many classes, the scores of a piece outweigh its text.
   const size_t outputs = model.intercept_size();
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
@@ -166,6 +181,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   std::vector<uint64_t> rows_of_file(files.size());
   Oddities all_unseen;
   Oddities all_missing;
+  uint64_t empty_rows = 0;
   internal::BadRows bad_rows;
   ScoringSummary summary{.notices = {layout.notices().begin(), layout.notices().end()}};
   pool.ParallelFor(std::min<size_t>(pool.threads(), pieces.size()), [&](size_t) {
@@ -179,7 +195,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
       const auto overflow =
           std::ranges::find_if(scores, [](double z) { return !std::isfinite(z); });
       if (overflow != scores.end()) {
-        return [&, row = (overflow - scores.begin()) / outputs] {
+        return [&, row = RowsBefore(rows, (overflow - scores.begin()) / outputs)] {
           const int first_row = layout.files(0).arrays() ? 0 : 1;
           return BadInput("{}: the values of row {} are so large that its score overflows",
                           files[piece.file()].name, rows_of_file[piece.file()] + row + first_row);
@@ -187,23 +203,33 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
       }
       return [&, unseen, missing = MissingNumbers(model.encoding(), rows),
               finish = handler(rows, scores)] {
-        rows_of_file[piece.file()] += rows.size();
+        summary.rows += rows.size();
+        rows_of_file[piece.file()] += RowsBefore(rows, rows.size());
         all_unseen.Add(unseen);
         all_missing.Add(missing);
+        empty_rows += rows.empty_rows;
         AddBadRows(rows.bad_rows, bad_rows);
         return bad_rows.count() > layout.options().max_bad_rows()
                    ? ReportBadRows(bad_rows, layout, store, summary.notices)
                    : finish();
       };
     };
-    for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
-      if (!turns.Finish(turn, prepare(pieces[turn]))) break;
+    try {
+      for (size_t turn = turns.Take(); turn < pieces.size(); turn = turns.Take()) {
+        if (!turns.Finish(turn, prepare(pieces[turn]))) break;
+      }
+    } catch (...) {
+      turns.Abandon();
+      throw;
     }
   });
   RETURN_IF_ERROR(turns.status());
 
-  summary.rows = std::reduce(rows_of_file.begin(), rows_of_file.end());
   RETURN_IF_ERROR(ReportBadRows(bad_rows, layout, store, summary.notices));
+  if (empty_rows > 0) {
+    summary.notices.push_back(
+        fmt::format("rows of empty cells count as rows of missing values: {}", empty_rows));
+  }
   if (all_missing.count > 0) {
     summary.notices.push_back(
         fmt::format("missing numbers get their column's mean in training: {}, the first in {}",

@@ -134,6 +134,20 @@ TEST_F(PredictTest, WritesAFileWholeOrNotAtAll) {
               FailsWith(2, HasSubstr("would replace")));
 }
 
+TEST_F(PredictTest, AppendsToADescriptorThatIsNamedAsAFile) {
+  Train("1 1:1\n0 1:-1\n");
+  const std::string predictions = Output("talweg predict model data");
+  Output("ln -s /dev/fd/3 link");
+  for (const std::string output :
+       {"/dev/stdout ", "/dev/stderr 2", "/dev/fd/3 3", "/proc/self/fd/3 3", "link 3"}) {
+    folder.Write("all.csv", "earlier\n");
+    Output("talweg predict model data -o " + output + ">> all.csv");
+    EXPECT_EQ(folder.Read("all.csv"), "earlier\n" + predictions) << output;
+  }
+  EXPECT_THAT(Shell("talweg predict model data -o /dev/fd/3 3< all.csv"),
+              FailsWith(2, HasSubstr("cannot write /dev/fd/3")));
+}
+
 TEST_F(PredictTest, LostOutputIsAnError) {
   Train(OverlappingClasses(50'000));
   for (const std::string command : {"predict model data", "eval model data", "show model",
@@ -191,6 +205,16 @@ TEST_F(ShowTest, PrintsALargeModelAsJson) {
   ASSERT_EQ(model.at("weights").size(), 3);
   EXPECT_LT(model.at("weights")[1].at(29'999), 0);
   EXPECT_GT(model.at("weights")[2].at(29'999), 0);
+}
+
+TEST_F(ShowTest, APatternMustMatchOneModel) {
+  const Json model = Train("1 1:1\n0 1:-1\n");
+  EXPECT_EQ(JsonOutput("talweg show 'mod*'"), model);
+  Output("cp model model2");
+  for (const std::string command : {"predict 'mod*' data", "train data -o new --init 'mod*'",
+                                    "train data -o new --bounds 'mod*'"}) {
+    EXPECT_THAT(Shell("talweg " + command), FailsWith(2, HasSubstr("mod* matches 2 files")));
+  }
 }
 
 TEST_F(ShowTest, RefusesWhatIsNoModel) {

@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <latch>
 #include <map>
+#include <new>
 
 #include "common/base/random.h"
 #include "common/base/status.h"
@@ -117,12 +119,46 @@ TEST(ScoringTest, ReportsTheFirstErrorAndDeliversNothingAfterIt) {
   EXPECT_LE(scores.size(), 100'000);
 }
 
+TEST(ScoringTest, AnExceptionInOneThreadStopsTheOthers) {
+  const std::vector<NamedFile> files = {OneFile("0 1:1\n")[0], OneFile("0 1:2\n")[0]};
+  ThreadPool pool(2);
+  for (const bool in_order : {false, true}) {
+    std::latch both_have_a_turn(2);
+    const auto handler = [&](const ParsedRows&, std::span<double> scores) -> InOrder {
+      both_have_a_turn.arrive_and_wait();
+      if (scores[0] == 2) return [] { return absl::OkStatus(); };
+      if (!in_order) throw std::bad_alloc();
+      return []() -> absl::Status { throw std::bad_alloc(); };
+    };
+    EXPECT_THROW(Must(ScoreFiles(Regression(), files, Purpose::kPredict, pool, handler)),
+                 std::bad_alloc);
+  }
+}
+
 TEST(ScoringTest, RefusesAScoreThatOverflows) {
   v1::Model model = Regression();
   model.set_weights(0, 1e300);
   std::vector<double> scores;
   EXPECT_THAT(Score(model, OneFile("0 1:1\n0 1:1e30\n"), scores),
               IsError(kBadInput, AllOf(HasSubstr("rows.svm"), HasSubstr("row 2"))));
+}
+
+TEST(ScoringTest, TheNumberOfARowThatOverflowsCountsThoseLeftOut) {
+  const v1::Model model = ModelFromText(R"pb(
+    problem { loss { kind: SQUARED } }
+    feature_keys: 0
+    feature_names: "x"
+    weights: 1e300
+    intercept: 0
+    data { format: CSV label_column: "y" weight_column: "w" max_bad_rows: 9 }
+    encoding { columns { name: "x" } }
+  )pb");
+  const std::string left_out = "0,1,bad\n0,0,1\n";
+  std::string text = "y,w,x\n" + left_out;
+  for (int i = 0; i < 100'000; ++i) text += "0,1,0\n";
+  text += left_out + "0,1,1e30\n" + left_out;
+  EXPECT_THAT(EvaluateOn(model, OneFile(text, "rows.csv")),
+              IsError(kBadInput, HasSubstr("row 100005 ")));
 }
 
 TEST(EvaluationTest, MeasuresAClassifier) {
