@@ -88,6 +88,7 @@ void JobTurn::Rewind(const std::optional<Checkpoint>& checkpoint) {
     });
     return;
   }
+  board_.counters().has_run = true;
   internal::JobState state = checkpoint->header.state();
   v1::JobStatus& status = *state.mutable_status();
   status.set_state(State::QUEUED);
@@ -220,6 +221,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Solve(Training& training) {
     const bool pause = context_.pause;
     if ((pause || checkpoints_.IsDue()) && goes_on() && training.CanSave()) {
       const bool written = checkpoints_.Write(training);
+      if (written) board_.counters().has_run = true;
       if (pause && written) return End::kPaused;
       if (pause) context_.pause = false;
     }

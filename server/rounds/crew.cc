@@ -62,7 +62,9 @@ std::vector<Hand> Crew::Muster() {
   Scheduler::Members members = scheduler_.members();
   for (auto hand = hands_.begin(); hand != hands_.end();) {
     const auto here = hand++;
-    if (!members.contains(here->first)) left.push_back(std::move(hands_.extract(here).mapped()));
+    if (members.contains(here->first)) continue;
+    if (here->second.last_ticket > 0 && here->second.refusal.ok()) counters_.has_run = true;
+    left.push_back(std::move(hands_.extract(here).mapped()));
   }
   for (auto& [id, member] : members) {
     const auto [entry, is_new] = hands_.try_emplace(id);
@@ -176,8 +178,9 @@ absl::StatusOr<std::string> Crew::Lack(uint32_t shard) const {
     if (hand.refusal.ok()) return fmt::format("waiting for {} to answer", hand.Name());
     refusal = hand.refusal;
   }
-  RETURN_IF_ERROR(refusal);
-  return hands_.empty() ? kNoWorkers : reach_->Lack(shard);
+  if (refusal.ok()) return hands_.empty() ? kNoWorkers : reach_->Lack(shard);
+  if (!counters_.has_run) return refusal;
+  return fmt::format("waiting for a worker with room: {}", MessageOf(refusal));
 }
 
 void Crew::WarmUp() {

@@ -25,6 +25,9 @@ class RoundCounters {
   std::atomic<uint64_t> bytes = 0;
   std::atomic<uint64_t> loaded_bytes = 0;
   std::atomic<uint64_t> parsed_bytes = 0;
+  // The job has a checkpoint, or has lost a worker that had not refused it. So some worker may well
+  // have room for it, even if all that are connected refuse.
+  std::atomic<bool> has_run = false;
 
  private:
   mutable std::mutex mutex_;

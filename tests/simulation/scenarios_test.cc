@@ -22,6 +22,11 @@ v1::JobSpec Steps(uint64_t steps, uint32_t shards = 4) {
   return spec;
 }
 
+void FullDisk(const Dispatch& /*dispatch*/, internal::Report& report) {
+  report.set_error_code(static_cast<int>(Code::kResourceExhausted));
+  report.set_error("the disk is full");
+}
+
 class ScenarioTest : public testing::Test {
  protected:
   ScenarioTest() { cluster_.checkpoint_chance = 0; }
@@ -158,16 +163,32 @@ TEST_F(ScenarioTest, ARestartedServerDoesNotWaitLongForAWorkerThatIsGone) {
 }
 
 TEST_F(ScenarioTest, AWorkerWithAFullDiskLeavesItsShardsToOthers) {
-  const WorkerTraits full{.tamper = [](const Dispatch&, internal::Report& report) {
-    report.set_error_code(static_cast<int>(Code::kResourceExhausted));
-    report.set_error("the disk is full");
-  }};
-  cluster_.AddWorker(full);
+  cluster_.AddWorker({.tamper = FullDisk});
   EXPECT_THAT(cluster_.Train(Steps(10)),
               IsError(Code::kAborted, HasSubstr("worker 1 ('w0'): the disk is full")));
   cluster_.AddWorker();
   Train(Steps(10));
   EXPECT_THAT(cluster_.log(), Contains(AllOf(HasSubstr("job j"), HasSubstr("worker 1"))));
+}
+
+TEST_F(ScenarioTest, AJobWaitsForTheOneWorkerThatHadRoomForIt) {
+  cluster_.AddWorker({.tamper = FullDisk});
+  SimulatedWorker& big = cluster_.AddWorker();
+  cluster_.In(6, [&] { big.Kill(); });
+  cluster_.In(60, [&] { big.Connect(); });
+  EXPECT_GT(Train(Steps(300)), 60);
+}
+
+TEST_F(ScenarioTest, AlsoIfTheOtherIsBackFirstAfterARestart) {
+  cluster_.checkpoint_chance = 0.5;
+  cluster_.AddWorker({.tamper = FullDisk});
+  SimulatedWorker& big = cluster_.AddWorker();
+  cluster_.In(6, [&] {
+    big.Kill();
+    cluster_.CrashServer();
+  });
+  cluster_.In(60, [&] { big.Connect(); });
+  EXPECT_GT(Train(Steps(300)), 60);
 }
 
 TEST_F(ScenarioTest, ATaskThatKillsItsWorkersFailsItsJob) {

@@ -33,13 +33,19 @@ class RemoteFile final : public File {
       std::ranges::copy(frame.data(), out.begin());
     }
     const grpc::Status status = frames->Finish();
+    if (status.error_code() == grpc::StatusCode::DATA_LOSS ||
+        status.error_code() == grpc::StatusCode::NOT_FOUND) {
+      // No other worker would fare better, so the job must not wait for one.
+      return Failure(status.error_message(), absl::StatusCode::kDataLoss);
+    }
     if (!status.ok()) return Failure(status.error_message());
     return out.empty() ? absl::OkStatus() : Failure("it sent too little");
   }
 
  private:
-  static absl::Status Failure(const std::string& cause) {
-    return absl::UnavailableError("cannot read an upload from the server: " + cause);
+  static absl::Status Failure(const std::string& cause,
+                              absl::StatusCode code = absl::StatusCode::kUnavailable) {
+    return {code, "cannot read an upload from the server: " + cause};
   }
 
   const std::shared_ptr<Stub> server_;
