@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 #include <new>
+#include <system_error>
 
 #include "common/base/chunks.h"
 #include "common/base/memory.h"
@@ -124,6 +125,9 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch, Mem
     status = Run(dispatch, lease, report);
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("a worker ran out of memory");
+  } catch (const std::system_error& error) {
+    // Such as a failing disk, which the other workers do not share.
+    status = absl::UnavailableError(error.what());
   } catch (const std::exception& error) {
     status = absl::InternalError(fmt::format("a worker failed: {}", error.what()));
   }

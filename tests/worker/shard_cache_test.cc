@@ -218,6 +218,17 @@ TEST_F(ShardCacheTest, AFullDiskFailsNoJobThatFitsAndIsLoggedOnce) {
   EXPECT_FALSE(IsParsed(Data(1)));
 }
 
+TEST_F(ShardCacheTest, RowsThatCannotBeReadBackAreTheFaultOfThisWorkerAlone) {
+  resources.emplace(ResourceOptions{.row_memory = 0, .cache_folder = folder});
+  RigJob job(files, &*resources);
+  const internal::Report loaded = job.Run(Data(1));
+  resources->cache()->Flush();
+  for (const fs::path& entry : Entries()) fs::resize_file(entry, 0);
+  const internal::Report report = job.Run(RigJob::BindTask(loaded));
+  EXPECT_EQ(report.error_code(), static_cast<int>(absl::StatusCode::kUnavailable));
+  EXPECT_THAT(report.error(), HasSubstr("cannot read back rows"));
+}
+
 TEST_F(ShardCacheTest, WorkersShareAFolder) {
   std::vector<std::pair<internal::Task, std::string>> jobs;
   const auto sweep = [&](const internal::Task& load, WorkerResources* own) {
