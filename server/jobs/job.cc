@@ -35,12 +35,29 @@ void Job::Start(std::function<void()> on_rest) {
   started_ = Clock::now();
   pause_ = false;
   running_ = true;
-  thread_ = std::jthread([this, on_rest = std::move(on_rest)](const std::stop_token& stop) {
-    Run(stop);
+  stop_ = std::stop_source();
+  thread_ = std::jthread([this, on_rest = std::move(on_rest)] {
+    Run(stop_.get_token());
     served_seconds_ += FloatSeconds(Clock::now() - started_).count();
     running_ = false;
     on_rest();
   });
+}
+
+bool Job::CanPause() const {
+  const v1::JobStatus status = board_.Status();
+  return status.state() == State::RUNNING && status.message().empty();
+}
+
+bool Job::MakeWay() {
+  if (tools_.options.store == nullptr) return false;  // It would lose all its work.
+  if (!board_.WaitingFor().empty()) {
+    Abort();  // It may never get to another checkpoint.
+    return true;
+  }
+  if (!CanPause()) return false;
+  Pause();
+  return true;
 }
 
 void Job::Cancel() {
@@ -71,7 +88,7 @@ absl::StatusOr<bool> Job::TakeTurn(const std::stop_token& stop) {
     if (!inputs_) {
       ASSIGN_OR_RETURN(inputs_, OpenJobInputs(record_.spec(), tools_.files));
     }
-    return JobTurn({id_, record_, board_, weights_, tools_, loads_, pause_},
+    return JobTurn({id_, record_, board_, weights_, tools_, loads_, pause_, [this] { MakeWay(); }},
                    *std::exchange(inputs_, std::nullopt), stop)
         .Run();
   } catch (const std::bad_alloc&) {

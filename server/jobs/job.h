@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <thread>
 
 #include "server/jobs/job_board.h"
@@ -19,6 +20,7 @@ class Job {
   // Without `inputs`, the job opens its files when it starts.
   Job(internal::JobRecord record, internal::JobState state, std::optional<JobInputs> inputs,
       JobTools tools);
+  ~Job() { Abort(); }
 
   const std::string& id() const { return id_; }
   const JobBoard& board() const { return board_; }
@@ -29,14 +31,19 @@ class Job {
   // Asks the turn to end after a checkpoint.
   void Pause() { pause_ = true; }
   // Ends the turn at once, with nothing written.
-  void Abort() { thread_.request_stop(); }
+  void Abort() { stop_.request_stop(); }
+  // Has the turn end soon, for the sake of another job. False if it cannot now. Any thread may call
+  // this while the turn lasts.
+  bool MakeWay();
   // A job that rests needs one more turn for this.
   void Cancel();
   // Waits for the turn to end.
   void Join();
 
   bool is_running() const { return running_; }
-  bool is_pausing() const { return pause_ || thread_.get_stop_token().stop_requested(); }
+  bool is_pausing() const { return pause_ || stop_.stop_requested(); }
+  // Only a job that is taking steps will come to a checkpoint.
+  bool CanPause() const;
   bool is_cancelled() const { return cancelled_; }
   bool has_ended() const { return ended_; }
   bool is_stored() const { return stored_; }
@@ -70,6 +77,8 @@ class Job {
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> stored_ = false;
+  // Not the thread's own, which is assigned only after the turn has begun.
+  std::stop_source stop_;
   std::jthread thread_;
 };
 

@@ -167,8 +167,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
 absl::StatusOr<ServerMemory::Share> JobTurn::TakeMemory(uint64_t bytes) {
   const absl::Cleanup stop_waiting = [&] { board_.SayWaitingFor(""); };
   return context_.tools.memory.Take(
-      {bytes, [this] { return board_.SolveTime(); }, &context_.pause}, stop_,
-      [&](const std::string& what) {
+      {bytes, board_.SolveTime(), context_.make_way}, stop_, [&](const std::string& what) {
         board_.SayWaitingFor(what);
         context_.tools.options.inform(fmt::format("job {} is {}", context_.job, what));
       });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -29,6 +30,8 @@ class JobTurn {
     int& loads;
     // Asks for a checkpoint and the turn's end. Cleared if no checkpoint can be written.
     std::atomic<bool>& pause;
+    // Job::MakeWay, for the jobs that need this one's memory.
+    std::function<void()> make_way;
   };
 
   JobTurn(const Context& context, JobInputs inputs, std::stop_token stop);

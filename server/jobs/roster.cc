@@ -9,15 +9,6 @@
 #include "server/jobs/job.h"
 
 namespace talweg {
-namespace {
-
-// Only a job that is taking steps will come to a checkpoint.
-bool CanPause(const Job& job) {
-  const v1::JobStatus status = job.board().Status();
-  return status.state() == v1::JobStatus::RUNNING && status.message().empty();
-}
-
-}  // namespace
 
 Roster::Roster(const JobOptions& options)
     : options_(options), keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
@@ -66,7 +57,7 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   suspended_ = true;
   const std::vector jobs = jobs_;
   for (const auto& job : jobs) {
-    CanPause(*job) ? job->Pause() : job->Abort();
+    job->CanPause() ? job->Pause() : job->Abort();
   }
   lock.unlock();
   std::unique_lock wake_lock(wake_mutex_);
@@ -135,7 +126,7 @@ void Roster::GiveTurns() {
   const std::string reason =
       fmt::format("waiting for its turn: the server runs {} jobs at once", options_.most_running);
   for (const auto& [served, job] : waiting) job->SayWaitingFor(reason);
-  if (options_.store != nullptr) MakeWay(std::move(running), waiting);
+  MakeWay(std::move(running), waiting);
 }
 
 void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
@@ -147,14 +138,7 @@ void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
   std::ranges::sort(by_time, std::greater());
   for (const auto& [served, job] : by_time) {
     if (next == waiting.end() || !ShouldMakeWay(served, next->first)) return;
-    if (!job->board().WaitingFor().empty()) {
-      job->Abort();  // It may never get to another checkpoint.
-    } else if (CanPause(*job)) {
-      job->Pause();
-    } else {
-      continue;
-    }
-    ++next;
+    if (job->MakeWay()) ++next;
   }
 }
 

@@ -66,10 +66,10 @@ absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
     AskForRoom(claimant);
   }
   free_ -= claimant.bytes;
-  const auto holder = holders_.insert(holders_.end(), std::move(claimant));
+  const auto holder = holders_.insert(holders_.end(), Holder{std::move(claimant), Clock::now()});
   return Share(nullptr, [this, holder](void*) {
     const std::scoped_lock relock(mutex_);
-    free_ += holder->bytes;
+    free_ += holder->job.bytes;
     holders_.erase(holder);
     freed_.notify_all();
   });
@@ -79,16 +79,17 @@ absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
 void ServerMemory::AskForRoom(const Claimant& claimant) const {
   std::vector<const Claimant*> elders;
   uint64_t room = free_;
-  for (const Claimant& holder : holders_) {
-    if (!ShouldMakeWay(holder.served(), claimant.served())) continue;
-    elders.push_back(&holder);
-    room += holder.bytes;
+  for (const Holder& holder : holders_) {
+    const FloatSeconds held = Clock::now() - holder.since;
+    if (!ShouldMakeWay(holder.job.served + held, claimant.served)) continue;
+    elders.push_back(&holder.job);
+    room += holder.job.bytes;
   }
   if (room < claimant.bytes) return;
   std::ranges::sort(elders, std::greater(), &Claimant::bytes);
   room = free_;
   for (auto elder = elders.begin(); room < claimant.bytes; ++elder) {
-    *(*elder)->pause = true;
+    (*elder)->make_way();
     room += (*elder)->bytes;
   }
 }

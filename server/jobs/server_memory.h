@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -27,10 +27,10 @@ class ServerMemory {
   // A job, which outlives its share.
   struct Claimant {
     uint64_t bytes;
-    // How long it has been solving. Any thread may ask.
-    std::function<FloatSeconds()> served;
-    // Set to ask it for a checkpoint and its share.
-    std::atomic<bool>* pause;
+    // How long it has solved so far. All the time that it holds its share counts on top.
+    FloatSeconds served;
+    // Asks it to give up its share. Any thread may call it.
+    std::function<void()> make_way;
   };
   // Gives its bytes back when it goes.
   using Share = std::shared_ptr<void>;
@@ -45,13 +45,20 @@ class ServerMemory {
                              absl::FunctionRef<void(const std::string&)> on_wait);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Holder {
+    Claimant job;
+    Clock::time_point since;
+  };
+
   void AskForRoom(const Claimant& claimant) const;
 
   const uint64_t total_;
   std::mutex mutex_;
   std::condition_variable_any freed_;
   uint64_t free_;
-  std::list<Claimant> holders_;
+  std::list<Holder> holders_;
 };
 
 }  // namespace talweg

@@ -22,6 +22,7 @@ class DurableServer {
 
   Coordinator* operator->() { return &coordinator_; }
   void AddWorker() { worker_.emplace(scheduler_, store_->files(), pool_); }
+  void RemoveWorker() { worker_.reset(); }
 
   // These end the test on an error.
   std::string Submit(v1::JobSpec spec, std::string rows);

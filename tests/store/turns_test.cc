@@ -1,5 +1,6 @@
 // More jobs than the server can run at once.
 
+#include <atomic>
 #include <future>
 
 #include "tests/cluster/jobs.h"
@@ -82,6 +83,28 @@ TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
   // The endless job makes way, so this one is not stuck behind it either.
   EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
   server.AwaitLog("job " + first + " resumes");
+}
+
+TEST(ServerMemory, AJobThatHasNoWorkerGivesUpItsShare) {
+  const ScratchFolder state;
+  std::promise<void> running;
+  std::atomic<bool> asked = false;
+  JobOptions options{.memory = 1'500'000};
+  options.checkpoint_is_due = [&](FloatSeconds, FloatSeconds) {
+    if (asked.exchange(true)) return false;
+    running.set_value();
+    return true;
+  };
+  DurableServer server(state.path(), options);
+  const std::string rows = WideRows(100, 10'000);
+  const std::string first = server.Submit(EndlessJob(), rows);
+  running.get_future().wait();
+  const std::string second = server.Submit(SgdJob(10), rows);
+  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  server.RemoveWorker();
+  server.AwaitLog("job " + first + " resumes");  // So its turn has ended.
+  server.AddWorker();
+  EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
 }
 
 }  // namespace
