@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/string.hpp>
+#include <condition_variable>
+#include <mutex>
+#include <new>
 #include <utility>
 
 #include "common/base/digest.h"
@@ -15,6 +18,7 @@ namespace {
 
 // A method's state grows as it runs, so the first checkpoints say little about the next.
 constexpr double kAssumedBytesPerSecond = 500e6;
+constexpr std::chrono::seconds kRetryPeriod(5);
 
 template <class Number>
 void AddNumbers(std::span<const Number> numbers, Digest& digest) {
@@ -23,35 +27,49 @@ void AddNumbers(std::span<const Number> numbers, Digest& digest) {
 
 }  // namespace
 
-absl::StatusOr<Checkpoint> Checkpoints::OpenNewest() const {
+absl::StatusOr<Checkpoint> Checkpoints::OpenNewest() const try {
   Checkpoint checkpoint;
   ASSIGN_OR_RETURN(checkpoint.training, options_.store->OpenCheckpoint(job_));
   std::string header;
-  try {
-    cereal::BinaryInputArchive{*checkpoint.training}(header);
-  } catch (const cereal::Exception& error) {
-    return absl::DataLossError(error.what());
-  }
+  cereal::BinaryInputArchive{*checkpoint.training}(header);
   if (!checkpoint.header.ParseFromString(header) ||
       checkpoint.header.layout() != kCheckpointLayout) {
     return absl::DataLossError("it is from a version of talweg with other methods");
   }
   return checkpoint;
+} catch (const cereal::Exception& error) {
+  return absl::DataLossError(error.what());
+} catch (const std::bad_alloc&) {
+  return absl::UnavailableError("the server has no memory for it");
+} catch (const std::ios_base::failure& error) {
+  return absl::UnavailableError(error.what());
 }
 
-absl::StatusOr<std::optional<Checkpoint>> Checkpoints::Latest() const {
+absl::StatusOr<std::optional<Checkpoint>> Checkpoints::Latest(const std::stop_token& stop) const {
   while (options_.store != nullptr) {
     absl::StatusOr<Checkpoint> newest = OpenNewest();
     if (newest.ok()) return *std::move(newest);
     if (absl::IsNotFound(newest.status())) break;
-    RETURN_IF_ERROR(Discard(newest.status()));
+    RETURN_IF_ERROR(Recover(newest.status(), stop));
   }
   return std::nullopt;
 }
 
-absl::Status Checkpoints::Discard(const absl::Status& cause) const {
-  options_.warn(fmt::format("job {} passes over a checkpoint: {}", job_, MessageOf(cause)));
-  return options_.store->DropCheckpoint(job_);
+absl::Status Checkpoints::Recover(const absl::Status& cause, const std::stop_token& stop) const {
+  if (absl::IsDataLoss(cause)) {
+    options_.warn(fmt::format("job {} passes over a checkpoint: {}", job_, MessageOf(cause)));
+    return options_.store->DropCheckpoint(job_);
+  }
+  if (!absl::IsUnavailable(cause)) return cause;
+  const std::string what = fmt::format("waiting to read its checkpoint: {}", MessageOf(cause));
+  board_.SayWaitingFor(what);
+  options_.warn(fmt::format("job {} is {}", job_, what));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any stopped;
+  stopped.wait_for(lock, stop, kRetryPeriod, [] { return false; });
+  board_.SayWaitingFor("");
+  return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
 }
 
 void Checkpoints::Begin(const internal::DataLayout& layout, const internal::Bind& bind,

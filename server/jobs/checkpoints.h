@@ -4,6 +4,7 @@
 #include <istream>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "server/jobs/job_board.h"
@@ -26,15 +27,16 @@ class Checkpoints {
   Checkpoints(std::string job, JobBoard& board, const JobOptions& options)
       : job_(std::move(job)), board_(board), options_(options) {}
 
-  // The newest that can be used. Newer ones are dropped.
-  absl::StatusOr<std::optional<Checkpoint>> Latest() const;
-  // Drops the newest, which has proved useless.
-  absl::Status Discard(const absl::Status& cause) const;
+  // The newest that is sound. Newer ones are dropped.
+  absl::StatusOr<std::optional<Checkpoint>> Latest(const std::stop_token& stop) const;
+  // For when the newest could not be used. Only DataLoss drops it. Unavailable waits a while for
+  // the next try, since failing the job would drop them all. Any other cause is returned.
+  absl::Status Recover(const absl::Status& cause, const std::stop_token& stop) const;
 
   // Describes the training that is about to start. Its state has up to about `bytes`.
   void Begin(const internal::DataLayout& layout, const internal::Bind& bind, bool rounded,
              uint64_t bytes);
-  // DataLoss if `training`, which is new, cannot take on the checkpoint's state.
+  // `training` is new. An error is for Recover.
   absl::Status Restore(const Checkpoint& checkpoint, Training& training) const;
 
   bool IsDue() const;

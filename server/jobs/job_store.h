@@ -52,7 +52,8 @@ class JobStore {
   // The newest two are kept.
   virtual absl::Status WriteCheckpoint(const std::string& job,
                                        absl::FunctionRef<void(std::ostream&)> write) = 0;
-  // The newest one, or NotFound. DataLoss if it is damaged.
+  // The newest one, or NotFound. DataLoss if it is damaged, and Unavailable if it cannot be read
+  // now.
   virtual absl::StatusOr<std::unique_ptr<std::istream>> OpenCheckpoint(
       const std::string& job) const = 0;
   virtual absl::Status DropCheckpoint(const std::string& job) = 0;

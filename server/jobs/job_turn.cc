@@ -39,7 +39,7 @@ absl::StatusOr<bool> JobTurn::Run() {
   RETURN_IF_ERROR(OpenFiles());
   End end = End::kBadCheckpoint;
   while (end == End::kBadCheckpoint) {
-    ASSIGN_OR_RETURN(const std::optional checkpoint, checkpoints_.Latest());
+    ASSIGN_OR_RETURN(const std::optional checkpoint, checkpoints_.Latest(stop_));
     Rewind(checkpoint);
     const bool may_round =
         checkpoint ? checkpoint->header.rounded() : MayRound(spec_, TotalBytes(layout_));
@@ -154,7 +154,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
                     {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks(*form));
   if (const absl::Status resumed = checkpoint ? Resume(*checkpoint, training) : absl::OkStatus();
       !resumed.ok()) {
-    RETURN_IF_ERROR(absl::IsDataLoss(resumed) ? checkpoints_.Discard(resumed) : resumed);
+    RETURN_IF_ERROR(checkpoints_.Recover(resumed, stop_));
     return End::kBadCheckpoint;
   }
   context_.weights.Show(form, training, spec_.method());

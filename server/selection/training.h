@@ -51,7 +51,8 @@ class Training {
   void Save(std::ostream& out) const;
   // Makes a new training go on exactly as the saved one, which had the same arguments. It takes
   // rounds to set the workers up, reports the table if there is one, and repeats no notice.
-  // After DataLoss this training is of no use, but the workers are as they were.
+  // DataLoss if the state is unsound, and Unavailable if the disk or the memory fails. This
+  // training is then of no use, but the workers are as they were.
   absl::Status Restore(std::istream& in);
 
   // Steps and fraction are of all fits, the rest of the present one.

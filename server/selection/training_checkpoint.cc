@@ -75,7 +75,9 @@ absl::StatusOr<std::shared_ptr<Training::Fit>> Training::Load(std::istream& in) 
 } catch (const std::length_error&) {
   return Unreadable("a list is too long");
 } catch (const std::bad_alloc&) {
-  return Unreadable("a list is too long for the memory");
+  return absl::UnavailableError("the server has no memory for it");
+} catch (const std::ios_base::failure& error) {
+  return absl::UnavailableError(error.what());
 }
 
 absl::Status Training::Restore(std::istream& in) {

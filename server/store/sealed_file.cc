@@ -8,6 +8,7 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/data/descriptor.h"
 
 namespace talweg {
 namespace {
@@ -74,10 +75,17 @@ absl::StatusOr<std::unique_ptr<std::istream>> OpenSealed(const std::filesystem::
   const auto unsound = [&](std::string_view how) {
     return absl::DataLossError(fmt::format("{} {}", Printable(path.native()), how));
   };
+  const auto unreadable = [&] {
+    return SystemError("read", path.native(), absl::StatusCode::kUnavailable);
+  };
   auto in = std::make_unique<std::ifstream>(path, std::ios::binary);
+  if (!*in) return unreadable();
   std::error_code error;
   const uint64_t size = std::filesystem::file_size(path, error);
-  if (error || !*in) return unsound("cannot be read");
+  if (error) {
+    return absl::UnavailableError(
+        fmt::format("cannot read {}: {}", Printable(path.native()), error.message()));
+  }
   if (size < kFirstLine.size() + Digest::kDigits) return unsound("is cut off");
   std::string part;
   const auto read = [&](uint64_t bytes) -> const std::string& {
@@ -90,11 +98,12 @@ absl::StatusOr<std::unique_ptr<std::istream>> OpenSealed(const std::filesystem::
   for (uint64_t left = size - Digest::kDigits; left > 0; left -= part.size()) {
     digest.Add(read(std::min<uint64_t>(left, kPartBytes)));
   }
-  if (read(Digest::kDigits) != digest.Text() || !*in) {
-    return unsound("is damaged: its checksum does not match");
-  }
+  const bool intact = read(Digest::kDigits) == digest.Text() && in->good();
   in->seekg(0);
-  if (read(kFirstLine.size()) != kFirstLine) return unsound("has a format that is not version 1");
+  const bool known = read(kFirstLine.size()) == kFirstLine;
+  if (in->bad()) return unreadable();
+  if (!intact) return unsound("is damaged: its checksum does not match");
+  if (!known) return unsound("has a format that is not version 1");
   return in;
 }
 

@@ -14,7 +14,8 @@ namespace talweg {
 absl::Status WriteSealed(const std::filesystem::path& path,
                          absl::FunctionRef<void(std::ostream&)> write);
 
-// A stream at the start of the content, which has been checked. DataLoss if it is not sound.
+// A stream at the start of the content, which has been checked. DataLoss if it is not sound, and
+// Unavailable if the system fails to read it. Later the stream may throw std::ios_base::failure.
 absl::StatusOr<std::unique_ptr<std::istream>> OpenSealed(const std::filesystem::path& path);
 
 }  // namespace talweg

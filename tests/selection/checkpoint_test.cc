@@ -316,6 +316,25 @@ TEST(CheckpointTest, AStreamThatCannotBeReadIsDataLoss) {
   EXPECT_THAT(Life(Case(Logistic("")), notices).Restore(whole), lost);
 }
 
+TEST(CheckpointTest, AFailureOfTheDiskOrTheMemoryIsNoDataLoss) {
+  struct Failing : std::streambuf {
+    int_type underflow() override {
+      if (of_memory) throw std::bad_alloc();
+      throw std::ios_base::failure("cannot read");
+    }
+    bool of_memory = false;
+  };
+  const Case job(Logistic(""));
+  Log notices;
+  for (const bool of_memory : {false, true}) {
+    Failing buffer;
+    buffer.of_memory = of_memory;
+    std::istream in(&buffer);
+    EXPECT_THAT(Life(job, notices).training().Restore(in),
+                IsError(absl::StatusCode::kUnavailable, _));
+  }
+}
+
 TEST(CheckpointTest, AStreamThatFillsUpIsMarkedBad) {
   struct Buffer : std::streambuf {
     explicit Buffer(size_t size) : bytes(size, 0) { setp(bytes.data(), bytes.data() + size); }

@@ -120,6 +120,19 @@ TEST_F(DurableJobs, FallBackPastDamagedCheckpoints) {
   }
 }
 
+TEST_F(DurableJobs, WaitOutACheckpointThatCannotBeRead) {
+  const std::string job = CrashHalfway(SgdJob(500));
+  const fs::path newest = state.Path("jobs/" + job + "/checkpoint-2");
+  const fs::path aside = state.Path("aside");
+  // Unlike a lack of permission, a folder in its place stops even root.
+  fs::rename(newest, aside);
+  fs::create_directory(newest);
+  DurableServer(state.path()).AwaitLog("is waiting to read its checkpoint");
+  ASSERT_TRUE(fs::remove(newest));
+  fs::rename(aside, newest);
+  EXPECT_EQ(DurableServer(state.path()).Model(job).status().recovery().resumed_steps(), 200);
+}
+
 TEST_F(DurableJobs, WaitOutAServerWithTooLittleMemory) {
   const std::string job = CrashHalfway(SgdJob(500));
   DurableServer(state.path(), {.memory = 1}).AwaitLog("is waiting for a server with");
