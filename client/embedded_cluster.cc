@@ -20,8 +20,10 @@ constexpr std::chrono::milliseconds kWatchPeriod(100);
 
 class EmbeddedCluster final : public Cluster {
  public:
+  // The limit is all the memory, since a job's estimate is generous enough to cover the worker's
+  // vectors too.
   EmbeddedCluster(int workers, int threads)
-      : pool_(threads), coordinator_(scheduler_, files_, pool_) {
+      : pool_(threads), coordinator_(scheduler_, files_, pool_, {.memory = UsableMemory()}) {
     for (int i = 0; i < workers; ++i) workers_.emplace_back(scheduler_, files_, pool_, &resources_);
   }
 

@@ -125,10 +125,10 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   data.keys = std::vector<uint64_t>();
   data.columns = std::vector<uint32_t>();
   const Binding binding(bind);
-  const uint64_t bytes = ServerBytes(spec_, data, binding.shape);
+  const MemoryNeed need = NeedOf(spec_, data, binding.shape);
   // A job that has fitted before waits for a server with room again.
-  if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
-  ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
+  if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(need));
+  ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(need.total()));
 
   const auto form =
       std::make_shared<const ModelForm>(spec_, layout_, bind, data.encoding, std::move(data.names));
@@ -149,7 +149,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   *task.mutable_bind() = bind;
   RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
 
-  checkpoints_.Begin(layout_, bind, may_round, bytes);
+  checkpoints_.Begin(layout_, bind, may_round, need.total());
   Training training(spec_, std::move(bind),
                     {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks(*form));
   if (const absl::Status resumed = checkpoint ? Resume(*checkpoint, training) : absl::OkStatus();

@@ -7,6 +7,7 @@
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/history.h"
 #include "server/methods/auto/kinks.h"
+#include "server/methods/classical/plan.h"
 
 namespace talweg {
 namespace {
@@ -22,31 +23,49 @@ uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape sha
   return held ? 5 * rows * shape.outputs : 0;
 }
 
+// What a round in flight carries.
+uint64_t WeightsOfARound(v1::Method method, const DataSet& data, PointShape shape) {
+  SettleBatch(method);
+  const std::optional<double> entries = SparseEntries(method, data, shape);
+  return entries ? (static_cast<uint64_t>(*entries) + 1) * shape.outputs : shape.size();
+}
+
+// How to save `excess` bytes, which is more than 0.
+std::string Advice(const MemoryNeed& need, uint64_t excess) {
+  const auto units = [&](uint64_t each) { return (excess + each - 1) / each; };
+  if (units(need.per_round) <= need.staleness) {
+    return fmt::format("; use --staleness {} or less", need.staleness - units(need.per_round));
+  }
+  if (units(need.per_fold) + 2 <= need.folds) {
+    return fmt::format("; use --folds {} or fewer", need.folds - units(need.per_fold));
+  }
+  return need.total() - need.fit >= excess ? "; it would fit without --folds and --staleness" : "";
+}
+
 }  // namespace
 
-uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
+MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
   // The points, gradients and messages of one round, and the finished model.
   uint64_t copies = 12;
   if (spec.method().kind() == v1::Method::AUTO) copies += 2 * History::MostPairs(data, shape);
-  copies += 3 * spec.selection().folds();
-  // A round in flight holds the whole point, or else only the weights of its batch.
-  const v1::Method& method = spec.method();
-  const double row_entries = data.totals.entries() / (data.totals.rows() + 1.0);
-  const double rows = method.has_batch_rows() ? method.batch_rows() : 64;
-  const bool all_rows = method.batch_all() || method.kind() == v1::Method::GD;
-  const double in_flight =
-      all_rows ? shape.size() : std::min<double>(shape.size(), rows * row_entries * shape.outputs);
-  return sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape) +
-                           static_cast<uint64_t>(2 * method.staleness() * in_flight));
+  return {.shape = shape,
+          .fit = sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape)),
+          .folds = spec.selection().folds(),
+          // Two points for its warm starts, and a survey of as many numbers.
+          .per_fold = sizeof(double) * 3 * shape.size(),
+          .staleness = spec.method().staleness(),
+          // Its weights, and then a gradient too.
+          .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape)};
 }
 
-absl::Status ServerMemory::Admit(uint64_t bytes, PointShape shape) const {
-  if (bytes <= total_) return absl::OkStatus();
+absl::Status ServerMemory::Admit(const MemoryNeed& need) const {
+  if (need.total() <= total_) return absl::OkStatus();
+  const PointShape shape = need.shape;
   return BadInput(
       "the job is too large for the server: {} features with {} outputs are {} a copy, it needs "
-      "about {} in all, and the server has {}",
-      shape.features, shape.outputs, SizeText(shape.size() * sizeof(double)), SizeText(bytes),
-      SizeText(total_));
+      "about {} in all, and the server has {}{}",
+      shape.features, shape.outputs, SizeText(shape.size() * sizeof(double)),
+      SizeText(need.total()), SizeText(total_), Advice(need, need.total() - total_));
 }
 
 absl::StatusOr<ServerMemory::Share> ServerMemory::Take(

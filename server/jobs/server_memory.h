@@ -17,8 +17,19 @@
 
 namespace talweg {
 
-// About the most that a job holds on the server while it solves.
-uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape shape);
+// About the most bytes that a job holds on the server while it solves, by their causes.
+struct MemoryNeed {
+  uint64_t total() const { return fit + folds * per_fold + staleness * per_round; }
+
+  PointShape shape;
+  uint64_t fit = 0;
+  uint64_t folds = 0;
+  uint64_t per_fold = 0;
+  uint64_t staleness = 0;
+  uint64_t per_round = 0;
+};
+
+MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape);
 
 // Keeps the running jobs within the server's memory, so that no job can take the others down with
 // it. Thread-safe.
@@ -37,8 +48,8 @@ class ServerMemory {
 
   explicit ServerMemory(uint64_t bytes) : total_(bytes), free_(bytes) {}
 
-  // Refuses, with the numbers, what can never fit.
-  absl::Status Admit(uint64_t bytes, PointShape shape) const;
+  // Refuses, with the numbers, what can never fit, and names the flag that would make it fit.
+  absl::Status Admit(const MemoryNeed& need) const;
   // Waits until other jobs leave room, and tells `on_wait` why if it has to. Jobs that have had
   // much more time are asked to make way.
   absl::StatusOr<Share> Take(Claimant claimant, const std::stop_token& stop,

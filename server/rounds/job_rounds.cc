@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "server/rounds/placement.h"
@@ -59,7 +58,6 @@ absl::Status JobRounds::AwaitWorkers() {
 
 void JobRounds::Start(std::shared_ptr<const internal::Task> task,
                       std::vector<internal::ShardInput> inputs) {
-  if (failure_.ok() && !in_flight_.empty()) failure_ = CheckRoom(*task);
   if (!failure_.ok()) return;
   Round& round = in_flight_.emplace_back(++last_round_, shards());
   round.stages = crew_.Prepare(task);
@@ -84,17 +82,6 @@ void JobRounds::Start(std::shared_ptr<const internal::Task> task,
   }
   orders.erase(kNobody);
   Ask(round, std::move(orders));
-}
-
-absl::Status JobRounds::CheckRoom(const internal::Task& task) const {
-  // Each round holds its point, and then a gradient too.
-  const double each = 2.0 * task.ByteSizeLong();
-  const double limit = scheduler_.options().bytes_in_flight;
-  if (each * (in_flight_.size() + 1) <= limit) return absl::OkStatus();
-  return BadInput(
-      "each round in flight takes {} on the server, which allows a job {}; use "
-      "--staleness {} or less",
-      SizeText(each), SizeText(limit), in_flight_.size() - 1);
 }
 
 absl::StatusOr<RoundResult> JobRounds::Finish() {

@@ -60,7 +60,6 @@ class JobRounds final : public Rounds {
 
   // Null unless it is in flight.
   Round* FindRound(uint64_t number);
-  absl::Status CheckRoom(const internal::Task& task) const;
 
   // If anything has changed, moves shards and sends what nobody is working on.
   absl::Status Replan();

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/base/memory.h"
 #include "common/link/link.h"
 #include "server/rounds/mailbox.h"
 #include "server/rounds/timekeeper.h"
@@ -26,8 +25,6 @@ struct SchedulerOptions {
   // Whether answers are searched for numbers that no task could have given. That takes a pass over
   // each, which a worker in the same process is not worth.
   bool check_numbers = true;
-  // What one job's rounds in flight may hold.
-  uint64_t bytes_in_flight = UsableMemory() / 2;
   // For a server that restarts: until this long after the start, a job waits for the workers that
   // have its shards cached, rather than have the first that returns parse them all.
   double settling_seconds = 0;

@@ -19,9 +19,6 @@ using Candidate = v1::Validation::Candidate;
 // The gap overstates the error, so this still ranks penalties, in fewer steps than the default.
 constexpr double kSearchTolerance = 1e-3;
 
-// Each fold keeps two points for its warm starts, and a survey of as many numbers.
-constexpr size_t kMaxFoldWeights = 200'000'000;
-
 double LossOf(const Candidate& candidate) { return candidate.metrics(0).value(); }
 
 Penalty PenaltyOf(const v1::Problem& problem) {
@@ -110,10 +107,6 @@ absl::Status Training::Prepare(bool may_search) {
   if (hooks_.measure) {
     if (has_candidates()) folds_.push_back({.units = whole_.units});
     return absl::OkStatus();
-  }
-  if (selection.folds() * context_.binding.shape.size() > kMaxFoldWeights) {
-    return BadInput("--folds {} with {} weights each is over the limit of {} in all",
-                    selection.folds(), context_.binding.shape.size(), kMaxFoldWeights);
   }
   std::vector<std::string> notices;
   RETURN_IF_ERROR(SplitRows(selection, bind_, context_, notices));

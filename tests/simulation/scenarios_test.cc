@@ -239,17 +239,19 @@ TEST_F(ScenarioTest, AnyNumberOfKillsFailNothingWhileTheJobGetsOn) {
   EXPECT_GT(Train(Steps(600)), 300);
 }
 
-TEST_F(ScenarioTest, StalenessThatWouldFillTheServersMemoryIsRefused) {
-  cluster_.AddWorker();
+TEST(SmallServerTest, StalenessThatWouldFillTheMemoryIsRefused) {
+  SimulatedCluster cluster(/*seed=*/0, /*check_numbers=*/true, /*memory=*/1'800'000);
+  cluster.checkpoint_chance = 0;
+  cluster.AddWorker();
   std::string rows = "1";
   for (int column = 1; column < 10'000; ++column) rows += fmt::format(" {}:1", column);
   v1::JobSpec spec = Steps(100);
   *spec.mutable_files(0)->mutable_content() = rows + "\n0 1:1\n";
   spec.mutable_method()->set_staleness(50);
-  EXPECT_THAT(cluster_.Train(spec),
-              IsError(Code::kAborted, AllOf(HasSubstr("160 kB"), HasSubstr("--staleness 5 or"))));
+  EXPECT_THAT(cluster.Train(spec),
+              IsError(Code::kAborted, AllOf(HasSubstr("80 kB"), HasSubstr("--staleness 5 or"))));
   spec.mutable_method()->set_staleness(5);
-  Train(spec);
+  EXPECT_THAT(cluster.Train(spec), IsOk());
 }
 
 }  // namespace

@@ -41,8 +41,8 @@ struct SimulatedCluster::Server {
   std::optional<Coordinator> coordinator;
 };
 
-SimulatedCluster::SimulatedCluster(uint64_t seed, bool check_numbers)
-    : check_numbers_(check_numbers), world_(seed) {
+SimulatedCluster::SimulatedCluster(uint64_t seed, bool check_numbers, uint64_t memory)
+    : check_numbers_(check_numbers), memory_(memory), world_(seed) {
   StartServer();
 }
 
@@ -55,7 +55,6 @@ void SimulatedCluster::StartServer() {
   server_ = std::make_unique<Server>(
       folder_.path(), SchedulerOptions{.log = log,
                                        .check_numbers = check_numbers_,
-                                       .bytes_in_flight = 1 << 20,
                                        .settling_seconds = world_.server_run > 0 ? 2.0 : 0.0,
                                        .time = world_.time});
   world_.scheduler = &server_->scheduler;
@@ -64,9 +63,10 @@ void SimulatedCluster::StartServer() {
   // From here on, a job that resumes has the world to itself.
   server_->coordinator.emplace(
       server_->scheduler, server_->store->files(), world_.pool,
-      JobOptions{.store = server_->store.get(), .checkpoint_is_due = [this](auto, auto) {
-                   return world_.random.Uniform() < checkpoint_chance;
-                 }});
+      JobOptions{.store = server_->store.get(),
+                 .checkpoint_is_due =
+                     [this](auto, auto) { return world_.random.Uniform() < checkpoint_chance; },
+                 .memory = memory_});
 }
 
 SimulatedWorker& SimulatedCluster::AddWorker(WorkerTraits traits) {

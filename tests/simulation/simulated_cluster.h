@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <functional>
@@ -18,7 +19,8 @@ namespace talweg {
 // at a time. Whatever is to happen during a job is done by events: see In.
 class SimulatedCluster {
  public:
-  explicit SimulatedCluster(uint64_t seed = 0, bool check_numbers = true);
+  explicit SimulatedCluster(uint64_t seed = 0, bool check_numbers = true,
+                            uint64_t memory = UINT64_MAX);
   ~SimulatedCluster();
 
   // It connects at once.
@@ -54,6 +56,7 @@ class SimulatedCluster {
   void RestartServer(const std::string& job);
 
   bool check_numbers_;
+  uint64_t memory_;  // The server's.
   ScratchFolder folder_;
   SimulatedWorld world_;
   std::vector<std::string> log_;

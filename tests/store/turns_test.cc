@@ -54,6 +54,17 @@ TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
   EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
 }
 
+TEST(ServerMemory, TooManyFoldsAreRefusedWithANumberThatFits) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 2'000'000});
+  const std::string rows = WideRows(100, 10'000);
+  v1::JobSpec spec = SgdJob(10);
+  spec.mutable_selection()->set_folds(10);
+  EXPECT_THAT(server.Await(server.Submit(spec, rows)).message(), HasSubstr("--folds 4 or fewer"));
+  spec.mutable_selection()->set_folds(4);
+  EXPECT_EQ(server.Await(server.Submit(spec, rows)).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
   const ScratchFolder state;
   DurableServer server(state.path(), {.memory = 100'000});

@@ -11,11 +11,6 @@ namespace {
 
 using Theorem = Plan::Theorem;
 
-void SettleBatch(v1::Method& options) {
-  if (options.kind() == v1::Method::GD) options.set_batch_all(true);
-  if (!options.batch_all() && !options.has_batch_rows()) options.set_batch_rows(64);
-}
-
 // The error is the assumption that fails.
 absl::StatusOr<Theorem> FindTheorem(const v1::Method& options, const MethodContext& context) {
   const Regularizer& regularizer = context.binding.regularizer;
@@ -88,6 +83,21 @@ absl::StatusOr<double> CountSteps(const Plan& plan, const DataSet& data) {
 }
 
 }  // namespace
+
+void SettleBatch(v1::Method& options) {
+  if (options.kind() == v1::Method::GD) options.set_batch_all(true);
+  if (!options.batch_all() && !options.has_batch_rows()) options.set_batch_rows(64);
+}
+
+// A batch's entries cost more each than a point's weights do, but each shard answers a point with
+// a whole vector.
+std::optional<double> SparseEntries(const v1::Method& options, const DataSet& data,
+                                    PointShape shape) {
+  if (options.batch_all()) return std::nullopt;
+  const double entries =
+      static_cast<double>(options.batch_rows()) * data.totals.entries() / data.totals.rows();
+  return entries < shape.features ? std::optional(entries) : std::nullopt;
+}
 
 double RowsPerStep(const v1::Method& options, const DataSet& data) {
   if (options.batch_all()) return data.totals.rows();

@@ -29,6 +29,14 @@ struct Plan {
 
 absl::StatusOr<Plan> MakePlan(const v1::Method& options, const MethodContext& context);
 
+// Fills in the default batch.
+void SettleBatch(v1::Method& options);
+
+// The expected entries of a settled batch, if a round carries only their weights. Nothing if it
+// carries the whole point.
+std::optional<double> SparseEntries(const v1::Method& options, const DataSet& data,
+                                    PointShape shape);
+
 // The rows that one step visits, over all shards.
 double RowsPerStep(const v1::Method& options, const DataSet& data);
 

@@ -4,21 +4,9 @@
 
 #include "common/base/status.h"
 #include "common/link/spans.h"
+#include "server/methods/classical/plan.h"
 
 namespace talweg {
-namespace {
-
-// A batch's entries cost more each than a point's weights do, but each shard answers a point with
-// a whole vector.
-bool IsSparse(const v1::Method& options, const MethodContext& context) {
-  if (options.batch_all()) return false;
-  const internal::ShardSummary& totals = context.data.totals;
-  const double entries =
-      static_cast<double>(options.batch_rows()) * totals.entries() / totals.rows();
-  return entries < context.binding.shape.features;
-}
-
-}  // namespace
 
 Stepper::Stepper(const v1::Method& options, const MethodContext& context, Descent& descent,
                  std::mutex& mutex)
@@ -28,7 +16,7 @@ Stepper::Stepper(const v1::Method& options, const MethodContext& context, Descen
       mutex_(mutex),
       batches_(options, context.data, context.seed),
       window_(options.staleness() + 1),
-      sparse_(IsSparse(options, context)) {
+      sparse_(SparseEntries(options, context.data, context.binding.shape).has_value()) {
   if (!context.start.empty()) descent.StartAt(FirstIterate(context));
 }
 
