@@ -24,6 +24,12 @@ bool MayRound(const v1::JobSpec& spec, uint64_t bytes) {
          (!spec.method().has_tolerance() || spec.method().tolerance() >= 1e-6);
 }
 
+double ValidationRatio(const JobInputs& inputs, const internal::DataLayout& layout) {
+  double bytes = 0;
+  for (const NamedFile& input : inputs.validation) bytes += input.file->size();
+  return bytes / (TotalBytes(layout) + 1.0);
+}
+
 }  // namespace
 
 JobTurn::JobTurn(const Context& context, JobInputs inputs, std::stop_token stop)
@@ -125,7 +131,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   data.keys = std::vector<uint64_t>();
   data.columns = std::vector<uint32_t>();
   const Binding binding(bind);
-  const MemoryNeed need = NeedOf(spec_, data, binding.shape);
+  const MemoryNeed need = NeedOf(spec_, data, binding.shape, ValidationRatio(inputs_, layout_));
   // A job that has fitted before waits for a server with room again.
   if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(need));
   ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(need.total()));

@@ -39,15 +39,25 @@ std::string Advice(const MemoryNeed& need, uint64_t excess) {
   if (units(need.per_fold) + 2 <= need.folds) {
     return fmt::format("; use --folds {} or fewer", need.folds - units(need.per_fold));
   }
-  return need.total() - need.fit >= excess ? "; it would fit without --folds and --staleness" : "";
+  if (need.validation >= excess) {
+    return fmt::format("; the rows of --validate take about {}, so use fewer or a fraction",
+                       SizeText(need.validation));
+  }
+  if (need.total() - need.fit < excess) return "";
+  return "; it would fit without --folds, --staleness and --validate";
 }
 
 }  // namespace
 
-MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
+MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape,
+                  double validation_ratio) {
   // The points, gradients and messages of one round, and the finished model.
   uint64_t copies = 12;
   if (spec.method().kind() == v1::Method::AUTO) copies += 2 * History::MostPairs(data, shape);
+  // KeptRows and their ranks. They must count before they are read, so they are taken to be as
+  // dense as the training rows.
+  const double kept_rows =
+      validation_ratio * (16 * data.totals.entries() + 32 * data.totals.rows());
   return {.shape = shape,
           .fit = sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape)),
           .folds = spec.selection().folds(),
@@ -55,7 +65,8 @@ MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape
           .per_fold = sizeof(double) * 3 * shape.size(),
           .staleness = spec.method().staleness(),
           // Its weights, and then a gradient too.
-          .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape)};
+          .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape),
+          .validation = static_cast<uint64_t>(kept_rows)};
 }
 
 absl::Status ServerMemory::Admit(const MemoryNeed& need) const {

@@ -19,7 +19,7 @@ namespace talweg {
 
 // About the most bytes that a job holds on the server while it solves, by their causes.
 struct MemoryNeed {
-  uint64_t total() const { return fit + folds * per_fold + staleness * per_round; }
+  uint64_t total() const { return fit + folds * per_fold + staleness * per_round + validation; }
 
   PointShape shape;
   uint64_t fit = 0;
@@ -27,9 +27,12 @@ struct MemoryNeed {
   uint64_t per_fold = 0;
   uint64_t staleness = 0;
   uint64_t per_round = 0;
+  uint64_t validation = 0;
 };
 
-MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape);
+// `validation_ratio` is the size of the validation files over that of the training files.
+MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape,
+                  double validation_ratio);
 
 // Keeps the running jobs within the server's memory, so that no job can take the others down with
 // it. Thread-safe.

@@ -65,6 +65,20 @@ TEST(ServerMemory, TooManyFoldsAreRefusedWithANumberThatFits) {
   EXPECT_EQ(server.Await(server.Submit(spec, rows)).state(), v1::JobStatus::SUCCEEDED);
 }
 
+TEST(ServerMemory, TheRowsOfAValidationFileCount) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 100'000});
+  const auto validate_on = [&](int rows) {
+    v1::JobSpec spec = SgdJob(10);
+    v1::DataFile& held_out = *spec.add_files();
+    held_out.set_role(v1::DataFile::VALIDATION);
+    held_out.set_content(NoisyRows(rows));
+    return server.Await(server.Submit(spec, NoisyRows(100)));
+  };
+  EXPECT_THAT(validate_on(5000).message(), HasSubstr("the rows of --validate take"));
+  EXPECT_EQ(validate_on(50).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
   const ScratchFolder state;
   DurableServer server(state.path(), {.memory = 100'000});
