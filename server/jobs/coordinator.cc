@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <random>
 
 #include "common/base/status.h"
@@ -115,7 +116,9 @@ absl::StatusOr<v1::JobStatus> Coordinator::Accept(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(ValidateSpec(spec));
   internal::JobRecord record;
   *record.mutable_spec() = spec;
-  ASSIGN_OR_RETURN(JobInputs inputs, OpenJobInputs(spec, tools_.files));
+  ASSIGN_OR_RETURN(std::optional<JobInputs> inputs, OpenJobInputs(spec, tools_.files));
+  // A store keeps the files, so a job need not hold its initial model while it is queued.
+  if (store_ != nullptr) inputs.reset();
   if (WorkerPaths(spec).empty()) {
     ASSIGN_OR_RETURN(*record.mutable_layout(), InspectTrainingFiles(spec, tools_.files));
   } else {

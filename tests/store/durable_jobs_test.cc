@@ -1,6 +1,7 @@
 // Jobs across restarts of the server.
 
 #include <SQLiteCpp/Database.h>
+#include <malloc.h>
 
 #include <future>
 
@@ -194,6 +195,22 @@ TEST_F(DurableJobs, AnEndedJobIsTheSameAfterARestart) {
   EXPECT_THAT(EntriesOf(state.Path("jobs")), IsEmpty());
   EXPECT_THAT(EntriesOf(state.Path("uploads")), IsEmpty());
   EXPECT_THAT(server->Status(jobs[0]), IsError(absl::StatusCode::kNotFound, _));
+}
+
+TEST_F(DurableJobs, QueuedOnesDoNotHoldTheirInitialModels) {
+  v1::JobSpec spec = SgdJob(10);
+  v1::DataFile& initial = *spec.add_files();
+  initial.set_role(v1::DataFile::INITIAL_MODEL);
+  initial.set_content(FileOf(TrainEmbedded(SgdJob(1), WideRows(10, 50'000))));
+  const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  DurableServer server(state.path(), {.most_running = 0});
+  const size_t before = allocated();
+  for (int i = 0; i < 20; ++i) server.Submit(spec, rows);
+  EXPECT_LT(allocated(), before + 5'000'000);  // Each model takes 800 kB.
+
+  initial.set_content("not a model");
+  spec.add_files()->set_content(rows);
+  EXPECT_THAT(server->Submit(spec), IsError(absl::StatusCode::kInvalidArgument, _));
 }
 
 TEST_F(DurableJobs, ARepeatedSubmissionMakesOneJob) {
