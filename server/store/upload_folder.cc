@@ -82,8 +82,11 @@ UploadFolder::UploadFolder(fs::path folder, const JobTable& jobs, const UploadLi
       hold_time_(limits.hold_time) {
   RemoveDrafts(folder_);
   for (const fs::path& path : EntriesOf(folder_)) {
+    // Whatever else is here, such as lost+found, is not ours to remove.
+    if (path.filename().native().size() != Digest::kDigits) continue;
     std::error_code error;
     const uint64_t size = fs::file_size(path, error);
+    if (error) continue;
     const fs::file_time_type written = fs::last_write_time(path, error);
     if (error) continue;
     Entry& entry = Enter(path.filename(), size, /*checked=*/false);

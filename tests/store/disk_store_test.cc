@@ -133,6 +133,17 @@ TEST_F(Store, DropsAnUploadThatNoJobClaims) {
   EXPECT_TRUE(Has(claimed));
 }
 
+TEST_F(Store, TakesNothingElseInItsFolderForAnUpload) {
+  const std::string like_a_digest(32, 'a');
+  folder.Write("uploads/lost+found/file", "x");
+  folder.Write("uploads/" + like_a_digest + "/file", "x");
+  folder.Write("uploads/notes", "x");
+  Reopen();
+  for (const char* name : {"lost+found", like_a_digest.c_str(), "notes"}) {
+    EXPECT_THAT(store->files().Find(name), IsError(StatusCode::kNotFound, _)) << name;
+  }
+}
+
 TEST_F(Store, NeverServesADamagedUpload) {
   const std::string file = AddJob("a", "1 1:2\n");
   folder.Write("uploads/" + file, "1 1:3\n");
