@@ -128,8 +128,10 @@ absl::StatusOr<std::vector<std::string>> DiskStore::Remove(const std::string& jo
   const absl::Cleanup refill = [&] { FillReserve(reserve_); };
   const auto mark = [&] { return table_->MarkDeleted(job); };
   if (const absl::Status marked = mark(); !marked.ok()) {
+    // The id must be a job's before it names a folder. A damaged job is one too.
+    const absl::Status known = absl::IsNotFound(marked) ? marked : table_->State(job).status();
+    if (!absl::IsDataLoss(known)) RETURN_IF_ERROR(known);
     // Deleting is how a full disk is mended, so here the reserve makes the room.
-    RETURN_IF_ERROR(absl::IsNotFound(marked) ? marked : table_->State(job).status());
     RETURN_IF_ERROR(RemoveAll(reserve_));
     if (!Insist(mark).ok()) {
       RETURN_IF_ERROR(RemoveAll(jobs_folder_ / job));

@@ -225,6 +225,21 @@ TEST_F(Store, DeletesOnADiskThatIsTrulyFull) {
   EXPECT_THAT(EntriesOf(folder.Path("uploads")), IsEmpty());
 }
 
+TEST_F(Store, MakesRoomToDeleteADamagedJobToo) {
+  AddJob("a", "rows");
+  ASSERT_THAT(Checkpoint("one"), IsOk());
+  store.reset();
+  SQLite::Database(folder.Path("jobs.sqlite"), SQLite::OPEN_READWRITE)
+      .exec("UPDATE jobs SET state = x'FF'");
+  Reopen();
+  {
+    // No room helps against this limit, so the store goes as far as it can.
+    const FileSizeLimit limit(1000);
+    store->Remove("a").IgnoreError();
+  }
+  EXPECT_FALSE(fs::exists(folder.Path("jobs/a")));
+}
+
 TEST_F(Store, FinishesWhatACrashHasInterrupted) {
   AddJob("a", "rows");
   AddJob("b", "more rows");
