@@ -86,6 +86,19 @@ TEST_F(ShardCacheTest, ASecondJobReadsNothingWhateverItsLossAndFileName) {
   EXPECT_THAT(hello.holdings(0).shards(), ElementsAre(0, 1));
 }
 
+TEST_F(ShardCacheTest, TheLatestHoldingsComeFirst) {
+  for (const uint64_t data : {1, 3, 2}) {
+    Dispatch load = RigJob::OrderFor(Data(data));
+    load.order.set_data(data);
+    RigJob(files, &*resources).Run(load);
+    resources->cache()->Flush();
+  }
+  const auto is_of = [](uint64_t data) {
+    return testing::Property(&internal::Holding::data, data);
+  };
+  EXPECT_THAT(resources->cache()->Holdings(), ElementsAre(is_of(2), is_of(3), is_of(1)));
+}
+
 TEST_F(ShardCacheTest, WhateverDecidesTheParseIsPartOfTheKey) {
   ASSERT_TRUE(IsParsed(Data(1)));
   EXPECT_TRUE(IsParsed(Data(2)));

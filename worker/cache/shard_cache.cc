@@ -177,20 +177,25 @@ void ShardCache::RemoveFiles(const std::vector<std::string>& files) {
 
 std::vector<internal::Holding> ShardCache::Holdings() {
   constexpr size_t kMostEntries = 2048;
+  std::vector<uint64_t> latest_first;
   std::map<uint64_t, std::set<uint32_t>> shards;
+  const auto note = [&](const internal::CacheLabel& label) {
+    if (!shards.contains(label.data())) latest_first.push_back(label.data());
+    shards[label.data()].insert(label.shard());
+  };
   {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [key, label] : unwritten_) shards[label.data()].insert(label.shard());
+    for (const auto& [key, label] : unwritten_) note(label);
   }
-  const std::vector entries = folder_.List();
+  std::vector entries = folder_.List();
+  std::ranges::reverse(entries);
   for (const CacheFolder::Entry& entry :
-       std::span(entries).last(std::min(entries.size(), kMostEntries))) {
-    if (const std::optional label = ReadLabel(folder_.Peek(entry.key))) {
-      shards[label->data()].insert(label->shard());
-    }
+       std::span(entries).first(std::min(entries.size(), kMostEntries))) {
+    if (const std::optional label = ReadLabel(folder_.Peek(entry.key))) note(*label);
   }
   std::vector<internal::Holding> holdings;
-  for (const auto& [data, numbers] : shards) {
+  for (const uint64_t data : latest_first) {
+    const std::set<uint32_t>& numbers = shards.at(data);
     holdings.emplace_back().set_data(data);
     holdings.back().mutable_shards()->Add(numbers.begin(), numbers.end());
   }

@@ -53,7 +53,7 @@ class ShardCache {
   // Waits until they have taken effect.
   void Flush();
 
-  // Of the most recently used entries.
+  // Of the most recently used entries. The latest come first, since the server keeps only some.
   std::vector<internal::Holding> Holdings();
 
  private:
