@@ -39,6 +39,8 @@ struct JobOptions {
   uint64_t memory = std::numeric_limits<uint64_t>::max();
   // With more jobs than this, they take turns.
   size_t most_running = 32;
+  // Called when the last job has left memory, and its client has had time to fetch the model.
+  std::function<void()> on_idle = [] {};
   std::function<void(const std::string&)> inform = [](const std::string&) {};
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };

@@ -49,6 +49,7 @@ void Roster::Remove(const std::string& id) {
   (*found)->Join();
   const std::shared_ptr job = std::move(*found);
   jobs_.erase(found);
+  last_left_ = Clock::now();
   lock.unlock();  // Freeing a model takes a while.
 }
 
@@ -76,6 +77,7 @@ void Roster::Keep(const std::stop_token& stop) {
     woken_.wait_for(wake_lock, stop, kTurnReviewPeriod, [&] { return wakes_ != seen; });
     seen = wakes_;
     wake_lock.unlock();
+    TellIfIdle();
 
     std::vector<std::shared_ptr<Job>> stored;  // Freed outside the lock.
     const std::scoped_lock lock(mutex_);
@@ -90,7 +92,7 @@ void Roster::Keep(const std::stop_token& stop) {
         Start(*job);
       }
     }
-    std::erase(jobs_, nullptr);
+    if (std::erase(jobs_, nullptr) > 0) last_left_ = Clock::now();
     if (!stop.stop_requested()) GiveTurns();
   }
 }
@@ -99,6 +101,15 @@ void Roster::Wake() {
   const std::scoped_lock lock(wake_mutex_);
   ++wakes_;
   woken_.notify_all();
+}
+
+void Roster::TellIfIdle() {
+  constexpr std::chrono::seconds kQuiet(2);
+  std::unique_lock lock(mutex_);
+  if (!jobs_.empty() || !last_left_ || Clock::now() < *last_left_ + kQuiet) return;
+  last_left_.reset();
+  lock.unlock();
+  options_.on_idle();
 }
 
 void Roster::GiveTurns() {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -46,6 +47,7 @@ class Roster {
 
   void Keep(const std::stop_token& stop);
   void Wake();
+  void TellIfIdle();
   // These need the lock.
   void GiveTurns();
   void MakeWay(std::vector<Job*> running, const Queue& waiting) const;
@@ -56,6 +58,7 @@ class Roster {
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Job>> jobs_;
   bool suspended_ = false;
+  std::optional<Clock::time_point> last_left_;  // Until on_idle has been called for it.
 
   // A turn's thread takes only this lock, so it can be joined under the other.
   std::mutex wake_mutex_;

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <utility>
 
+#include "common/base/allocator.h"
 #include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/thread_pool.h"
@@ -44,6 +45,7 @@ constexpr std::chrono::seconds kTimeToPause(4);
 JobOptions OptionsForJobs(JobStore& store, const ServerConfig& config, spdlog::logger& log) {
   return {.store = &store,
           .memory = config.memory.value_or(UsableMemory() / 10 * 8),
+          .on_idle = ReturnFreedMemory,
           .inform = [&log](const std::string& line) { log.info("{}", line); },
           .warn = [&log](const std::string& line) { log.warn("{}", line); }};
 }

@@ -44,6 +44,15 @@ TEST(Turns, ManyJobsAllEnd) {
   EXPECT_THAT(server->LiveJobs(), testing::IsEmpty());
 }
 
+TEST(Turns, TheServerIsIdleOnceItsLastJobHasLeft) {
+  const ScratchFolder state;
+  std::promise<void> idle;
+  DurableServer server(state.path(), {.on_idle = [&] { idle.set_value(); }});
+  const std::string job = server.Submit(SgdJob(10), NoisyRows(100));
+  ASSERT_EQ(idle.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_EQ(Must(server->Status(job)).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
   const ScratchFolder state;
   DurableServer server(state.path(), {.memory = 1'000'000});
