@@ -185,6 +185,7 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   };
   ASSIGN_OR_RETURN(auto loaded, LoadShards(load, order.data(), numbers,
                                            {files_, pool_, resources_, stop_, on_progress}));
+  report.set_loaded_bytes(unreported);
   report.set_parsed_bytes(parsed_bytes);
   uint64_t row_bytes = 0;
   const std::scoped_lock lock(rows_mutex_);

@@ -64,6 +64,7 @@ TEST_F(ShardCacheTest, ASecondJobReadsNothingWhateverItsLossAndFileName) {
   internal::Task task = Data(1);
   const internal::Report first = RigJob(files, &*resources).Run(task);
   EXPECT_EQ(first.parsed_bytes(), task.load().layout().files(0).size());
+  EXPECT_EQ(first.loaded_bytes(), first.parsed_bytes());
   EXPECT_GT(first.busy_seconds(), 0);
   files.reads = 0;
   task.mutable_load()->mutable_layout()->mutable_files(0)->set_name("other.svm");

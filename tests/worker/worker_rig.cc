@@ -177,6 +177,7 @@ internal::Task RigJob::SplitTask() {
 std::string AnswerOf(internal::Report report) {
   if (report.error_code() != 0) throw std::runtime_error(report.error());
   report.clear_busy_seconds();
+  report.clear_loaded_bytes();
   report.clear_parsed_bytes();
   return report.SerializeAsString();
 }
