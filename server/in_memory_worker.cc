@@ -12,7 +12,9 @@ namespace talweg {
 class InMemoryWorker::Link final : public OrderSender, public ReportSender {
  public:
   Link(Scheduler& scheduler, const FileSource& files, ThreadPool& pool, WorkerResources* resources)
-      : scheduler_(scheduler), worker_(std::in_place, *this, files, pool, resources) {}
+      : scheduler_(scheduler),
+        worker_(std::in_place, *this, files, pool,
+                resources != nullptr ? *resources : own_resources_.emplace()) {}
 
   static std::shared_ptr<Link> Open(Scheduler& scheduler, const FileSource& files, ThreadPool& pool,
                                     WorkerResources* resources) {
@@ -46,6 +48,7 @@ class InMemoryWorker::Link final : public OrderSender, public ReportSender {
   Scheduler& scheduler_;
   WorkerId id_ = 0;
   std::shared_mutex mutex_;
+  std::optional<WorkerResources> own_resources_;
   std::optional<Worker> worker_;
 };
 

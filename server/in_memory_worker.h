@@ -13,8 +13,8 @@ class WorkerResources;
 // A worker in the scheduler's own process, connected for as long as this object lives.
 class InMemoryWorker {
  public:
-  // All four outlive the worker. Several workers may share a pool, and resources as Worker has
-  // them.
+  // All four outlive the worker. Several workers may share a pool and resources. Without
+  // `resources` it keeps all rows in memory and caches nothing.
   InMemoryWorker(Scheduler& scheduler, const FileSource& files, ThreadPool& pool,
                  WorkerResources* resources = nullptr);
   ~InMemoryWorker();

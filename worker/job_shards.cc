@@ -75,13 +75,12 @@ std::string VectorsName(PointShape shape) {
 }  // namespace
 
 JobShards::JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool,
-                     std::stop_token stop, WorkerResources* resources)
+                     std::stop_token stop, WorkerResources& resources)
     : link_(link),
       files_(files),
       pool_(pool),
       stop_(std::move(stop)),
-      own_resources_(resources == nullptr ? std::make_unique<WorkerResources>() : nullptr),
-      resources_(resources == nullptr ? *own_resources_ : *resources),
+      resources_(resources),
       binding_memory_(resources_.memory(), MemoryUse::kJob),
       row_holder_(resources_.memory(), [this] { return Spill(); }) {}
 

@@ -22,9 +22,8 @@ namespace talweg {
 // The shards that a worker holds for one job. It carries out one order at a time.
 class JobShards {
  public:
-  // Without `resources` it keeps all rows in memory and caches nothing.
   JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool, std::stop_token stop,
-            WorkerResources* resources = nullptr);
+            WorkerResources& resources);
 
   // True if the order takes less time than handing it to another thread would.
   bool IsLight(const Dispatch& dispatch) const;
@@ -71,7 +70,6 @@ class JobShards {
   ThreadPool& pool_;
   ThreadPool one_thread_{1};
   std::stop_token stop_;
-  std::unique_ptr<WorkerResources> own_resources_;
   WorkerResources& resources_;
 
   // Any job that is short of memory may call Spill(), so an order holds this while it uses rows or

@@ -20,7 +20,7 @@ class Worker::JobQueue {
            WorkerResources& resources)
       : link_(link),
         memory_(resources.memory()),
-        shards_(std::in_place, link, files, pool, stop_.get_token(), &resources),
+        shards_(std::in_place, link, files, pool, stop_.get_token(), resources),
         thread_([this] { Work(); }) {}
 
   ~JobQueue() { End(); }
@@ -85,12 +85,8 @@ class Worker::JobQueue {
 };
 
 Worker::Worker(ReportSender& link, const FileSource& files, ThreadPool& pool,
-               WorkerResources* resources)
-    : link_(link),
-      files_(files),
-      pool_(pool),
-      own_resources_(resources == nullptr ? std::make_unique<WorkerResources>() : nullptr),
-      resources_(resources == nullptr ? *own_resources_ : *resources) {}
+               WorkerResources& resources)
+    : link_(link), files_(files), pool_(pool), resources_(resources) {}
 
 Worker::~Worker() {
   for (const auto& [name, job] : jobs_) job->End();

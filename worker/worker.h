@@ -17,10 +17,8 @@ class WorkerResources;
 // A worker for the lifetime of one link: it holds shards and runs tasks on them.
 class Worker {
  public:
-  // All four outlive the worker. Without `resources` it keeps all rows in memory and caches
-  // nothing.
-  Worker(ReportSender& link, const FileSource& files, ThreadPool& pool,
-         WorkerResources* resources = nullptr);
+  // All four outlive the worker.
+  Worker(ReportSender& link, const FileSource& files, ThreadPool& pool, WorkerResources& resources);
   // Abandons the work in hand.
   ~Worker();
 
@@ -33,7 +31,6 @@ class Worker {
   ReportSender& link_;
   const FileSource& files_;
   ThreadPool& pool_;
-  std::unique_ptr<WorkerResources> own_resources_;
   WorkerResources& resources_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<JobQueue>> jobs_;

@@ -133,9 +133,10 @@ class SimulatedWorker::Link final : public OrderSender,
     const internal::Order& order = dispatch.order;
     if (order.kind() == internal::Order::END) jobs_.erase(order.job());
     if (order.kind() != internal::Order::RUN && order.kind() != internal::Order::RELEASE) return;
-    JobShards& shards =
-        jobs_.try_emplace(order.job(), *this, *world_.files, world_.pool, std::stop_token())
-            .first->second;
+    JobShards& shards = jobs_
+                            .try_emplace(order.job(), *this, *world_.files, world_.pool,
+                                         std::stop_token(), resources_)
+                            .first->second;
     std::optional report = shards.Execute(dispatch);
     if (!report) return;
     if (dispatch.task->has_load()) {
@@ -157,6 +158,7 @@ class SimulatedWorker::Link final : public OrderSender,
   double last_order_ = 0;
   double last_report_ = 0;
   std::deque<Dispatch> orders_;
+  WorkerResources resources_;
   std::map<std::string, JobShards> jobs_;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "worker/resources.h"
 #include "worker/worker.h"
 
 namespace talweg {
@@ -51,7 +52,7 @@ class StallingWorker::Link final : public OrderSender, public ReportSender {
   Link(TestCluster& cluster, uint64_t round)
       : scheduler_(cluster.scheduler_),
         round_(round),
-        worker_(std::in_place, *this, cluster.files_, cluster.pool_) {}
+        worker_(std::in_place, *this, cluster.files_, cluster.pool_, resources_) {}
 
   void Open(std::shared_ptr<Link> self) {
     internal::Hello hello;
@@ -97,6 +98,7 @@ class StallingWorker::Link final : public OrderSender, public ReportSender {
   uint64_t round_;
   std::vector<internal::Report> held_;
   std::shared_mutex worker_mutex_;
+  WorkerResources resources_;
   std::optional<Worker> worker_;
 };
 

@@ -271,7 +271,8 @@ TEST(SharedThreads, AShortJobEndsWhileALongOneHasEveryThread) {
     free.wait();
   };
   ThreadPool pool(kThreads);
-  Worker worker(link, files, pool);
+  WorkerResources resources;
+  Worker worker(link, files, pool, resources);
   worker.Receive(long_job);
   for (int i = 0; i < kThreads; ++i) stuck.acquire();
   worker.Receive(short_job);

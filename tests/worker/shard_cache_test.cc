@@ -198,7 +198,7 @@ TEST_F(ShardCacheTest, ForgettingAFileFreesItsEntries) {
   Dispatch forget;
   forget.order.set_kind(internal::Order::FORGET);
   forget.order.add_files(Data(1).load().layout().files(0).id());
-  Worker(link, files, pool, &*resources).Receive(forget);
+  Worker(link, files, pool, *resources).Receive(forget);
   resources->cache()->Flush();
   EXPECT_THAT(Entries(), SizeIs(2));
   EXPECT_FALSE(IsParsed(Data(2)));

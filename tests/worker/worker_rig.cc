@@ -73,7 +73,8 @@ std::string TableRows(int rows) {
 }
 
 RigJob::RigJob(CountedFiles& files, WorkerResources* resources, int threads)
-    : pool_(threads), shards_(*this, files, pool_, {}, resources) {}
+    : pool_(threads),
+      shards_(*this, files, pool_, {}, resources != nullptr ? *resources : unlimited_) {}
 
 internal::Task RigJob::LoadTask(CountedFiles& files, const std::string& name, std::string text,
                                 uint64_t piece_bytes) {

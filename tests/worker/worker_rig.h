@@ -66,6 +66,7 @@ class RigJob final : private ReportSender {
   void Send(internal::Report /*progress*/) override {}
 
   ThreadPool pool_;
+  WorkerResources unlimited_;  // For a job that is given none.
   JobShards shards_;
   internal::Task bind_;
 };

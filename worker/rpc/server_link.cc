@@ -62,7 +62,7 @@ absl::Status Work(FrameStream& frames, const std::shared_ptr<grpc::Channel>& cha
   Outbox<internal::Report> reports;
   reports.Open(frames);
   PacedReports paced(reports, resources.memory());
-  Worker worker(paced, files, pool, &resources);
+  Worker worker(paced, files, pool, resources);
   // It ends first, because the worker may be waiting for a file that an inquiry is reading.
   Inquiries inquiries(reports, own_files, pool);
 
