@@ -68,6 +68,7 @@ talweg_library(server_core
     rounds/scheduler.cc
     rounds/shard_columns.cc
     rounds/stragglers.cc
+    rounds/trials.cc
     selection/column_moments.cc
     selection/held_out.cc
     selection/initial_point.cc

@@ -9,8 +9,6 @@
 namespace talweg {
 namespace {
 
-using Trial = Casualties::Trial;
-
 constexpr double kReviewSeconds = 0.1;
 
 absl::Status Malformed(const std::string& sender, const std::string& fault) {
@@ -38,13 +36,14 @@ JobRounds::JobRounds(Scheduler& scheduler, std::string job, uint32_t shards,
       crew_(scheduler, job_, shards, counters, reach),
       pace_(shards),
       stragglers_(scheduler, crew_, pace_, std::bind_front(&JobRounds::Log, this)),
-      check_(shards, scheduler.options().check_numbers) {
+      check_(shards, scheduler.options().check_numbers),
+      trials_(scheduler, job_, counters, casualties_) {
   scheduler_.OpenJob(job_, mailbox_);
 }
 
 JobRounds::~JobRounds() {
   scheduler_.CloseJob(job_);
-  LeaveTrial();
+  trials_.Leave();
 }
 
 absl::Status JobRounds::AwaitWorkers() {
@@ -135,7 +134,7 @@ absl::Status JobRounds::Replan() {
     AskAsSuspect();
     return absl::OkStatus();
   }
-  LeaveTrial();
+  trials_.Leave();
   if (!in_flight_.empty() && !IsSetup(*in_flight_.back().task)) crew_.WarmUp();
   for (Round& round : in_flight_) Ask(round, Unassigned(round));
   return absl::OkStatus();
@@ -148,10 +147,8 @@ void JobRounds::Mourn(const Hand& hand) {
   const Round* round = FindRound(errand->round);
   if (round == nullptr || !round->Needs(*errand)) return;
   Log(hand, fmt::format("was lost with {} shards unanswered{}", errand->shards.size(),
-                        trial_ == Trial::kNone ? "" : ", while the job was tried alone"));
-  casualties_.Add({hand.Name(), hand.member.process, errand->round, errand->shards,
-                   SecondsBetween(errand->sent, scheduler_.Now()), trial_});
-  LeaveTrial();  // It is the next suspect's turn.
+                        trials_.is_on() ? ", while the job was tried alone" : ""));
+  trials_.NoteLoss(hand, *errand);
 }
 
 JobRounds::Orders JobRounds::Unassigned(const Round& round) {
@@ -184,29 +181,11 @@ void JobRounds::AskAsSuspect() {
   for (Round& round : in_flight_) {
     Orders orders = Unassigned(round);
     if (orders.empty()) continue;
-    const std::optional control = casualties_.ControlSeconds();
-    const Hand& hand = crew_.hands().at(orders.begin()->first);
-    if (control && SecondsBetween(hand.met, scheduler_.Now()) < *control) {
-      counters_.SetWaitingFor(fmt::format(
-          "workers keep dying; waiting for one that stays up for {:.1f} s without this job",
-          *control));
-      break;
-    }
-    if (!scheduler_.AwaitTrial(job_)) {
-      counters_.SetWaitingFor(
-          "workers died while they ran several jobs; waiting to be tried alone");
-      return;
-    }
-    trial_ = control ? Trial::kControlled : Trial::kAlone;
+    if (!trials_.Begin(crew_.hands().at(orders.begin()->first))) return;
     orders.erase(std::next(orders.begin()), orders.end());
     return Ask(round, std::move(orders));
   }
-  LeaveTrial();
-}
-
-void JobRounds::LeaveTrial() {
-  trial_ = Trial::kNone;
-  scheduler_.LeaveTrial(job_);
+  trials_.Leave();
 }
 
 absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
@@ -275,7 +254,7 @@ absl::Status JobRounds::Count(Round& round, const Hand& hand, const Errand& erra
 
 void JobRounds::Review(Instant now) {
   next_review_ = After(now, kReviewSeconds);
-  changed_ |= crew_.is_expectant() || (trial_ == Trial::kNone && casualties_.ControlSeconds());
+  changed_ |= crew_.is_expectant() || trials_.AwaitsControl();
   for (auto& [id, hand] : crew_.hands()) {
     changed_ |= stragglers_.EndRespite(hand, now);
     const Round* own = hand.errands.empty() ? nullptr : FindRound(hand.errands.front().round);

@@ -12,6 +12,7 @@
 #include "server/rounds/pace.h"
 #include "server/rounds/rounds.h"
 #include "server/rounds/stragglers.h"
+#include "server/rounds/trials.h"
 
 namespace talweg {
 
@@ -68,7 +69,6 @@ class JobRounds final : public Rounds {
   Orders Unassigned(const Round& round);
   void Ask(Round& round, Orders orders);
   void AskAsSuspect();
-  void LeaveTrial();
 
   absl::Status Accept(Mailbox::Letter& letter);
   absl::Status AcceptFailure(Hand& hand, const internal::Report& report);
@@ -91,7 +91,7 @@ class JobRounds final : public Rounds {
   Stragglers stragglers_;
   AnswerCheck check_;
   Casualties casualties_;
-  Casualties::Trial trial_ = Casualties::Trial::kNone;
+  Trials trials_;
   bool changed_ = true;
   Instant next_review_;
 
