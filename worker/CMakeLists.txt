@@ -23,6 +23,7 @@ talweg_library(worker_core
     job_shards.cc
     order_checks.cc
     resources.cc
+    run_task.cc
     shards/loader.cc
     shards/narrowed_shards.cc
     shards/parsed_shard.cc

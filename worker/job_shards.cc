@@ -14,42 +14,13 @@
 #include "common/link/spans.h"
 #include "common/link/sum_tree.h"
 #include "worker/order_checks.h"
+#include "worker/run_task.h"
 #include "worker/shards/loader.h"
 #include "worker/shards/shard_binder.h"
-#include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
 namespace {
-
-absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal::ShardInput& input,
-                                      const TaskContext& context, uint32_t shards,
-                                      internal::ShardOutput& output) {
-  switch (task.kind_case()) {
-    case internal::Task::kSurvey:
-      return RunSurvey(task.survey(), context);
-    case internal::Task::kFindFields:
-      return RunFindFields(task.find_fields(), context, output);
-    case internal::Task::kSweep:
-      return RunSweep(task.sweep(), input, context, output);
-    case internal::Task::kAscent:
-      return RunAscent(task.ascent(), input, context, output);
-    case internal::Task::kBatch:
-      return RunBatch(task.batch(), input, context, output);
-    case internal::Task::kLocalSteps:
-      return RunLocalSteps(task.local_steps(), context);
-    case internal::Task::kCensus:
-      return RunCensus(context, output);
-    case internal::Task::kCountSplit:
-      return RunCountSplit(task.count_split(), shards, context);
-    case internal::Task::kDescribe:
-      return RunDescribe(context, output);
-    case internal::Task::kScore:
-      return RunScore(task.score(), context, output);
-    default:
-      return MalformedTask();
-  }
-}
 
 // Runs `step` for each shard of an order, `at_once` at a time, and returns the first failure.
 absl::Status ForEachShard(const internal::Order& order, ThreadPool& pool, int at_once,
