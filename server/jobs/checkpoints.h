@@ -8,7 +8,7 @@
 #include <string>
 
 #include "server/jobs/job_board.h"
-#include "server/jobs/job_tools.h"
+#include "server/jobs/job_options.h"
 #include "server/selection/training.h"
 
 namespace talweg {

@@ -9,6 +9,7 @@
 
 #include "server/jobs/job_board.h"
 #include "server/jobs/job_inputs.h"
+#include "server/jobs/job_tools.h"
 #include "server/jobs/job_weights.h"
 
 namespace talweg {

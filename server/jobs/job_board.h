@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "server/jobs/job_tools.h"
+#include "server/jobs/job_options.h"
 #include "server/methods/method.h"
 #include "server/rounds/job_rounds.h"
 #include "talweg/internal/store.pb.h"

@@ -10,6 +10,7 @@
 #include "server/jobs/checkpoints.h"
 #include "server/jobs/job_board.h"
 #include "server/jobs/job_inputs.h"
+#include "server/jobs/job_tools.h"
 #include "server/jobs/job_weights.h"
 #include "server/jobs/server_memory.h"
 #include "server/loading/file_access.h"

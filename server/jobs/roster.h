@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "server/jobs/job_tools.h"
+#include "server/jobs/job_options.h"
 
 namespace talweg {
 

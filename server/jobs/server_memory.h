@@ -12,7 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "server/jobs/job_tools.h"
+#include "server/jobs/job_options.h"
 #include "server/methods/method.h"
 
 namespace talweg {
