@@ -45,7 +45,7 @@ class WorkerResources {
   // For rows that are of no use after their job.
   std::shared_ptr<BlockKeeper> ScratchKeeper();
 
-  // Fills in all but the name, the threads and has_data_root.
+  // Fills in all but the name, the threads, has_data_root and remote.
   void Introduce(internal::Hello& hello);
 
  private:

@@ -11,10 +11,10 @@
 namespace talweg {
 
 Roster::Roster(const JobOptions& options)
-    : options_(options), keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
+    : options_(options), supervisor_([this](const std::stop_token& stop) { Supervise(stop); }) {}
 
 Roster::~Roster() {
-  keeper_ = {};
+  supervisor_ = {};
   const std::scoped_lock lock(mutex_);
   StopAll();
 }
@@ -69,7 +69,7 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   StopAll();
 }
 
-void Roster::Keep(const std::stop_token& stop) {
+void Roster::Supervise(const std::stop_token& stop) {
   uint64_t seen = 0;
   Clock::time_point next_retry = Clock::now() + kTurnReviewPeriod;
   while (!stop.stop_requested()) {

@@ -45,7 +45,7 @@ class Roster {
 
   using Clock = std::chrono::steady_clock;
 
-  void Keep(const std::stop_token& stop);
+  void Supervise(const std::stop_token& stop);
   void Wake();
   void TellIfIdle();
   // These need the lock.
@@ -64,7 +64,7 @@ class Roster {
   std::mutex wake_mutex_;
   std::condition_variable_any woken_;
   uint64_t wakes_ = 0;
-  std::jthread keeper_;
+  std::jthread supervisor_;
 };
 
 }  // namespace talweg
