@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 #include <new>
+#include <system_error>
 
 #include "common/base/chunks.h"
 #include "common/base/memory.h"
@@ -13,42 +14,13 @@
 #include "common/link/spans.h"
 #include "common/link/sum_tree.h"
 #include "worker/order_checks.h"
+#include "worker/run_task.h"
 #include "worker/shards/loader.h"
 #include "worker/shards/shard_binder.h"
-#include "worker/tasks/held_out.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
 namespace {
-
-absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal::ShardInput& input,
-                                      const TaskContext& context, uint32_t shards,
-                                      internal::ShardOutput& output) {
-  switch (task.kind_case()) {
-    case internal::Task::kSurvey:
-      return RunSurvey(task.survey(), context);
-    case internal::Task::kFindFields:
-      return RunFindFields(task.find_fields(), context, output);
-    case internal::Task::kSweep:
-      return RunSweep(task.sweep(), input, context, output);
-    case internal::Task::kAscent:
-      return RunAscent(task.ascent(), input, context, output);
-    case internal::Task::kBatch:
-      return RunBatch(task.batch(), input, context, output);
-    case internal::Task::kLocalSteps:
-      return RunLocalSteps(task.local_steps(), context);
-    case internal::Task::kCensus:
-      return RunCensus(context, output);
-    case internal::Task::kCountSplit:
-      return RunCountSplit(task.count_split(), shards, context);
-    case internal::Task::kDescribe:
-      return RunDescribe(context, output);
-    case internal::Task::kScore:
-      return RunScore(task.score(), context, output);
-    default:
-      return MalformedTask();
-  }
-}
 
 // Runs `step` for each shard of an order, `at_once` at a time, and returns the first failure.
 absl::Status ForEachShard(const internal::Order& order, ThreadPool& pool, int at_once,
@@ -74,13 +46,12 @@ std::string VectorsName(PointShape shape) {
 }  // namespace
 
 JobShards::JobShards(ReportSender& link, const FileSource& files, ThreadPool& pool,
-                     std::stop_token stop, WorkerResources* resources)
+                     std::stop_token stop, WorkerResources& resources)
     : link_(link),
       files_(files),
       pool_(pool),
       stop_(std::move(stop)),
-      own_resources_(resources == nullptr ? std::make_unique<WorkerResources>() : nullptr),
-      resources_(resources == nullptr ? *own_resources_ : *resources),
+      resources_(resources),
       binding_memory_(resources_.memory(), MemoryUse::kJob),
       row_holder_(resources_.memory(), [this] { return Spill(); }) {}
 
@@ -124,6 +95,9 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch, Mem
     status = Run(dispatch, lease, report);
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("a worker ran out of memory");
+  } catch (const std::system_error& error) {
+    // Such as a failing disk, which the other workers do not share.
+    status = absl::UnavailableError(error.what());
   } catch (const std::exception& error) {
     status = absl::InternalError(fmt::format("a worker failed: {}", error.what()));
   }
@@ -181,6 +155,7 @@ absl::Status JobShards::Load(const internal::Order& order, const internal::Load&
   };
   ASSIGN_OR_RETURN(auto loaded, LoadShards(load, order.data(), numbers,
                                            {files_, pool_, resources_, stop_, on_progress}));
+  report.set_loaded_bytes(unreported);
   report.set_parsed_bytes(parsed_bytes);
   uint64_t row_bytes = 0;
   const std::scoped_lock lock(rows_mutex_);

@@ -24,6 +24,12 @@ bool MayRound(const v1::JobSpec& spec, uint64_t bytes) {
          (!spec.method().has_tolerance() || spec.method().tolerance() >= 1e-6);
 }
 
+double ValidationRatio(const JobInputs& inputs, const internal::DataLayout& layout) {
+  double bytes = 0;
+  for (const NamedFile& input : inputs.validation) bytes += input.file->size();
+  return bytes / (TotalBytes(layout) + 1.0);
+}
+
 }  // namespace
 
 JobTurn::JobTurn(const Context& context, JobInputs inputs, std::stop_token stop)
@@ -39,7 +45,7 @@ absl::StatusOr<bool> JobTurn::Run() {
   RETURN_IF_ERROR(OpenFiles());
   End end = End::kBadCheckpoint;
   while (end == End::kBadCheckpoint) {
-    ASSIGN_OR_RETURN(const std::optional checkpoint, checkpoints_.Latest());
+    ASSIGN_OR_RETURN(const std::optional checkpoint, checkpoints_.Latest(stop_));
     Rewind(checkpoint);
     const bool may_round =
         checkpoint ? checkpoint->header.rounded() : MayRound(spec_, TotalBytes(layout_));
@@ -88,6 +94,7 @@ void JobTurn::Rewind(const std::optional<Checkpoint>& checkpoint) {
     });
     return;
   }
+  board_.counters().has_run = true;
   internal::JobState state = checkpoint->header.state();
   v1::JobStatus& status = *state.mutable_status();
   status.set_state(State::QUEUED);
@@ -124,10 +131,10 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   data.keys = std::vector<uint64_t>();
   data.columns = std::vector<uint32_t>();
   const Binding binding(bind);
-  const uint64_t bytes = ServerBytes(spec_, data, binding.shape);
+  const MemoryNeed need = NeedOf(spec_, data, binding.shape, ValidationRatio(inputs_, layout_));
   // A job that has fitted before waits for a server with room again.
-  if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(bytes, binding.shape));
-  ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(bytes));
+  if (!checkpoint) RETURN_IF_ERROR(tools.memory.Admit(need));
+  ASSIGN_OR_RETURN(const ServerMemory::Share share, TakeMemory(need.total()));
 
   const auto form =
       std::make_shared<const ModelForm>(spec_, layout_, bind, data.encoding, std::move(data.names));
@@ -148,12 +155,12 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
   *task.mutable_bind() = bind;
   RETURN_IF_ERROR(rounds.Run(std::move(task)).status());
 
-  checkpoints_.Begin(layout_, bind, may_round, bytes);
+  checkpoints_.Begin(layout_, bind, may_round, need.total());
   Training training(spec_, std::move(bind),
                     {data, binding, rounds, tools.pool, spec_.seed(), start}, Hooks(*form));
   if (const absl::Status resumed = checkpoint ? Resume(*checkpoint, training) : absl::OkStatus();
       !resumed.ok()) {
-    RETURN_IF_ERROR(absl::IsDataLoss(resumed) ? checkpoints_.Discard(resumed) : resumed);
+    RETURN_IF_ERROR(checkpoints_.Recover(resumed, stop_));
     return End::kBadCheckpoint;
   }
   context_.weights.Show(form, training, spec_.method());
@@ -166,8 +173,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Attempt(bool may_round,
 absl::StatusOr<ServerMemory::Share> JobTurn::TakeMemory(uint64_t bytes) {
   const absl::Cleanup stop_waiting = [&] { board_.SayWaitingFor(""); };
   return context_.tools.memory.Take(
-      {bytes, [this] { return board_.SolveTime(); }, &context_.pause}, stop_,
-      [&](const std::string& what) {
+      {bytes, board_.SolveTime(), context_.make_way}, stop_, [&](const std::string& what) {
         board_.SayWaitingFor(what);
         context_.tools.options.inform(fmt::format("job {} is {}", context_.job, what));
       });
@@ -220,6 +226,7 @@ absl::StatusOr<JobTurn::End> JobTurn::Solve(Training& training) {
     const bool pause = context_.pause;
     if ((pause || checkpoints_.IsDue()) && goes_on() && training.CanSave()) {
       const bool written = checkpoints_.Write(training);
+      if (written) board_.counters().has_run = true;
       if (pause && written) return End::kPaused;
       if (pause) context_.pause = false;
     }

@@ -9,21 +9,12 @@
 #include "server/jobs/job.h"
 
 namespace talweg {
-namespace {
-
-// Only a job that is taking steps will come to a checkpoint.
-bool CanPause(const Job& job) {
-  const v1::JobStatus status = job.board().Status();
-  return status.state() == v1::JobStatus::RUNNING && status.message().empty();
-}
-
-}  // namespace
 
 Roster::Roster(const JobOptions& options)
-    : options_(options), keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
+    : options_(options), supervisor_([this](const std::stop_token& stop) { Supervise(stop); }) {}
 
 Roster::~Roster() {
-  keeper_ = {};
+  supervisor_ = {};
   const std::scoped_lock lock(mutex_);
   StopAll();
 }
@@ -58,6 +49,7 @@ void Roster::Remove(const std::string& id) {
   (*found)->Join();
   const std::shared_ptr job = std::move(*found);
   jobs_.erase(found);
+  last_left_ = Clock::now();
   lock.unlock();  // Freeing a model takes a while.
 }
 
@@ -66,7 +58,7 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   suspended_ = true;
   const std::vector jobs = jobs_;
   for (const auto& job : jobs) {
-    CanPause(*job) ? job->Pause() : job->Abort();
+    job->CanPause() ? job->Pause() : job->Abort();
   }
   lock.unlock();
   std::unique_lock wake_lock(wake_mutex_);
@@ -77,7 +69,7 @@ void Roster::Suspend(std::chrono::milliseconds patience) {
   StopAll();
 }
 
-void Roster::Keep(const std::stop_token& stop) {
+void Roster::Supervise(const std::stop_token& stop) {
   uint64_t seen = 0;
   Clock::time_point next_retry = Clock::now() + kTurnReviewPeriod;
   while (!stop.stop_requested()) {
@@ -85,6 +77,7 @@ void Roster::Keep(const std::stop_token& stop) {
     woken_.wait_for(wake_lock, stop, kTurnReviewPeriod, [&] { return wakes_ != seen; });
     seen = wakes_;
     wake_lock.unlock();
+    TellIfIdle();
 
     std::vector<std::shared_ptr<Job>> stored;  // Freed outside the lock.
     const std::scoped_lock lock(mutex_);
@@ -99,7 +92,7 @@ void Roster::Keep(const std::stop_token& stop) {
         Start(*job);
       }
     }
-    std::erase(jobs_, nullptr);
+    if (std::erase(jobs_, nullptr) > 0) last_left_ = Clock::now();
     if (!stop.stop_requested()) GiveTurns();
   }
 }
@@ -108,6 +101,15 @@ void Roster::Wake() {
   const std::scoped_lock lock(wake_mutex_);
   ++wakes_;
   woken_.notify_all();
+}
+
+void Roster::TellIfIdle() {
+  constexpr std::chrono::seconds kQuiet(2);
+  std::unique_lock lock(mutex_);
+  if (!jobs_.empty() || !last_left_ || Clock::now() < *last_left_ + kQuiet) return;
+  last_left_.reset();
+  lock.unlock();
+  options_.on_idle();
 }
 
 void Roster::GiveTurns() {
@@ -135,7 +137,7 @@ void Roster::GiveTurns() {
   const std::string reason =
       fmt::format("waiting for its turn: the server runs {} jobs at once", options_.most_running);
   for (const auto& [served, job] : waiting) job->SayWaitingFor(reason);
-  if (options_.store != nullptr) MakeWay(std::move(running), waiting);
+  MakeWay(std::move(running), waiting);
 }
 
 void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
@@ -147,14 +149,7 @@ void Roster::MakeWay(std::vector<Job*> running, const Queue& waiting) const {
   std::ranges::sort(by_time, std::greater());
   for (const auto& [served, job] : by_time) {
     if (next == waiting.end() || !ShouldMakeWay(served, next->first)) return;
-    if (!job->board().WaitingFor().empty()) {
-      job->Abort();  // It may never get to another checkpoint.
-    } else if (CanPause(*job)) {
-      job->Pause();
-    } else {
-      continue;
-    }
-    ++next;
+    if (job->MakeWay()) ++next;
   }
 }
 

@@ -5,11 +5,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "server/jobs/job_tools.h"
+#include "server/jobs/job_options.h"
 
 namespace talweg {
 
@@ -44,8 +45,9 @@ class Roster {
 
   using Clock = std::chrono::steady_clock;
 
-  void Keep(const std::stop_token& stop);
+  void Supervise(const std::stop_token& stop);
   void Wake();
+  void TellIfIdle();
   // These need the lock.
   void GiveTurns();
   void MakeWay(std::vector<Job*> running, const Queue& waiting) const;
@@ -56,12 +58,13 @@ class Roster {
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Job>> jobs_;
   bool suspended_ = false;
+  std::optional<Clock::time_point> last_left_;  // Until on_idle has been called for it.
 
   // A turn's thread takes only this lock, so it can be joined under the other.
   std::mutex wake_mutex_;
   std::condition_variable_any woken_;
   uint64_t wakes_ = 0;
-  std::jthread keeper_;
+  std::jthread supervisor_;
 };
 
 }  // namespace talweg

@@ -7,6 +7,7 @@
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/history.h"
 #include "server/methods/auto/kinks.h"
+#include "server/methods/classical/plan.h"
 
 namespace talweg {
 namespace {
@@ -22,31 +23,60 @@ uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape sha
   return held ? 5 * rows * shape.outputs : 0;
 }
 
+// What a round in flight carries.
+uint64_t WeightsOfARound(v1::Method method, const DataSet& data, PointShape shape) {
+  SettleBatch(method);
+  const std::optional<double> entries = SparseEntries(method, data, shape);
+  return entries ? (static_cast<uint64_t>(*entries) + 1) * shape.outputs : shape.size();
+}
+
+// How to save `excess` bytes, which is more than 0.
+std::string Advice(const MemoryNeed& need, uint64_t excess) {
+  const auto units = [&](uint64_t each) { return (excess + each - 1) / each; };
+  if (units(need.per_round) <= need.staleness) {
+    return fmt::format("; use --staleness {} or less", need.staleness - units(need.per_round));
+  }
+  if (units(need.per_fold) + 2 <= need.folds) {
+    return fmt::format("; use --folds {} or fewer", need.folds - units(need.per_fold));
+  }
+  if (need.validation >= excess) {
+    return fmt::format("; the rows of --validate take about {}, so use fewer or a fraction",
+                       SizeText(need.validation));
+  }
+  if (need.total() - need.fit < excess) return "";
+  return "; it would fit without --folds, --staleness and --validate";
+}
+
 }  // namespace
 
-uint64_t ServerBytes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
+MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape,
+                  double validation_ratio) {
   // The points, gradients and messages of one round, and the finished model.
   uint64_t copies = 12;
   if (spec.method().kind() == v1::Method::AUTO) copies += 2 * History::MostPairs(data, shape);
-  copies += 3 * spec.selection().folds();
-  // A round in flight holds the whole point, or else only the weights of its batch.
-  const v1::Method& method = spec.method();
-  const double row_entries = data.totals.entries() / (data.totals.rows() + 1.0);
-  const double rows = method.has_batch_rows() ? method.batch_rows() : 64;
-  const bool all_rows = method.batch_all() || method.kind() == v1::Method::GD;
-  const double in_flight =
-      all_rows ? shape.size() : std::min<double>(shape.size(), rows * row_entries * shape.outputs);
-  return sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape) +
-                           static_cast<uint64_t>(2 * method.staleness() * in_flight));
+  // KeptRows and their ranks. They must count before they are read, so they are taken to be as
+  // dense as the training rows.
+  const double kept_rows =
+      validation_ratio * (16 * data.totals.entries() + 32 * data.totals.rows());
+  return {.shape = shape,
+          .fit = sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape)),
+          .folds = spec.selection().folds(),
+          // Two points for its warm starts, and a survey of as many numbers.
+          .per_fold = sizeof(double) * 3 * shape.size(),
+          .staleness = spec.method().staleness(),
+          // Its weights, and then a gradient too.
+          .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape),
+          .validation = static_cast<uint64_t>(kept_rows)};
 }
 
-absl::Status ServerMemory::Admit(uint64_t bytes, PointShape shape) const {
-  if (bytes <= total_) return absl::OkStatus();
+absl::Status ServerMemory::Admit(const MemoryNeed& need) const {
+  if (need.total() <= total_) return absl::OkStatus();
+  const PointShape shape = need.shape;
   return BadInput(
       "the job is too large for the server: {} features with {} outputs are {} a copy, it needs "
-      "about {} in all, and the server has {}",
-      shape.features, shape.outputs, SizeText(shape.size() * sizeof(double)), SizeText(bytes),
-      SizeText(total_));
+      "about {} in all, and the server has {}{}",
+      shape.features, shape.outputs, SizeText(shape.size() * sizeof(double)),
+      SizeText(need.total()), SizeText(total_), Advice(need, need.total() - total_));
 }
 
 absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
@@ -66,10 +96,10 @@ absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
     AskForRoom(claimant);
   }
   free_ -= claimant.bytes;
-  const auto holder = holders_.insert(holders_.end(), std::move(claimant));
+  const auto holder = holders_.insert(holders_.end(), Holder{std::move(claimant), Clock::now()});
   return Share(nullptr, [this, holder](void*) {
     const std::scoped_lock relock(mutex_);
-    free_ += holder->bytes;
+    free_ += holder->job.bytes;
     holders_.erase(holder);
     freed_.notify_all();
   });
@@ -79,16 +109,17 @@ absl::StatusOr<ServerMemory::Share> ServerMemory::Take(
 void ServerMemory::AskForRoom(const Claimant& claimant) const {
   std::vector<const Claimant*> elders;
   uint64_t room = free_;
-  for (const Claimant& holder : holders_) {
-    if (!ShouldMakeWay(holder.served(), claimant.served())) continue;
-    elders.push_back(&holder);
-    room += holder.bytes;
+  for (const Holder& holder : holders_) {
+    const FloatSeconds held = Clock::now() - holder.since;
+    if (!ShouldMakeWay(holder.job.served + held, claimant.served)) continue;
+    elders.push_back(&holder.job);
+    room += holder.job.bytes;
   }
   if (room < claimant.bytes) return;
   std::ranges::sort(elders, std::greater(), &Claimant::bytes);
   room = free_;
   for (auto elder = elders.begin(); room < claimant.bytes; ++elder) {
-    *(*elder)->pause = true;
+    (*elder)->make_way();
     room += (*elder)->bytes;
   }
 }

@@ -22,6 +22,11 @@ v1::JobSpec Steps(uint64_t steps, uint32_t shards = 4) {
   return spec;
 }
 
+void FullDisk(const Dispatch& /*dispatch*/, internal::Report& report) {
+  report.set_error_code(static_cast<int>(Code::kResourceExhausted));
+  report.set_error("the disk is full");
+}
+
 class ScenarioTest : public testing::Test {
  protected:
   ScenarioTest() { cluster_.checkpoint_chance = 0; }
@@ -158,16 +163,32 @@ TEST_F(ScenarioTest, ARestartedServerDoesNotWaitLongForAWorkerThatIsGone) {
 }
 
 TEST_F(ScenarioTest, AWorkerWithAFullDiskLeavesItsShardsToOthers) {
-  const WorkerTraits full{.tamper = [](const Dispatch&, internal::Report& report) {
-    report.set_error_code(static_cast<int>(Code::kResourceExhausted));
-    report.set_error("the disk is full");
-  }};
-  cluster_.AddWorker(full);
+  cluster_.AddWorker({.tamper = FullDisk});
   EXPECT_THAT(cluster_.Train(Steps(10)),
               IsError(Code::kAborted, HasSubstr("worker 1 ('w0'): the disk is full")));
   cluster_.AddWorker();
   Train(Steps(10));
   EXPECT_THAT(cluster_.log(), Contains(AllOf(HasSubstr("job j"), HasSubstr("worker 1"))));
+}
+
+TEST_F(ScenarioTest, AJobWaitsForTheOneWorkerThatHadRoomForIt) {
+  cluster_.AddWorker({.tamper = FullDisk});
+  SimulatedWorker& big = cluster_.AddWorker();
+  cluster_.In(6, [&] { big.Kill(); });
+  cluster_.In(60, [&] { big.Connect(); });
+  EXPECT_GT(Train(Steps(300)), 60);
+}
+
+TEST_F(ScenarioTest, AlsoIfTheOtherIsBackFirstAfterARestart) {
+  cluster_.checkpoint_chance = 0.5;
+  cluster_.AddWorker({.tamper = FullDisk});
+  SimulatedWorker& big = cluster_.AddWorker();
+  cluster_.In(6, [&] {
+    big.Kill();
+    cluster_.CrashServer();
+  });
+  cluster_.In(60, [&] { big.Connect(); });
+  EXPECT_GT(Train(Steps(300)), 60);
 }
 
 TEST_F(ScenarioTest, ATaskThatKillsItsWorkersFailsItsJob) {
@@ -218,17 +239,19 @@ TEST_F(ScenarioTest, AnyNumberOfKillsFailNothingWhileTheJobGetsOn) {
   EXPECT_GT(Train(Steps(600)), 300);
 }
 
-TEST_F(ScenarioTest, StalenessThatWouldFillTheServersMemoryIsRefused) {
-  cluster_.AddWorker();
+TEST(SmallServerTest, StalenessThatWouldFillTheMemoryIsRefused) {
+  SimulatedCluster cluster(/*seed=*/0, /*check_numbers=*/true, /*memory=*/1'800'000);
+  cluster.checkpoint_chance = 0;
+  cluster.AddWorker();
   std::string rows = "1";
   for (int column = 1; column < 10'000; ++column) rows += fmt::format(" {}:1", column);
   v1::JobSpec spec = Steps(100);
   *spec.mutable_files(0)->mutable_content() = rows + "\n0 1:1\n";
   spec.mutable_method()->set_staleness(50);
-  EXPECT_THAT(cluster_.Train(spec),
-              IsError(Code::kAborted, AllOf(HasSubstr("160 kB"), HasSubstr("--staleness 5 or"))));
+  EXPECT_THAT(cluster.Train(spec),
+              IsError(Code::kAborted, AllOf(HasSubstr("80 kB"), HasSubstr("--staleness 5 or"))));
   spec.mutable_method()->set_staleness(5);
-  Train(spec);
+  EXPECT_THAT(cluster.Train(spec), IsOk());
 }
 
 }  // namespace

@@ -133,6 +133,17 @@ TEST_F(Store, DropsAnUploadThatNoJobClaims) {
   EXPECT_TRUE(Has(claimed));
 }
 
+TEST_F(Store, TakesNothingElseInItsFolderForAnUpload) {
+  const std::string like_a_digest(32, 'a');
+  folder.Write("uploads/lost+found/file", "x");
+  folder.Write("uploads/" + like_a_digest + "/file", "x");
+  folder.Write("uploads/notes", "x");
+  Reopen();
+  for (const char* name : {"lost+found", like_a_digest.c_str(), "notes"}) {
+    EXPECT_THAT(store->files().Find(name), IsError(StatusCode::kNotFound, _)) << name;
+  }
+}
+
 TEST_F(Store, NeverServesADamagedUpload) {
   const std::string file = AddJob("a", "1 1:2\n");
   folder.Write("uploads/" + file, "1 1:3\n");
@@ -212,6 +223,21 @@ TEST_F(Store, DeletesOnADiskThatIsTrulyFull) {
     ASSERT_THAT(store->Remove(std::to_string(i)), IsOk()) << i;
   }
   EXPECT_THAT(EntriesOf(folder.Path("uploads")), IsEmpty());
+}
+
+TEST_F(Store, MakesRoomToDeleteADamagedJobToo) {
+  AddJob("a", "rows");
+  ASSERT_THAT(Checkpoint("one"), IsOk());
+  store.reset();
+  SQLite::Database(folder.Path("jobs.sqlite"), SQLite::OPEN_READWRITE)
+      .exec("UPDATE jobs SET state = x'FF'");
+  Reopen();
+  {
+    // No room helps against this limit, so the store goes as far as it can.
+    const FileSizeLimit limit(1000);
+    store->Remove("a").IgnoreError();
+  }
+  EXPECT_FALSE(fs::exists(folder.Path("jobs/a")));
 }
 
 TEST_F(Store, FinishesWhatACrashHasInterrupted) {

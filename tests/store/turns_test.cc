@@ -1,5 +1,6 @@
 // More jobs than the server can run at once.
 
+#include <atomic>
 #include <future>
 
 #include "tests/cluster/jobs.h"
@@ -43,6 +44,15 @@ TEST(Turns, ManyJobsAllEnd) {
   EXPECT_THAT(server->LiveJobs(), testing::IsEmpty());
 }
 
+TEST(Turns, TheServerIsIdleOnceItsLastJobHasLeft) {
+  const ScratchFolder state;
+  std::promise<void> idle;
+  DurableServer server(state.path(), {.on_idle = [&] { idle.set_value(); }});
+  const std::string job = server.Submit(SgdJob(10), NoisyRows(100));
+  ASSERT_EQ(idle.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_EQ(Must(server->Status(job)).state(), v1::JobStatus::SUCCEEDED);
+}
+
 TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
   const ScratchFolder state;
   DurableServer server(state.path(), {.memory = 1'000'000});
@@ -51,6 +61,31 @@ TEST(ServerMemory, AJobThatCanNeverFitIsRefusedWithTheNumbers) {
   EXPECT_THAT(status.message(), AllOf(HasSubstr("50000 features"), HasSubstr("400 kB a copy"),
                                       HasSubstr("the server has 1 MB")));
   EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
+}
+
+TEST(ServerMemory, TooManyFoldsAreRefusedWithANumberThatFits) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 2'000'000});
+  const std::string rows = WideRows(100, 10'000);
+  v1::JobSpec spec = SgdJob(10);
+  spec.mutable_selection()->set_folds(10);
+  EXPECT_THAT(server.Await(server.Submit(spec, rows)).message(), HasSubstr("--folds 4 or fewer"));
+  spec.mutable_selection()->set_folds(4);
+  EXPECT_EQ(server.Await(server.Submit(spec, rows)).state(), v1::JobStatus::SUCCEEDED);
+}
+
+TEST(ServerMemory, TheRowsOfAValidationFileCount) {
+  const ScratchFolder state;
+  DurableServer server(state.path(), {.memory = 100'000});
+  const auto validate_on = [&](int rows) {
+    v1::JobSpec spec = SgdJob(10);
+    v1::DataFile& held_out = *spec.add_files();
+    held_out.set_role(v1::DataFile::VALIDATION);
+    held_out.set_content(NoisyRows(rows));
+    return server.Await(server.Submit(spec, NoisyRows(100)));
+  };
+  EXPECT_THAT(validate_on(5000).message(), HasSubstr("the rows of --validate take"));
+  EXPECT_EQ(validate_on(50).state(), v1::JobStatus::SUCCEEDED);
 }
 
 TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
@@ -82,6 +117,28 @@ TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
   // The endless job makes way, so this one is not stuck behind it either.
   EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
   server.AwaitLog("job " + first + " resumes");
+}
+
+TEST(ServerMemory, AJobThatHasNoWorkerGivesUpItsShare) {
+  const ScratchFolder state;
+  std::promise<void> running;
+  std::atomic<bool> asked = false;
+  JobOptions options{.memory = 1'500'000};
+  options.checkpoint_is_due = [&](FloatSeconds, FloatSeconds) {
+    if (asked.exchange(true)) return false;
+    running.set_value();
+    return true;
+  };
+  DurableServer server(state.path(), options);
+  const std::string rows = WideRows(100, 10'000);
+  const std::string first = server.Submit(EndlessJob(), rows);
+  running.get_future().wait();
+  const std::string second = server.Submit(SgdJob(10), rows);
+  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  server.RemoveWorker();
+  server.AwaitLog("job " + first + " resumes");  // So its turn has ended.
+  server.AddWorker();
+  EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
 }
 
 }  // namespace

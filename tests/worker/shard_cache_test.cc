@@ -64,6 +64,7 @@ TEST_F(ShardCacheTest, ASecondJobReadsNothingWhateverItsLossAndFileName) {
   internal::Task task = Data(1);
   const internal::Report first = RigJob(files, &*resources).Run(task);
   EXPECT_EQ(first.parsed_bytes(), task.load().layout().files(0).size());
+  EXPECT_EQ(first.loaded_bytes(), first.parsed_bytes());
   EXPECT_GT(first.busy_seconds(), 0);
   files.reads = 0;
   task.mutable_load()->mutable_layout()->mutable_files(0)->set_name("other.svm");
@@ -84,6 +85,19 @@ TEST_F(ShardCacheTest, ASecondJobReadsNothingWhateverItsLossAndFileName) {
   ASSERT_THAT(hello.holdings(), SizeIs(1));
   EXPECT_EQ(hello.holdings(0).data(), RigJob::kData);
   EXPECT_THAT(hello.holdings(0).shards(), ElementsAre(0, 1));
+}
+
+TEST_F(ShardCacheTest, TheLatestHoldingsComeFirst) {
+  for (const uint64_t data : {1, 3, 2}) {
+    Dispatch load = RigJob::OrderFor(Data(data));
+    load.order.set_data(data);
+    RigJob(files, &*resources).Run(load);
+    resources->cache()->Flush();
+  }
+  const auto is_of = [](uint64_t data) {
+    return testing::Property(&internal::Holding::data, data);
+  };
+  EXPECT_THAT(resources->cache()->Holdings(), ElementsAre(is_of(2), is_of(3), is_of(1)));
 }
 
 TEST_F(ShardCacheTest, WhateverDecidesTheParseIsPartOfTheKey) {
@@ -184,7 +198,7 @@ TEST_F(ShardCacheTest, ForgettingAFileFreesItsEntries) {
   Dispatch forget;
   forget.order.set_kind(internal::Order::FORGET);
   forget.order.add_files(Data(1).load().layout().files(0).id());
-  Worker(link, files, pool, &*resources).Receive(forget);
+  Worker(link, files, pool, *resources).Receive(forget);
   resources->cache()->Flush();
   EXPECT_THAT(Entries(), SizeIs(2));
   EXPECT_FALSE(IsParsed(Data(2)));
@@ -216,6 +230,17 @@ TEST_F(ShardCacheTest, AFullDiskFailsNoJobThatFitsAndIsLoggedOnce) {
   EXPECT_THAT(Entries(), IsEmpty());
   EXPECT_TRUE(IsParsed(Data(1)));
   EXPECT_FALSE(IsParsed(Data(1)));
+}
+
+TEST_F(ShardCacheTest, RowsThatCannotBeReadBackAreTheFaultOfThisWorkerAlone) {
+  resources.emplace(ResourceOptions{.row_memory = 0, .cache_folder = folder});
+  RigJob job(files, &*resources);
+  const internal::Report loaded = job.Run(Data(1));
+  resources->cache()->Flush();
+  for (const fs::path& entry : Entries()) fs::resize_file(entry, 0);
+  const internal::Report report = job.Run(RigJob::BindTask(loaded));
+  EXPECT_EQ(report.error_code(), static_cast<int>(absl::StatusCode::kUnavailable));
+  EXPECT_THAT(report.error(), HasSubstr("cannot read back rows"));
 }
 
 TEST_F(ShardCacheTest, WorkersShareAFolder) {

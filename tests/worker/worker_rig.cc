@@ -73,7 +73,8 @@ std::string TableRows(int rows) {
 }
 
 RigJob::RigJob(CountedFiles& files, WorkerResources* resources, int threads)
-    : pool_(threads), shards_(*this, files, pool_, {}, resources) {}
+    : pool_(threads),
+      shards_(*this, files, pool_, {}, resources != nullptr ? *resources : unlimited_) {}
 
 internal::Task RigJob::LoadTask(CountedFiles& files, const std::string& name, std::string text,
                                 uint64_t piece_bytes) {
@@ -177,6 +178,7 @@ internal::Task RigJob::SplitTask() {
 std::string AnswerOf(internal::Report report) {
   if (report.error_code() != 0) throw std::runtime_error(report.error());
   report.clear_busy_seconds();
+  report.clear_loaded_bytes();
   report.clear_parsed_bytes();
   return report.SerializeAsString();
 }
