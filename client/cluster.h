@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 #include "talweg/v1/training_service.pb.h"
 
 namespace talweg {

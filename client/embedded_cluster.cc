@@ -6,7 +6,7 @@
 #include "common/base/memory.h"
 #include "common/base/status.h"
 #include "common/base/thread_pool.h"
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "common/job/state.h"
 #include "server/in_memory_worker.h"
 #include "server/jobs/coordinator.h"

@@ -11,7 +11,7 @@
 #include "common/base/random_id.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/file_digest.h"
+#include "common/data/files/file_digest.h"
 #include "common/job/state.h"
 #include "common/rpc/channel.h"
 #include "talweg/v1/training_service.grpc.pb.h"

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "server/rounds/scheduler.h"
 
 namespace talweg {

@@ -110,7 +110,7 @@ std::optional<internal::Report> JobShards::Execute(const Dispatch& dispatch, Mem
     report.set_error(std::string(status.message()));
   }
   report.set_job(order.job());
-  report.set_round(order.round());
+  report.set_ticket(order.ticket());
   report.set_busy_seconds(
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   return report;

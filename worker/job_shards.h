@@ -8,7 +8,7 @@
 
 #include "common/base/spare_lists.h"
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "common/link/binding.h"
 #include "common/link/link.h"
 #include "worker/resources.h"

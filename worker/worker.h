@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "common/link/link.h"
 
 namespace talweg {

@@ -14,7 +14,7 @@ from .problem import Problem
 from .settings import Settings, log
 from .timing import timed
 
-REPEATS = 3
+REPEATS = 5
 NETWORK_SHARE = 0.1  # Of a set's rows, in `network` and `crowd`.
 NETWORK_WORKERS = (2, 8, 32)
 DELAYS_MS = (0, 1, 20)

@@ -12,7 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 
 namespace talweg::cli {
 namespace {

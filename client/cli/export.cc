@@ -17,8 +17,8 @@
 #include "client/reports/names.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/feature_keys.h"
 #include "common/data/number.h"
+#include "common/data/tables/feature_keys.h"
 #include "common/link/spans.h"
 
 namespace talweg::cli {

@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "client/cli/commands.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 
 namespace talweg::cli {
 

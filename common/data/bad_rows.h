@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/data.pb.h"
 
 // The account of the rows that --max-bad-rows lets the readers skip.

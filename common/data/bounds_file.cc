@@ -8,11 +8,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "common/base/text.h"
-#include "common/data/cell.h"
-#include "common/data/csv_header.h"
-#include "common/data/csv_syntax.h"
+#include "common/data/csv/csv_header.h"
+#include "common/data/csv/csv_syntax.h"
+#include "common/data/files/local_files.h"
 #include "common/data/format.h"
-#include "common/data/local_files.h"
+#include "common/data/tables/cell.h"
 
 namespace talweg {
 namespace {

@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/data/arrays/array_file.h"
-#include "common/data/unpack.h"
+#include "common/data/files/unpack.h"
 
 namespace talweg {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/base/status.h"
-#include "common/data/csv_footer.h"
+#include "common/data/csv/csv_footer.h"
 #include "common/data/format.h"
 #include "common/data/number.h"
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "common/data/csv_top.h"
-#include "common/data/file.h"
+#include "common/data/csv/csv_top.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/inquiry.pb.h"
 
 // All that a layout needs from a file, so that files on several machines can get one layout.

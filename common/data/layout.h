@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/data.pb.h"
 #include "talweg/v1/model.pb.h"
 

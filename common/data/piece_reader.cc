@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/base/vectorised.h"
-#include "common/data/cell.h"
+#include "common/data/tables/cell.h"
 
 namespace talweg {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "common/data/arrays/array_table_reader.h"
 #include "common/data/arrays/matrix_reader.h"
-#include "common/data/csv_reader.h"
-#include "common/data/libsvm_reader.h"
+#include "common/data/csv/csv_reader.h"
+#include "common/data/libsvm/libsvm_reader.h"
 
 namespace talweg {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "common/data/parsed_rows.h"
 #include "talweg/internal/data.pb.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/data.pb.h"
 
 namespace talweg {

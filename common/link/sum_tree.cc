@@ -11,7 +11,7 @@ namespace {
 
 using List = google::protobuf::RepeatedField<double>;
 
-constexpr int kLongList = 1 << 16;
+constexpr int kLeastForThreads = 1 << 16;
 
 bool AddList(List* from, List* to, ThreadPool* pool) {
   if (to->empty()) to->Swap(from);
@@ -21,7 +21,7 @@ bool AddList(List* from, List* to, ThreadPool* pool) {
     target[i] += source[i];
   };
   ThreadPool alone(1);
-  ForIndices(pool != nullptr && to->size() > kLongList ? *pool : alone, 0, to->size(), add);
+  ForIndices(pool != nullptr && to->size() > kLeastForThreads ? *pool : alone, 0, to->size(), add);
   return true;
 }
 

@@ -15,8 +15,8 @@
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/column_types.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
+#include "common/data/tables/column_types.h"
 #include "common/math/loss.h"
 
 namespace talweg {

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/atomic_file.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 #include "talweg/v1/model.pb.h"
 
 // docs/model-format.md describes the bytes.

@@ -8,10 +8,10 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/data/bad_rows.h"
-#include "common/data/feature_keys.h"
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "common/data/pieces.h"
 #include "common/data/row_reader.h"
+#include "common/data/tables/feature_keys.h"
 #include "common/model/feature_index.h"
 #include "common/model/label_rule.h"
 
@@ -173,7 +173,7 @@ absl::StatusOr<ScoringSummary> ScoreFiles(const v1::Model& model, const FeatureI
   // With many classes, the scores of a piece outweigh its text.
   const size_t outputs = model.intercept_size();
   ASSIGN_OR_RETURN(const std::vector<internal::Piece> pieces,
-                   CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store));
+                   CutIntoPieces(layout, 1 + kPieceBytes / (1 + outputs / 16), store, pool));
 
   const LabelRule rule = purpose == Purpose::kPredict ? LabelRule::kIgnored
                                                       : LabelRuleFor(model.problem().loss().kind());

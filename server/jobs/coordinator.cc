@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 #include "common/job/spec.h"
 #include "common/job/state.h"
 #include "server/jobs/job.h"

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/thread_pool.h"
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "server/jobs/job_store.h"
 #include "server/jobs/job_tools.h"
 #include "server/jobs/roster.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/data/file_store.h"
-#include "common/data/local_files.h"
+#include "common/data/files/file_store.h"
+#include "common/data/files/local_files.h"
 #include "talweg/internal/data.pb.h"
 #include "talweg/v1/model.pb.h"
 

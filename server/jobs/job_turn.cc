@@ -61,7 +61,7 @@ absl::Status JobTurn::OpenFiles() {
   const JobTools& tools = context_.tools;
   const std::vector<std::string> paths = WorkerPaths(spec_);
   if (paths.empty()) {
-    files_ = std::make_unique<DirectAccess>(tools.files);
+    files_ = std::make_unique<DirectAccess>(tools.files, tools.pool);
     return absl::OkStatus();
   }
   auto files = std::make_unique<WorkerFiles>(tools.scheduler, board_.counters(), stop_);

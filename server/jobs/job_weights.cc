@@ -32,10 +32,12 @@ void JobWeights::Keep(std::vector<double> result) {
   const std::scoped_lock lock(mutex_);
   result_ = std::move(result);
   options_ = training_->options();
-  Training::Iterate average = training_->Read(/*last=*/false);
-  penalty_ = average.penalty;
-  average_ = std::move(average.point);
-  last_ = training_->Read(/*last=*/true).point;
+  penalty_ = training_->penalty();
+  // Both iterates of `auto` are its result.
+  if (result_.empty() || options_.kind() != v1::Method::AUTO) {
+    average_ = training_->Read(/*last=*/false).point;
+    last_ = training_->Read(/*last=*/true).point;
+  }
   if (average_ == result_) average_ = std::vector<double>();
   if (last_ == result_) last_ = std::vector<double>();
   training_ = nullptr;

@@ -6,7 +6,7 @@
 #include "common/base/ascends.h"
 #include "common/base/chunks.h"
 #include "common/base/status.h"
-#include "common/data/feature_keys.h"
+#include "common/data/tables/feature_keys.h"
 #include "common/link/spans.h"
 
 namespace talweg {

@@ -9,7 +9,7 @@ namespace talweg {
 
 absl::StatusOr<std::vector<internal::Piece>> DirectAccess::Cut(const internal::DataLayout& layout,
                                                                uint32_t shards) {
-  return CutIntoPieces(layout, PieceBytes(TotalBytes(layout), shards), files_);
+  return CutIntoPieces(layout, PieceBytes(TotalBytes(layout), shards), files_, pool_);
 }
 
 absl::Status DirectAccess::Blame(const internal::BadRows& bad_rows,

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/data/file.h"
+#include "common/base/thread_pool.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/data.pb.h"
 
 namespace talweg {
@@ -25,7 +26,7 @@ class FileAccess {
 // For files that the server can read, and so every worker.
 class DirectAccess final : public FileAccess {
  public:
-  explicit DirectAccess(const FileSource& files) : files_(files) {}
+  DirectAccess(const FileSource& files, ThreadPool& pool) : files_(files), pool_(pool) {}
 
   absl::StatusOr<std::vector<internal::Piece>> Cut(const internal::DataLayout& layout,
                                                    uint32_t shards) override;
@@ -34,6 +35,7 @@ class DirectAccess final : public FileAccess {
 
  private:
   const FileSource& files_;
+  ThreadPool& pool_;
 };
 
 }  // namespace talweg

@@ -113,7 +113,7 @@ absl::StatusOr<std::optional<DataSet>> TryLoad(internal::Load& load, FileAccess&
   ASSIGN_OR_RETURN(const std::vector entries,
                    MergeDictionaries(reading.dictionaries, reading.features,
                                      encoding.columns_size() + encoding.crosses_size(), pool));
-  ASSIGN_OR_RETURN(const bool read_again, SettleTypes(data.totals, keys, entries, layout));
+  ASSIGN_OR_RETURN(const bool read_again, SettleTypes(data.totals, keys, entries, pool, layout));
   if (read_again) return std::nullopt;
   data.notices.insert(data.notices.end(), layout.notices().begin(), layout.notices().end());
   ASSIGN_OR_RETURN(const std::vector counts, ChooseFeatures(layout, keys, entries, pool, data));

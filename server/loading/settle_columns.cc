@@ -8,8 +8,8 @@
 #include "common/base/chunks.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/column_types.h"
-#include "common/data/feature_keys.h"
+#include "common/data/tables/column_types.h"
+#include "common/data/tables/feature_keys.h"
 #include "server/loading/column_notices.h"
 
 namespace talweg {
@@ -33,16 +33,26 @@ struct Findings {
 
 std::vector<Findings> Examine(const internal::ShardSummary& totals, std::span<const uint64_t> keys,
                               std::span<const DictionaryEntry> entries,
-                              const internal::DataLayout& layout) {
-  std::vector<Findings> findings(totals.columns_size());
-  for (size_t f = 0; f < keys.size(); ++f) {
-    const DictionaryEntry& entry = entries[f];
-    if (!IsHashed(keys[f]) || !IsCategoryTerm(layout.encoding(), entry.term) ||
-        !layout.guessed(static_cast<int>(entry.term))) {
-      continue;
+                              const internal::DataLayout& layout, ThreadPool& pool) {
+  const size_t parts = std::min<size_t>(pool.threads(), keys.size() / Chunk::kSize + 1);
+  std::vector found(parts, std::vector<Findings>(totals.columns_size()));
+  pool.ParallelFor(parts, [&](size_t part) {
+    for (size_t f = keys.size() * part / parts; f < keys.size() * (part + 1) / parts; ++f) {
+      const DictionaryEntry& entry = entries[f];
+      if (!IsHashed(keys[f]) || !IsCategoryTerm(layout.encoding(), entry.term) ||
+          !layout.guessed(static_cast<int>(entry.term))) {
+        continue;
+      }
+      found[part][entry.term].census.Add(entry.spelling, entry.rows);
+      ++found[part][entry.term].values;
     }
-    findings[entry.term].census.Add(entry.spelling, entry.rows);
-    ++findings[entry.term].values;
+  });
+  std::vector<Findings> findings(totals.columns_size());
+  for (const std::vector<Findings>& part : found) {
+    for (size_t c = 0; c < part.size(); ++c) {
+      findings[c].census.Add(part[c].census);
+      findings[c].values += part[c].values;
+    }
   }
   for (int c = 0; c < totals.columns_size(); ++c) {
     if (layout.encoding().columns(c).type() != Column::NUMBER) continue;
@@ -118,9 +128,9 @@ void SettleMeans(DataSet& data) {
 
 absl::StatusOr<bool> SettleTypes(const internal::ShardSummary& totals,
                                  std::span<const uint64_t> keys,
-                                 std::span<const DictionaryEntry> entries,
+                                 std::span<const DictionaryEntry> entries, ThreadPool& pool,
                                  internal::DataLayout& layout) {
-  const std::vector<Findings> findings = Examine(totals, keys, entries, layout);
+  const std::vector<Findings> findings = Examine(totals, keys, entries, layout, pool);
   // Without crosses, the features of a column can be dropped from the rows as they are.
   const bool read_again =
       CorrectGuesses(findings, layout) ||

@@ -12,7 +12,7 @@ namespace talweg {
 // Returns whether the rows have to be read again. `entries` follows `keys`.
 absl::StatusOr<bool> SettleTypes(const internal::ShardSummary& totals,
                                  std::span<const uint64_t> keys,
-                                 std::span<const DictionaryEntry> entries,
+                                 std::span<const DictionaryEntry> entries, ThreadPool& pool,
                                  internal::DataLayout& layout);
 
 // Once the types are settled: gives `data` its encoding and the keys and names of the features that

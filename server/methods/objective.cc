@@ -7,12 +7,13 @@
 
 namespace talweg {
 
-absl::StatusOr<RoundResult> RunAnchored(Rounds& rounds, internal::Task task,
+absl::StatusOr<RoundResult> RunAnchored(const MethodContext& context, internal::Task task,
                                         const Slopes& anchors) {
+  Rounds& rounds = context.rounds;
   std::vector inputs = rounds.AllShards();
-  for (size_t shard = 0; shard < inputs.size() && anchors; ++shard) {
+  context.pool.ParallelFor(anchors ? inputs.size() : 0, [&](size_t shard) {
     *inputs[shard].mutable_anchors() = (*anchors)[shard].slopes();
-  }
+  });
   rounds.Start(std::make_shared<const internal::Task>(std::move(task)), std::move(inputs));
   return rounds.Finish();
 }
@@ -39,8 +40,7 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   Unshift(sent);
   internal::Task task;
   *task.mutable_sweep() = std::move(request);
-  ASSIGN_OR_RETURN(RoundResult result,
-                   RunAnchored(context_.rounds, std::move(task), smoothing.anchors));
+  ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context_, std::move(task), smoothing.anchors));
   if (has_slopes) at.slopes = std::make_shared<Slopes::element_type>(std::move(result.outputs));
 
   at.sum = std::move(result.sum);

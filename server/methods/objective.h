@@ -52,7 +52,8 @@ inline bool SlopesCanTravel(const DataSet& data, PointShape shape) {
 }
 
 // A round on all shards, each with its part of `anchors`, which may be null.
-absl::StatusOr<RoundResult> RunAnchored(Rounds& rounds, internal::Task task, const Slopes& anchors);
+absl::StatusOr<RoundResult> RunAnchored(const MethodContext& context, internal::Task task,
+                                        const Slopes& anchors);
 
 // How kinks are rounded off. See Sweep.smoothing.
 struct Smoothing {

@@ -292,7 +292,7 @@ void Crew::Dismiss(Hand& hand, absl::Status refusal) {
 
 void Crew::SendErrand(Hand& hand, Errand errand, internal::Order order,
                       std::shared_ptr<const internal::Task> task) {
-  order.set_round(errand.ticket = ++hand.last_ticket);
+  order.set_ticket(errand.ticket = ++hand.last_ticket);
   if (task->has_load()) order.set_data(errand.loads.emplace(data_));
   errand.names_columns = hand.member.remote && task->has_bind() && columns_.Lacks(errand.shards);
   order.set_name_columns(errand.names_columns);

@@ -195,9 +195,9 @@ absl::Status JobRounds::Accept(Mailbox::Letter& letter) {
   if (found == crew_.hands().end() || !found->second.refusal.ok()) return absl::OkStatus();
   Hand& hand = found->second;
   if (report.error_code() != 0) return AcceptFailure(hand, report);
-  if (report.round() > hand.last_ticket) return Malformed(hand.Name(), "it answers no order");
-  const std::optional errand = crew_.Discharge(hand, report.round());
-  if (!errand && report.round() != 0) return absl::OkStatus();
+  if (report.ticket() > hand.last_ticket) return Malformed(hand.Name(), "it answers no order");
+  const std::optional errand = crew_.Discharge(hand, report.ticket());
+  if (!errand && report.ticket() != 0) return absl::OkStatus();
   counters_.loaded_bytes += report.loaded_bytes();
   counters_.parsed_bytes += report.parsed_bytes();
   const Instant began = errand ? hand.Began(*errand) : Instant();

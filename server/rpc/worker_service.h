@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "server/rounds/scheduler.h"
 
 namespace grpc {

@@ -278,6 +278,10 @@ void Training::UpdateProgress() {
   progress_.fraction = std::max(before, (ended_fits_ + progress_.fraction) / fits);
 }
 
+Penalty Training::penalty() const {
+  return PenaltyOf(fit_ ? fit_->binding.problem : context_.binding.problem);
+}
+
 Training::Iterate Training::Read(bool last) const {
   std::unique_lock lock(mutex_);
   const std::shared_ptr fit = fit_;

@@ -63,6 +63,8 @@ class Training {
 
   // Of the present fit. Any thread may call this at any time.
   Iterate Read(bool last) const;
+  // Of the present fit, between two steps.
+  Penalty penalty() const;
 
  private:
   struct Fit {

@@ -11,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "common/job/state.h"
 #include "common/model/model_file.h"
 #include "server/store/folders.h"

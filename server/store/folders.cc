@@ -7,7 +7,7 @@
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 
 namespace talweg {
 

@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "common/base/status.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "common/job/state.h"
 
 namespace talweg {

@@ -8,7 +8,7 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 
 namespace talweg {
 namespace {

@@ -10,8 +10,8 @@
 #include "common/base/digest.h"
 #include "common/base/random_id.h"
 #include "common/base/status.h"
-#include "common/data/descriptor.h"
-#include "common/data/file_digest.h"
+#include "common/data/files/descriptor.h"
+#include "common/data/files/file_digest.h"
 #include "server/store/folders.h"
 
 namespace talweg {

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "common/base/atomic_file.h"
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "server/store/job_table.h"
 
 namespace talweg {

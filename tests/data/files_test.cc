@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "common/data/file_store.h"
-#include "common/data/local_files.h"
-#include "common/data/spooled_file.h"
+#include "common/data/files/file_store.h"
+#include "common/data/files/local_files.h"
+#include "common/data/files/spooled_file.h"
 #include "tests/data/read_rows.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch_folder.h"

@@ -1,8 +1,8 @@
 #include "tests/data/read_rows.h"
 
 #include "common/base/status.h"
-#include "common/data/file_store.h"
-#include "common/data/local_files.h"
+#include "common/data/files/file_store.h"
+#include "common/data/files/local_files.h"
 #include "common/data/pieces.h"
 
 namespace talweg {
@@ -47,7 +47,8 @@ absl::StatusOr<Rows> ReadRows(const std::vector<TextFile>& files, const Reading&
                        ? InspectFilesForModel(entries, *reading.model, purpose, store)
                        : InspectFiles(entries, reading.options, store));
   if (reading.layout_out != nullptr) *reading.layout_out = layout;
-  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(layout, reading.piece_bytes, store));
+  ThreadPool pool(2);
+  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(layout, reading.piece_bytes, store, pool));
 
   const std::unique_ptr<RowReader> reader = MakeRowReader(layout, store, reading.labels);
   ParsedRows parsed;

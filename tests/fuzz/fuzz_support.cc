@@ -10,11 +10,11 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/feature_keys.h"
+#include "common/data/files/local_files.h"
 #include "common/data/layout.h"
-#include "common/data/local_files.h"
 #include "common/data/pieces.h"
 #include "common/data/row_reader.h"
+#include "common/data/tables/feature_keys.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -54,7 +54,8 @@ std::string DescribeRow(const ParsedRows& rows, size_t i) {
 
 absl::StatusOr<std::string> DescribeRows(const internal::DataLayout& layout, uint64_t piece_bytes,
                                          const FileSource& source) {
-  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(layout, piece_bytes, source));
+  ThreadPool pool(1);
+  ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(layout, piece_bytes, source, pool));
   const std::unique_ptr reader = MakeRowReader(layout, source, LabelRule::kAny);
   ParsedRows rows;
   std::string text;

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "talweg/v1/job.pb.h"
 
 namespace talweg {

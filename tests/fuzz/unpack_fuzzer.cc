@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "common/data/unpack.h"
+#include "common/data/files/unpack.h"
 #include "tests/fuzz/fuzz_support.h"
 
 namespace talweg {

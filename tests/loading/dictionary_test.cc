@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "common/data/feature_keys.h"
+#include "common/data/tables/feature_keys.h"
 
 namespace talweg {
 namespace {

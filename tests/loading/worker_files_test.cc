@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
 #include <future>
 
@@ -20,6 +21,8 @@ using testing::HasSubstr;
 
 // Sees each answer on its way, and may change it. If it returns false, the worker dies instead.
 using Meddler = std::function<bool(Answer&)>;
+// An answer with this notice turns into that error.
+constexpr const char* kNoRoom = "no room";
 
 class AnsweringWorker {
  public:
@@ -51,6 +54,10 @@ class AnsweringWorker {
       answer.ParseFromString(report.answer());
       if (!meddler(answer)) return scheduler.RemoveWorker(id);
       report.set_answer(answer.SerializeAsString());
+      if (std::ranges::count(answer.notices(), kNoRoom) > 0) {
+        report.set_error_code(static_cast<int>(absl::StatusCode::kResourceExhausted));
+        report.set_error(kNoRoom);
+      }
       scheduler.Receive(id, std::move(report));
     }
 
@@ -129,6 +136,39 @@ TEST_F(WorkerFilesTest, AnotherWorkerAnswersForOneThatDiesAtAnyQuestion) {
     const AnsweringWorker heir = Worker();
     EXPECT_EQ(Must(result.get()), expected) << fatal;
   }
+}
+
+TEST_F(WorkerFilesTest, WorkersOnOneFileSystemDigestEachFileOnce) {
+  std::atomic<size_t> sections = 0;
+  std::atomic<size_t> shared = 0;
+  const auto count = [&](Answer& answer) {
+    EXPECT_LE(answer.sections_size(), 1);
+    sections += answer.sections_size();
+    shared += answer.stamps_size() - std::ranges::count(answer.stamps(), "");
+    return true;
+  };
+  const AnsweringWorker first = Worker(count);
+  const AnsweringWorker second = Worker(count);
+  EXPECT_THAT(LocateAndCut(), IsOk());
+  if (shared == 0) GTEST_SKIP() << "the file system's times are too coarse";
+  EXPECT_EQ(sections, shared / 2);
+}
+
+TEST_F(WorkerFilesTest, TheOthersReadTheShareOfAWorkerThatDies) {
+  const AnsweringWorker survivor = Worker();
+  const std::string expected = Must(LocateAndCut());
+  const AnsweringWorker doomed = Worker([](Answer& answer) { return answer.sections().empty(); });
+  EXPECT_EQ(Must(LocateAndCut()), expected);
+}
+
+TEST_F(WorkerFilesTest, AWorkerWithoutRoomLeavesTheFilesToTheOthers) {
+  const AnsweringWorker cramped = Worker([](Answer& answer) {
+    if (!answer.copies().empty()) answer.add_notices(kNoRoom);
+    return true;
+  });
+  EXPECT_THAT(LocateAndCut(), IsError(absl::StatusCode::kResourceExhausted, HasSubstr(kNoRoom)));
+  const AnsweringWorker roomy = Worker();
+  EXPECT_THAT(LocateAndCut(), IsOk());
 }
 
 TEST_F(WorkerFilesTest, AStopEndsTheWaitAtAnyQuestion) {

@@ -90,6 +90,19 @@ TEST(LossTest, ValuesAndSlopesFollowTheDefinitionsAtEveryScale) {
   });
 }
 
+TEST(LossTest, TheLogisticLossKeepsItsDigitsHoweverSmallItIs) {
+  ForEachSimdTarget([] {
+    const Sample sample(ProblemFrom("loss {kind: LOGISTIC}").loss(), 2);
+    Vector scores(4000);
+    for (size_t i = 0; i < scores.size(); ++i) scores[i] = std::pow(i / 200.0, 2);
+    Vector values(scores.size());
+    sample.loss->Values(Vector(scores.size(), 1), scores, values);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      ASSERT_NEAR(values[i] / std::log1p(std::exp(-scores[i])), 1, 2e-15) << scores[i];
+    }
+  });
+}
+
 TEST(LossTest, DerivativesMatchFiniteDifferences) {
   ForEachLoss([](const Sample& s) {
     constexpr double kShift = 1e-6;

@@ -21,7 +21,7 @@ class BoundRows {
     *load.mutable_layout() = Must(InspectTrainingFiles(spec_, files_));
     load.set_shards(rounds_.shards());
     load.set_loss(spec_.problem().loss().kind());
-    DirectAccess access(files_);
+    DirectAccess access(files_, pool_);
     data_ = Must(LoadData(load, access, rounds_, pool_));
     v1::Problem problem = spec_.problem();
     if (spec_.selection().has_l1()) problem.set_l1(0);

@@ -222,6 +222,26 @@ TEST(WeakPenaltyTest, TheSquaredHingeGetsTheAscentOnManyShardsAndOnAPath) {
   EXPECT_LT(status.rounds(), 150);
 }
 
+// The first steps take all rows past their margins, where the hinge has no curvature.
+TEST(WideJobTest, TheAscentSettlesOnARareClassWithoutAnIntercept) {
+  Random random(1);
+  std::string text;
+  for (int row = 0; row < 8000; ++row) {
+    text += random.Below(100) == 0 ? "1" : "-1";
+    for (int field = 0; field < 25; ++field) {
+      const auto rank = static_cast<int>(std::pow(150, random.Uniform()));
+      text += fmt::format(" {}:{:.3}", 150 * field + rank, 0.05 + 0.05 * std::log(rank));
+    }
+    text += '\n';
+  }
+  BoundRows rows(LibsvmJob(text, ProblemFrom("loss {kind: HINGE} no_intercept: true"), {}),
+                 /*shards=*/4);
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 0, true)));
+  DualAscent ascent = Started(objective);
+  ClimbToAProof(objective, ascent);
+}
+
 TEST(WideJobTest, TakesFewStepsOnSortedAndRepeatedRows) {
   const v1::Problem problem = ProblemFrom("loss { kind: LOGISTIC }");
   Table table = Texts(problem.loss(), /*extras=*/false);

@@ -135,7 +135,7 @@ class PuppetTest : public testing::Test {
   void Answer(const internal::Order& order) {
     internal::Report report;
     report.set_job(order.job());
-    report.set_round(order.round());
+    report.set_ticket(order.ticket());
     report.add_outputs();
     scheduler_.Receive(id_, report);
   }

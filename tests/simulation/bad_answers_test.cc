@@ -28,7 +28,7 @@ TEST(BadAnswersTest, FailOnlyTheirJobAndNameTheWorker) {
       {"cover", [](Report& r) { r.mutable_partials(0)->set_level(200); }},
       {"other shards", [](Report& r) { r.mutable_outputs()->RemoveLast(); }},
       {"other shards", [](Report& r) { r.mutable_outputs(0)->set_shard(0); }},
-      {"no order", [](Report& r) { r.set_round(r.round() + 1); }},
+      {"no order", [](Report& r) { r.set_ticket(r.ticket() + 1); }},
       {"error code", [](Report& r) { r.set_error_code(99); }},
       {"error code", [](Report& r) { r.set_error_code(-1); }},
       {"length", [&](Report& r) { sum(r)->Clear(); }},

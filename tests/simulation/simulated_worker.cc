@@ -76,7 +76,7 @@ class SimulatedWorker::Link final : public OrderSender,
   void Send(Dispatch dispatch) override {
     if (time_.halted()) return;
     world_.Note(fmt::format("{} is sent order {} of kind {} for {} shards", worker_.name_,
-                            dispatch.order.round(), static_cast<int>(dispatch.order.kind()),
+                            dispatch.order.ticket(), static_cast<int>(dispatch.order.kind()),
                             dispatch.order.shards_size()));
     if (worker_.traits.remote) dispatch = Carry(dispatch, worker_.bytes_received);
     OnWorker(Delay(last_order_), [this, dispatch = std::move(dispatch)] {
@@ -89,7 +89,7 @@ class SimulatedWorker::Link final : public OrderSender,
   void Send(internal::Report report) override {
     if (worker_.traits.remote) report = Carry(report, worker_.bytes_sent);
     const auto deliver = [&world = world_, id = id_, report](Scheduler& scheduler) {
-      world.Note(fmt::format("worker {} answers order {}", id, report.round()));
+      world.Note(fmt::format("worker {} answers order {}", id, report.ticket()));
       scheduler.Receive(id, report);
     };
     const double delay = Delay(last_report_);

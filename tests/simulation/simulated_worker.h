@@ -9,7 +9,7 @@
 #include "common/base/digest.h"
 #include "common/base/random.h"
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "server/rounds/scheduler.h"
 #include "tests/simulation/virtual_time.h"
 

@@ -12,7 +12,7 @@
 #include <ostream>
 
 #include "absl/cleanup/cleanup.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "server/store/folders.h"
 #include "tests/store/file_size_limit.h"
 #include "tests/support/scratch_folder.h"

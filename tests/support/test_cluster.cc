@@ -74,7 +74,7 @@ class StallingWorker::Link final : public OrderSender, public ReportSender {
 
   void Send(internal::Report report) override {
     const std::scoped_lock lock(mutex_);
-    if (report.round() < round_) return scheduler_.Receive(id_, std::move(report));
+    if (report.ticket() < round_) return scheduler_.Receive(id_, std::move(report));
     held_.push_back(std::move(report));
     stalled_.notify_all();
   }

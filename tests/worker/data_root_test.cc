@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "common/data/file_digest.h"
-#include "common/data/local_files.h"
+#include "common/data/files/file_digest.h"
+#include "common/data/files/local_files.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_matchers.h"
@@ -58,6 +58,7 @@ class DataRootTest : public testing::Test {
 
   const ScratchFolder folder;
   std::optional<OwnFiles> own;
+  ThreadPool pool{2};
 };
 
 TEST_F(DataRootTest, RefusesPathsThatSpellTheirWayOut) {
@@ -153,9 +154,45 @@ TEST_F(DataRootTest, ReadsAnUnchangedFileOnlyOnce) {
   std::stop_source no_reads;
   no_reads.request_stop();
   const auto unreadable = Must(StampedFile::Open(own->root(), "a/rows", no_reads.get_token()));
-  EXPECT_THAT(own->Examine(unreadable), IsError(StatusCode::kCancelled, testing::_));
+  EXPECT_THAT(own->Examine(unreadable, {}, pool), IsError(StatusCode::kCancelled, testing::_));
   EXPECT_THAT(OpenAs("a/rows", "inside"), IsOk());
-  EXPECT_THAT(own->Examine(unreadable), IsOk());
+  EXPECT_THAT(own->Examine(unreadable, {}, pool), IsOk());
+}
+
+TEST_F(DataRootTest, WorkersWithTheVerySameFileEachReadAShareOfIt) {
+  std::string text(2 * FileSections::kBytes + 5, 'x');
+  const auto write = [&](const std::string& path) {
+    // One write in a thousand ends on a whole microsecond, which looks like a coarse clock.
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      folder.Write("root/" + path, text);
+      const auto file = Must(StampedFile::Open(own->root(), path, {}));
+      if (!file->stamp().SharedName().empty()) return file;
+      file->AwaitNextTick();
+    }
+    return std::shared_ptr<const StampedFile>();
+  };
+  const auto file = write("large");
+  if (file == nullptr) GTEST_SKIP() << "the file system's times are too coarse";
+  const auto new_worker = [&] { return OwnFiles(Must(DataRoot::At(folder.Path("root")))); };
+  OwnFiles other = new_worker();
+  internal::Question::Share share;
+  share.set_turns(2);
+  const NamedSections known = Must(other.ExamineShare(file, share, pool));
+  share.set_turn(1);
+  EXPECT_EQ(known.size(), 2);
+  EXPECT_EQ(Must(own->ExamineShare(file, share, pool)).size(), 1);
+
+  std::stop_source no_reads;
+  no_reads.request_stop();
+  const auto unreadable = Must(StampedFile::Open(own->root(), "large", no_reads.get_token()));
+  EXPECT_THAT(own->Examine(unreadable, {}, pool), IsError(StatusCode::kCancelled, testing::_));
+  const FileContent content = Must(own->Examine(unreadable, known, pool));
+  EXPECT_EQ(content.size, text.size());
+  EXPECT_EQ(content.digest, Must(new_worker().Examine(file, {}, pool)).digest);
+
+  EXPECT_EQ(Must(own->Examine(write("copy"), known, pool)).digest, content.digest);
+  text.back() = 'y';
+  EXPECT_NE(Must(own->Examine(write("large"), known, pool)).digest, content.digest);
 }
 
 TEST_F(DataRootTest, UnpacksAFileAgainOnceItsCopyIsDropped) {

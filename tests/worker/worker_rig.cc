@@ -86,7 +86,8 @@ internal::Task RigJob::LoadTask(CountedFiles& files, const std::string& name, st
   internal::Task task;
   internal::Load& load = *task.mutable_load();
   *load.mutable_layout() = InspectFiles({files.Add(name, std::move(text))}, options, files).value();
-  const std::vector pieces = CutIntoPieces(load.layout(), piece_bytes, files).value();
+  ThreadPool pool(1);
+  const std::vector pieces = CutIntoPieces(load.layout(), piece_bytes, files, pool).value();
   load.mutable_pieces()->Add(pieces.begin(), pieces.end());
   load.set_shards(kShards);
   return task;
@@ -116,7 +117,7 @@ internal::Task RigJob::BindTask(const internal::Report& loaded) {
 Dispatch RigJob::OrderFor(internal::Task task) {
   Dispatch dispatch{.task = std::make_shared<const internal::Task>(std::move(task))};
   dispatch.order.set_job("job");
-  dispatch.order.set_round(1);
+  dispatch.order.set_ticket(1);
   dispatch.order.set_job_shards(kShards);
   dispatch.order.set_data(kData);
   for (uint32_t shard = 0; shard < kShards; ++shard) dispatch.order.add_shards()->set_shard(shard);

@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/data/bad_rows.h"
-#include "common/data/file_store.h"
+#include "common/data/files/file_store.h"
 #include "common/data/glance.h"
 #include "common/data/layout.h"
 #include "common/data/pieces.h"
@@ -103,14 +103,16 @@ absl::Status Inspect(const Question::Inspect& question, const FileSource& files,
   return absl::OkStatus();
 }
 
-absl::Status Cut(const Question::Cut& question, const FileSource& files, Answer& answer) {
+absl::Status Cut(const Question::Cut& question, const FileSource& files, ThreadPool& pool,
+                 Answer& answer) {
   if (question.piece_bytes_size() != question.layout().files_size()) return Malformed();
   internal::DataLayout layout = question.layout();
   for (int i = 0; const internal::FileLayout& file : question.layout().files()) {
     if (!IsSoundFile(file, layout)) return Malformed();
     layout.clear_files();
     *layout.add_files() = file;
-    ASSIGN_OR_RETURN(const auto pieces, CutIntoPieces(layout, question.piece_bytes(i++), files));
+    ASSIGN_OR_RETURN(const auto pieces,
+                     CutIntoPieces(layout, question.piece_bytes(i++), files, pool));
     Answer::Cuts& cuts = *answer.add_cuts();
     for (const internal::Piece& piece : pieces) cuts.add_ends(piece.end());
   }
@@ -146,7 +148,7 @@ absl::StatusOr<Answer> AnswerQuestion(const Question& question, OwnFiles& own, T
       case Question::kInspect:
         return Inspect(question.inspect(), files, answer);
       case Question::kCut:
-        return Cut(question.cut(), files, answer);
+        return Cut(question.cut(), files, pool, answer);
       case Question::kBlame:
         return Blame(question.blame(), files, answer);
       default:

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 
 namespace talweg {
 

@@ -52,7 +52,7 @@ void Inquiries::Reply(const internal::Order& order, const std::stop_token& stop)
   if (stop.stop_requested()) return;
   internal::Report report;
   report.set_job(order.job());
-  report.set_round(order.round());
+  report.set_ticket(order.ticket());
   report.set_error_code(answer.status().raw_code());
   report.set_error(std::string(answer.status().message()));
   if (answer.ok()) report.set_answer(*std::move(answer));

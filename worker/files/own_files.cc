@@ -8,9 +8,9 @@
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/file_digest.h"
-#include "common/data/spooled_file.h"
-#include "common/data/unpack.h"
+#include "common/data/files/file_digest.h"
+#include "common/data/files/spooled_file.h"
+#include "common/data/files/unpack.h"
 
 namespace talweg {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "common/link/worker_path.h"
 #include "worker/files/data_root.h"
 #include "worker/files/file_sections.h"

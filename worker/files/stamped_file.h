@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "worker/files/data_root.h"
 
 namespace talweg {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 
 namespace talweg {
 

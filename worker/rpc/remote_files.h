@@ -3,7 +3,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 
 namespace grpc {
 class Channel;

@@ -5,7 +5,7 @@
 
 #include "common/base/status.h"
 #include "common/base/vectorised.h"
-#include "common/data/feature_keys.h"
+#include "common/data/tables/feature_keys.h"
 #include "common/link/binding.h"
 #include "common/link/spans.h"
 

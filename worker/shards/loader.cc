@@ -38,6 +38,13 @@ uint64_t BytesToParse(const internal::Load& load) {
   return 20 * longest * (1 + table.crosses_size() / (1 + table.columns_size()));
 }
 
+void NoteSmallKeys(LoadedShard& shard) {
+  Bitmap& small = shard.parsed.small_keys = Bitmap(shard.parsed.slots.small);
+  for (const uint64_t key : shard.summary.keys()) {
+    if (key < small.size()) small.Add(key);
+  }
+}
+
 class Loader {
  public:
   Loader(const internal::Load& load, uint64_t data, std::span<const uint32_t> numbers,
@@ -105,6 +112,7 @@ class Loader {
     }
     RETURN_IF_ERROR(ParseMissing(group, load_.may_round()));
     RETURN_IF_ERROR(ParseMissing(group, false));  // Those that rounding has blurred.
+    tools_.pool.ParallelFor(group.size(), [&](size_t i) { NoteSmallKeys(*group[i].loaded); });
 
     std::vector<ShardCache::NewEntry> entries;
     for (Loading& shard : group) {

@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "common/base/thread_pool.h"
-#include "common/data/file.h"
+#include "common/data/files/file.h"
 #include "worker/resources.h"
 #include "worker/shards/parsed_shard.h"
 

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "common/data/row_reader.h"
+#include "common/link/bitmap.h"
 #include "talweg/internal/task.pb.h"
 #include "worker/shards/key_codes.h"
 #include "worker/shards/shard.h"
@@ -36,6 +37,7 @@ struct ParsedShard {
   SharedList<uint64_t> keys;
   SharedList<uint32_t> key_slots;
   KeySlots slots;
+  Bitmap small_keys{0};      // Those that occur. The loader fills it in.
   size_t table_columns = 0;  // The size of a table's encoding, and 0 for LIBSVM.
   bool may_round = false;
   LabelRule label_rule = LabelRule::kAny;

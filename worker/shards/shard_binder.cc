@@ -39,11 +39,8 @@ bool HasDropped(std::span<const uint32_t> columns) {
 
 }  // namespace
 
-ShardBinder::Tables::Tables(const ParsedShard& shard, const internal::Bind& bind,
-                            bool names_columns)
-    : column_of_slot(shard.slots.count, kDroppedColumn),
-      seen(names_columns ? shard.slots.count : 0),
-      classes(bind) {
+ShardBinder::Tables::Tables(const ParsedShard& shard, const internal::Bind& bind)
+    : column_of_slot(shard.slots.count, kDroppedColumn), classes(bind) {
   const std::span keys = View(bind.keys());
   for (size_t at = 0; at < keys.size() && keys[at] < shard.slots.small; ++at) {
     column_of_slot[keys[at]] = View(bind.columns())[at];
@@ -80,7 +77,7 @@ absl::Status ShardBinder::BindAll(std::span<ShardBinder> binders, ForEach for_ea
 absl::Status ShardBinder::Advance(size_t turn, size_t turns, BlockKeeper& keeper,
                                   const std::stop_token& stop) {
   if (std::cmp_not_equal(bind_.means_size(), shard_.table_columns)) return Changed();
-  if (!tables_) tables_ = std::make_unique<Tables>(shard_, bind_, names_columns_);
+  if (!tables_) tables_ = std::make_unique<Tables>(shard_, bind_);
   blocks_.reserve(shard_.drafts.size());
   while (blocks_.size() < shard_.drafts.size() * turn / turns) {
     if (stop.stop_requested()) return absl::CancelledError();
@@ -100,10 +97,6 @@ absl::StatusOr<Block> ShardBinder::Bind(DraftBlock draft) {
   FillMissingNumbers(View(bind_.means()), shard_.may_round && !wide, block);
   const std::span<const uint32_t> codes = CodesOf(block);
   const size_t width = CommonWidth<uint32_t>(block.starts, codes);
-  if (names_columns_) {
-    shard_.slots.ForEachIn(width > 0 ? codes.first(width) : codes, tables_->seen,
-                           [](size_t /*e*/, uint8_t& mark) { mark = 1; });
-  }
   const size_t features = bind_.keys_size();
   const auto column_of = [this](uint32_t code) {
     return tables_->column_of_slot[shard_.slots.Of(code)];
@@ -126,10 +119,12 @@ absl::StatusOr<Block> ShardBinder::Bind(DraftBlock draft) {
 void ShardBinder::Finish() {
   if (names_columns_) {
     Bitmap used(bind_.keys_size());
-    for (size_t slot = 0; slot < tables_->seen.size(); ++slot) {
+    const auto add = [&](size_t slot) {
       const uint32_t column = tables_->column_of_slot[slot];
-      if (tables_->seen[slot] != 0 && column != kDroppedColumn) used.Add(column);
-    }
+      if (column != kDroppedColumn) used.Add(column);
+    };
+    shard_.small_keys.ForEach(add);
+    std::ranges::for_each(shard_.key_slots, add);
     columns_ = used.Gaps();
   }
   tables_.reset();

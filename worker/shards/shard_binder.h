@@ -31,11 +31,9 @@ class ShardBinder {
 
  private:
   struct Tables {
-    Tables(const ParsedShard& shard, const internal::Bind& bind, bool names_columns);
+    Tables(const ParsedShard& shard, const internal::Bind& bind);
 
     std::vector<uint32_t> column_of_slot;
-    // A byte for each slot, because bits of one word would wait for each other.
-    std::vector<uint8_t> seen;
     ClassNumbers classes;
   };
 

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/digest.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 #include "worker/storage/block.h"
 
 namespace talweg {

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "common/data/descriptor.h"
+#include "common/data/files/descriptor.h"
 
 namespace talweg {
 

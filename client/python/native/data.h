@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/data/arrays/array_views.h"
-#include "common/data/local_files.h"
+#include "common/data/files/local_files.h"
 
 namespace talweg::python {
 

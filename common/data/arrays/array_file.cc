@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "common/data/csv_syntax.h"
+#include "common/data/csv/csv_syntax.h"
 
 namespace talweg {
 namespace {

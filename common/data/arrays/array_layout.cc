@@ -7,9 +7,9 @@
 
 #include "common/base/text.h"
 #include "common/data/arrays/records.h"
-#include "common/data/column_types.h"
-#include "common/data/csv_columns.h"
+#include "common/data/csv/csv_columns.h"
 #include "common/data/layout.h"
+#include "common/data/tables/column_types.h"
 
 namespace talweg {
 namespace {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/data/csv_header.h"
-#include "common/data/file.h"
+#include "common/data/csv/csv_header.h"
+#include "common/data/files/file.h"
 #include "talweg/internal/data.pb.h"
 
 // The part of layout.h that is about array files. A matrix counts as LIBSVM, and a table as CSV.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/data/arrays/array_reader.h"
-#include "common/data/table_reader.h"
+#include "common/data/tables/table_reader.h"
 
 namespace talweg {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "common/data/cell.h"
+#include "common/data/tables/cell.h"
 
 namespace talweg {
 

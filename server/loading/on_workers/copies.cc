@@ -71,8 +71,11 @@ void Copies::Watch(internal::Question question, const std::stop_token& stop) {
       const std::scoped_lock lock(mutex_);
       std::erase_if(held_, [&](auto& entry) { return !inquirer.workers().contains(entry.first); });
       for (const auto& [worker, answer] : *replies) {
-        failure_.Update(answer.ok() ? Note(worker, inquirer.NameOf(worker), *answer)
-                                    : inquirer.On(worker, answer.status()));
+        if (answer.ok()) {
+          failure_.Update(Note(worker, inquirer.NameOf(worker), *answer));
+        } else {
+          NoteError(worker, inquirer.On(worker, answer.status()));
+        }
       }
     }
     if (!replies->empty()) scheduler_.AnnounceChange();
@@ -99,6 +102,18 @@ absl::Status Copies::Note(WorkerId worker, const std::string& name,
   }
   held_[worker] = std::move(held);
   return absl::OkStatus();
+}
+
+// A worker without room says nothing about the files, and only leaves them to the others.
+void Copies::NoteError(WorkerId worker, const absl::Status& error) {
+  if (!absl::IsResourceExhausted(error)) return failure_.Update(error);
+  held_[worker] = std::vector<bool>(entries_.size());
+  lack_of_room_ = error;
+}
+
+absl::Status Copies::LackOfRoom() const {
+  const std::scoped_lock lock(mutex_);
+  return lack_of_room_;
 }
 
 // Each worker may know of other links, so this joins whole families.

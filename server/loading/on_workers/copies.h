@@ -37,10 +37,13 @@ class Copies {
   std::vector<Entry> entries() const;
   // An error if some copy differs or cannot be read through.
   absl::Status Check() const;
+  // An error if some worker had no room to look at its files.
+  absl::Status LackOfRoom() const;
 
  private:
   void Watch(internal::Question question, const std::stop_token& stop);
   absl::Status Note(WorkerId worker, const std::string& name, const internal::Answer& answer);
+  void NoteError(WorkerId worker, const absl::Status& error);
   void MarkAliases(size_t a, size_t b);
 
   Scheduler& scheduler_;
@@ -49,6 +52,7 @@ class Copies {
   std::vector<Entry> entries_;
   std::map<WorkerId, std::vector<bool>> held_;
   absl::Status failure_;
+  absl::Status lack_of_room_;
   std::jthread thread_;
 };
 

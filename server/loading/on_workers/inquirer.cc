@@ -54,7 +54,7 @@ void Inquirer::Ask(WorkerId worker, const internal::Question& question) {
   pending_[worker] = ++questions_;
   internal::Order order;
   order.set_kind(internal::Order::INQUIRE);
-  order.set_round(questions_);
+  order.set_ticket(questions_);
   order.set_question(question.SerializeAsString());
   Send(worker, std::move(order));
 }
@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<Inquirer::Reply>> Inquirer::Await(std::optional<Insta
   for (const Mailbox::Letter& letter : letters) {
     counters_.bytes += letter.report.ByteSizeLong();
     const auto question = pending_.find(letter.worker);
-    if (question == pending_.end() || question->second != letter.report.round()) continue;
+    if (question == pending_.end() || question->second != letter.report.ticket()) continue;
     pending_.erase(question);
     replies.push_back({letter.worker, AnswerIn(letter.report)});
   }

@@ -155,6 +155,7 @@ absl::StatusOr<std::vector<Copies::Entry>> WorkerFiles::AwaitCopies() {
     const auto unseen =
         std::ranges::find_if(entries, [](const auto& entry) { return entry.id.digest.empty(); });
     if (unseen == entries.end()) return entries;
+    RETURN_IF_ERROR(copies_->LackOfRoom());
     counters_.SetWaitingFor(WaitingForPath(unseen->id.path));
     RETURN_IF_ERROR(inquirer_.Await().status());
   }

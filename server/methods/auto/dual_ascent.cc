@@ -118,7 +118,7 @@ absl::Status DualAscent::Step() {
   request.set_softening(length.softening);
   request.set_scale(1 / context.data.totals.weight());
   request.set_seed(Random(context.seed, gaps_.size()).Next());
-  ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context.rounds, std::move(task), slopes_));
+  ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context, std::move(task), slopes_));
 
   internal::Sum& sum = result.sum;
   slopes_ = std::make_shared<Slopes::element_type>(std::move(result.outputs));
