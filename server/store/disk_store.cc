@@ -167,6 +167,7 @@ absl::Status DiskStore::WriteCheckpoint(const std::string& job,
 
 absl::StatusOr<std::unique_ptr<std::istream>> DiskStore::OpenCheckpoint(
     const std::string& job) const {
+  RETURN_IF_ERROR(CheckListable(jobs_folder_ / job));
   const std::map checkpoints = CheckpointsIn(jobs_folder_ / job);
   if (checkpoints.empty()) return absl::NotFoundError("the job has no checkpoint");
   return OpenSealed(checkpoints.rbegin()->second);

@@ -32,6 +32,14 @@ std::vector<fs::path> EntriesOf(const fs::path& folder) {
   return entries;
 }
 
+absl::Status CheckListable(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator first(folder, error);
+  if (!error || error == std::errc::no_such_file_or_directory) return absl::OkStatus();
+  return absl::UnavailableError(
+      fmt::format("cannot read {}: {}", Printable(folder.native()), error.message()));
+}
+
 absl::Status RemoveAll(const fs::path& path) {
   std::error_code error;
   fs::remove_all(path, error);

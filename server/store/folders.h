@@ -13,6 +13,9 @@ absl::Status MakePrivateFolder(const std::filesystem::path& folder);
 // Empty if the folder cannot be read.
 std::vector<std::filesystem::path> EntriesOf(const std::filesystem::path& folder);
 
+// Unavailable if the folder is there and cannot be read.
+absl::Status CheckListable(const std::filesystem::path& folder);
+
 // Removes a file or a whole folder, if it is there.
 absl::Status RemoveAll(const std::filesystem::path& path);
 

@@ -162,13 +162,15 @@ TEST_F(WorkerFilesTest, TheOthersReadTheShareOfAWorkerThatDies) {
 }
 
 TEST_F(WorkerFilesTest, AWorkerWithoutRoomLeavesTheFilesToTheOthers) {
-  const AnsweringWorker cramped = Worker([](Answer& answer) {
-    if (!answer.copies().empty()) answer.add_notices(kNoRoom);
-    return true;
-  });
-  EXPECT_THAT(LocateAndCut(), IsError(absl::StatusCode::kResourceExhausted, HasSubstr(kNoRoom)));
-  const AnsweringWorker roomy = Worker();
-  EXPECT_THAT(LocateAndCut(), IsOk());
+  for (const auto size : {&Answer::copies_size, &Answer::glances_size, &Answer::cuts_size}) {
+    const AnsweringWorker cramped = Worker([&](Answer& answer) {
+      if ((answer.*size)() > 0) answer.add_notices(kNoRoom);
+      return true;
+    });
+    EXPECT_THAT(LocateAndCut(), IsError(absl::StatusCode::kResourceExhausted, HasSubstr(kNoRoom)));
+    const AnsweringWorker roomy = Worker();
+    EXPECT_THAT(LocateAndCut(), IsOk());
+  }
 }
 
 TEST_F(WorkerFilesTest, AStopEndsTheWaitAtAnyQuestion) {

@@ -226,11 +226,11 @@ TEST(WeakPenaltyTest, TheSquaredHingeGetsTheAscentOnManyShardsAndOnAPath) {
 TEST(WideJobTest, TheAscentSettlesOnARareClassWithoutAnIntercept) {
   Random random(1);
   std::string text;
-  for (int row = 0; row < 8000; ++row) {
+  for (int row = 0; row < 12000; ++row) {
     text += random.Below(100) == 0 ? "1" : "-1";
-    for (int field = 0; field < 25; ++field) {
-      const auto rank = static_cast<int>(std::pow(150, random.Uniform()));
-      text += fmt::format(" {}:{:.3}", 150 * field + rank, 0.05 + 0.05 * std::log(rank));
+    for (int field = 0; field < 40; ++field) {
+      const auto rank = static_cast<int>(std::pow(100, random.Uniform()));
+      text += fmt::format(" {}:{:.3}", 100 * field + rank, 0.05 + 0.05 * std::log(rank));
     }
     text += '\n';
   }
@@ -239,6 +239,11 @@ TEST(WideJobTest, TheAscentSettlesOnARareClassWithoutAnIntercept) {
   const MethodContext context = rows.Context();
   const talweg::Objective objective(context, Must(SurveyFrame(context, 0, true)));
   DualAscent ascent = Started(objective);
+  for (double least = INFINITY; least > 1e-3; least = std::min(least, ascent.gap())) {
+    ASSERT_THAT(ascent.Step(), IsOk());
+    ASSERT_LT(ascent.gap(), 10 * least);
+    ASSERT_FALSE(ascent.IsSlow());
+  }
   ClimbToAProof(objective, ascent);
 }
 

@@ -370,7 +370,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
         size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2),
         size(Case(Logistic("", "l2: 0.1"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
-    EXPECT_THAT(found, testing::ElementsAre(6, 388897, 6440, 185883, 6448, 560, 70539, 109816))
+    EXPECT_THAT(found, testing::ElementsAre(7, 388897, 6440, 185883, 6448, 560, 70539, 109816))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

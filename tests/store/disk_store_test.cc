@@ -171,6 +171,12 @@ TEST_F(Store, KeepsTwoCheckpointsAndFindsAnyDamage) {
   }
   ASSERT_THAT(store->DropCheckpoint("a"), IsOk());
   EXPECT_EQ(Must(Newest(3)), "two");
+
+  // A folder that cannot be listed is not a job without checkpoints.
+  fs::rename(folder.Path("jobs/a"), folder.Path("away"));
+  EXPECT_THAT(Newest(3), IsError(StatusCode::kNotFound, testing::_));
+  fs::create_symlink("a", folder.Path("jobs/a"));
+  EXPECT_THAT(Newest(3), IsError(StatusCode::kUnavailable, HasSubstr("jobs/a")));
 }
 
 TEST_F(Store, LosesNothingToAFullDisk) {

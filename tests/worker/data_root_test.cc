@@ -166,7 +166,7 @@ TEST_F(DataRootTest, WorkersWithTheVerySameFileEachReadAShareOfIt) {
     for (int attempt = 0; attempt < 3; ++attempt) {
       folder.Write("root/" + path, text);
       const auto file = Must(StampedFile::Open(own->root(), path, {}));
-      if (!file->stamp().SharedName().empty()) return file;
+      if (!file->SharedName().empty()) return file;
       file->AwaitNextTick();
     }
     return std::shared_ptr<const StampedFile>();
@@ -191,6 +191,9 @@ TEST_F(DataRootTest, WorkersWithTheVerySameFileEachReadAShareOfIt) {
   EXPECT_EQ(content.digest, Must(new_worker().Examine(file, {}, pool)).digest);
 
   EXPECT_EQ(Must(own->Examine(write("copy"), known, pool)).digest, content.digest);
+  folder.Write("root/packed", RunProcess({"gzip", "-1"}, {.input = text}).out);
+  const auto packed = Must(StampedFile::Open(own->root(), "packed", {}));
+  EXPECT_EQ(Must(own->Examine(packed, known, pool)).digest, content.digest);
   text.back() = 'y';
   EXPECT_NE(Must(own->Examine(write("large"), known, pool)).digest, content.digest);
 }

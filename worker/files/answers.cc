@@ -34,7 +34,7 @@ absl::Status NameStamps(const Question::Paths& question, const DataRoot& root,
                         const std::stop_token& stop, Answer& answer) {
   for (const std::string& path : question.paths()) {
     const auto file = StampedFile::Open(root, path, stop);
-    answer.add_stamps(file.ok() ? (*file)->stamp().SharedName() : "");
+    answer.add_stamps(file.ok() ? (*file)->SharedName() : "");
   }
   return absl::OkStatus();
 }

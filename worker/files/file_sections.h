@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "common/data/files/file.h"
 #include "talweg/internal/inquiry.pb.h"
-#include "worker/files/stamped_file.h"
 
 namespace talweg {
 
@@ -24,16 +24,17 @@ class FileSections {
  public:
   static constexpr uint64_t kBytes = 8 << 20;
 
-  FileSections(const Stamp& stamp, bool compressed);
+  // `size` is as the file is stored. See StampedFile::SharedName.
+  FileSections(uint64_t size, bool compressed, std::string shared_name = "");
 
-  const Stamp& stamp() const { return stamp_; }
   bool compressed() const { return compressed_; }
 
   // The numbers of every `turns`-th section, from `turn` on.
   std::vector<size_t> Share(size_t turn, size_t turns) const;
 
-  // Threads may call these two at once, for different sections.
+  // Threads may call these three at once, for different sections.
   bool Has(size_t number) const { return !sections_[number].digest().empty(); }
+  absl::Status Read(const File& plain, size_t number);
   void Set(size_t number, const std::string& digest, uint64_t size);
 
   // Takes what other workers have found in this very file.
@@ -47,7 +48,7 @@ class FileSections {
  private:
   std::string NameOf(size_t number) const;
 
-  Stamp stamp_;
+  uint64_t size_;
   std::string shared_name_;
   bool compressed_;
   std::vector<internal::Section> sections_;

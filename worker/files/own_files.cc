@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/data/files/file_digest.h"
 #include "common/data/files/spooled_file.h"
 #include "common/data/files/unpack.h"
 
@@ -63,19 +61,20 @@ absl::StatusOr<OwnFiles::Unpacked> OwnFiles::Unpack(
     const std::shared_ptr<const StampedFile>& file) {
   ASSIGN_OR_RETURN(const std::shared_ptr<SpooledFile> copy, SpooledFile::CreateTemporary());
   const std::string name = Printable(file->path());
-  Digest digest;
   RETURN_IF_ERROR(UnpackInto({name, file}, [&](std::string_view bytes) {
     if (!unpacked_.MakeRoom(copy->size() + bytes.size())) {
       return absl::ResourceExhaustedError(fmt::format(
           "{} unpacks to over {} bytes, more than half of the room in the worker's TMPDIR", name,
           copy->size()));
     }
-    digest.Add(bytes);
     return copy->Append(bytes);
   }));
   RETURN_IF_ERROR(RefuseSecrets(*copy, file->path()));
-  unpacked_.Add(digest.Text(), copy);
-  return Unpacked{digest.Text(), copy};
+  FileSections plain(copy->size(), /*compressed=*/false);
+  for (const size_t number : plain.Share(0, 1)) RETURN_IF_ERROR(plain.Read(*copy, number));
+  const std::string digest = plain.Content().digest;
+  unpacked_.Add(digest, copy);
+  return Unpacked{digest, copy};
 }
 
 absl::StatusOr<std::shared_ptr<const File>> OwnFiles::UnpackedCopy(
@@ -89,11 +88,12 @@ absl::StatusOr<std::shared_ptr<const File>> OwnFiles::UnpackedCopy(
 }
 
 absl::Status OwnFiles::Refresh(const StampedFile& file, Record& record) {
-  if (record.sections && record.sections->stamp() == file.stamp()) return absl::OkStatus();
+  if (record.stamp == file.stamp()) return absl::OkStatus();
   file.AwaitNextTick();
   ASSIGN_OR_RETURN(const bool compressed, IsCompressed(file));
   if (!compressed) RETURN_IF_ERROR(RefuseSecrets(file, file.path()));
-  record.sections.emplace(file.stamp(), compressed);
+  record.sections.emplace(file.size(), compressed, file.SharedName());
+  record.stamp = file.stamp();
   return absl::OkStatus();
 }
 
@@ -101,15 +101,9 @@ absl::Status OwnFiles::Read(const std::shared_ptr<const StampedFile>& file, File
                             std::span<const size_t> numbers, ThreadPool& pool) {
   const auto read = [&](size_t number) -> absl::Status {
     if (sections.Has(number)) return absl::OkStatus();
-    if (sections.compressed()) {
-      ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
-      sections.Set(number, unpacked.digest, unpacked.copy->size());
-      return absl::OkStatus();
-    }
-    const uint64_t begin = number * FileSections::kBytes;
-    const uint64_t end = std::min(begin + FileSections::kBytes, file->size());
-    ASSIGN_OR_RETURN(const std::string digest, DigestOf(*file, begin, end));
-    sections.Set(number, digest, end - begin);
+    if (!sections.compressed()) return sections.Read(*file, number);
+    ASSIGN_OR_RETURN(const Unpacked unpacked, Unpack(file));
+    sections.Set(number, unpacked.digest, unpacked.copy->size());
     return absl::OkStatus();
   };
   std::vector<absl::Status> statuses(numbers.size());

@@ -44,6 +44,7 @@ class OwnFiles {
   class PackedFile;
   struct Record {
     std::mutex mutex;  // Held while the file is read, so that several threads do not all do that.
+    std::optional<Stamp> stamp;
     std::optional<FileSections> sections;
   };
   struct Unpacked {

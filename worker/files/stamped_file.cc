@@ -1,6 +1,7 @@
 #include "worker/files/stamped_file.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <thread>
@@ -31,15 +32,6 @@ absl::StatusOr<Stamp> StampOf(const Descriptor& file, const std::string& path) {
 
 }  // namespace
 
-// Each machine numbers its devices in its own way.
-std::string Stamp::SharedName() const {
-  if (changed.time_since_epoch() % 1us == 0s) return "";
-  Digest digest;
-  digest.Add(fmt::format("{} {} {} {}", inode.second, size, modified.time_since_epoch().count(),
-                         changed.time_since_epoch().count()));
-  return digest.Text();
-}
-
 absl::Status ChangedDuringJob(const std::string& path) {
   return absl::FailedPreconditionError(
       fmt::format("{} has changed since the job started", Printable(path)));
@@ -67,6 +59,17 @@ absl::Status StampedFile::Read(uint64_t offset, std::span<char> out) const {
   // Looking afterwards also catches a change during the read.
   ASSIGN_OR_RETURN(const Stamp now, StampOf(descriptor_, path_));
   return now == stamp_ ? read : ChangedDuringJob(path_);
+}
+
+// Each machine numbers its devices in its own way, so the file system's own id stands in.
+std::string StampedFile::SharedName() const {
+  struct statvfs system{};
+  const auto changed = stamp_.changed.time_since_epoch();
+  if (changed % 1us == 0s || fstatvfs(descriptor_.number(), &system) != 0) return "";
+  Digest digest;
+  digest.Add(fmt::format("{} {} {} {} {}", system.f_fsid, stamp_.inode.second, stamp_.size,
+                         stamp_.modified.time_since_epoch().count(), changed.count()));
+  return digest.Text();
 }
 
 void StampedFile::AwaitNextTick() const {

@@ -20,9 +20,6 @@ struct Stamp {
   using Time = std::chrono::system_clock::time_point;
 
   bool operator==(const Stamp&) const = default;
-  // The same on every machine that sees this very file. Empty if its times are too coarse to tell
-  // it from a copy.
-  std::string SharedName() const;
 
   Inode inode;
   uint64_t size = 0;
@@ -46,6 +43,9 @@ class StampedFile final : public File {
 
   const std::string& path() const { return path_; }
   const Stamp& stamp() const { return stamp_; }
+  // The same on every machine that sees this very file. Empty if its times are too coarse to tell
+  // it from a copy.
+  std::string SharedName() const;
   // The clock of a file system ticks, and a second write within one tick leaves the stamp as it
   // is. What is read after this has returned goes with the stamp for good.
   void AwaitNextTick() const;

@@ -67,16 +67,19 @@ void Copies::Watch(internal::Question question, const std::stop_token& stop) {
     inquirer.AskNewcomers(question);
     const absl::StatusOr<std::vector<Inquirer::Reply>> replies = inquirer.Await();
     if (!replies.ok()) return;
+    for (const auto& [worker, answer] : *replies) {
+      const absl::Status error =
+          answer.ok() ? absl::OkStatus() : inquirer.On(worker, answer.status());
+      if (absl::IsResourceExhausted(error)) {
+        NoteLackOfRoom(worker, error);
+        continue;
+      }
+      const std::scoped_lock lock(mutex_);
+      failure_.Update(answer.ok() ? Note(worker, inquirer.NameOf(worker), *answer) : error);
+    }
     {
       const std::scoped_lock lock(mutex_);
       std::erase_if(held_, [&](auto& entry) { return !inquirer.workers().contains(entry.first); });
-      for (const auto& [worker, answer] : *replies) {
-        if (answer.ok()) {
-          failure_.Update(Note(worker, inquirer.NameOf(worker), *answer));
-        } else {
-          NoteError(worker, inquirer.On(worker, answer.status()));
-        }
-      }
     }
     if (!replies->empty()) scheduler_.AnnounceChange();
   }
@@ -104,9 +107,8 @@ absl::Status Copies::Note(WorkerId worker, const std::string& name,
   return absl::OkStatus();
 }
 
-// A worker without room says nothing about the files, and only leaves them to the others.
-void Copies::NoteError(WorkerId worker, const absl::Status& error) {
-  if (!absl::IsResourceExhausted(error)) return failure_.Update(error);
+void Copies::NoteLackOfRoom(WorkerId worker, const absl::Status& error) {
+  const std::scoped_lock lock(mutex_);
   held_[worker] = std::vector<bool>(entries_.size());
   lack_of_room_ = error;
 }

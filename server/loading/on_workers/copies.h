@@ -37,13 +37,14 @@ class Copies {
   std::vector<Entry> entries() const;
   // An error if some copy differs or cannot be read through.
   absl::Status Check() const;
-  // An error if some worker had no room to look at its files.
+  // A worker without room to unpack its files counts as having none.
+  void NoteLackOfRoom(WorkerId worker, const absl::Status& error);
+  // The last such error, if any.
   absl::Status LackOfRoom() const;
 
  private:
   void Watch(internal::Question question, const std::stop_token& stop);
   absl::Status Note(WorkerId worker, const std::string& name, const internal::Answer& answer);
-  void NoteError(WorkerId worker, const absl::Status& error);
   void MarkAliases(size_t a, size_t b);
 
   Scheduler& scheduler_;

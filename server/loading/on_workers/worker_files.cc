@@ -272,10 +272,15 @@ absl::Status WorkerFiles::AskAbout(std::vector<int> files, absl::FunctionRef<Que
     });
     for (const auto& [worker, share] : shares) inquirer_.Ask(worker, ask(share));
     asked.merge(shares);
+    if (asked.empty() && !counters_.has_run) RETURN_IF_ERROR(copies_->LackOfRoom());
     counters_.SetWaitingFor(asked.empty() ? WaitingForPath(places_[files.front()].path) : "");
 
     ASSIGN_OR_RETURN(const std::vector replies, inquirer_.Await());
     for (const auto& [worker, answer] : replies) {
+      if (absl::IsResourceExhausted(answer.status())) {
+        copies_->NoteLackOfRoom(worker, inquirer_.On(worker, answer.status()));
+        continue;
+      }
       RETURN_IF_ERROR(answer.status());
       RETURN_IF_ERROR(take(asked.extract(worker).mapped(), *answer));
     }
