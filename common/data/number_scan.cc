@@ -11,24 +11,37 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Reads the byte before `text`, and `size` rounded up to 64 from it.
-void MarkStops(const uint8_t* text, size_t size, uint8_t lead, uint8_t* bits) {
+constexpr hn::CappedTag<uint8_t, 64> kBytes;
+
+// Reads `size` bytes from `text`, rounded up to 64. stops(place) is the mask of a vector.
+template <class StopsAt>
+HWY_INLINE void MarkEach(const uint8_t* text, size_t size, uint8_t* bits, StopsAt stops) {
+  for (size_t i = 0; i < size; i += hn::Lanes(kBytes)) {
 #if HWY_TARGET == HWY_SCALAR  // One lane fills no byte of bits.
-  for (size_t i = 0; i < size; ++i) {
-    const bool goes_on =
-        (text[i] >= '0' && text[i] <= '9') || (text[i] == '-' && text[i - 1] == lead);
-    bits[i / 8] = (i % 8 == 0 ? 0 : bits[i / 8]) | (goes_on ? 0 : 1 << (i % 8));
-  }
+    const int bit = hn::AllTrue(kBytes, stops(text + i)) ? 1 << (i % 8) : 0;
+    bits[i / 8] = (i % 8 == 0 ? 0 : bits[i / 8]) | bit;
 #else
-  const hn::CappedTag<uint8_t, 64> d;
-  for (size_t i = 0; i < size; i += hn::Lanes(d)) {
-    const auto bytes = hn::LoadU(d, text + i);
-    const auto digits = hn::Lt(hn::Sub(bytes, hn::Set(d, '0')), hn::Set(d, 10));
-    const auto signs = hn::And(hn::Eq(bytes, hn::Set(d, '-')),
-                               hn::Eq(hn::LoadU(d, text + i - 1), hn::Set(d, lead)));
-    hn::StoreMaskBits(d, hn::Not(hn::Or(digits, signs)), bits + (i / 8));
-  }
+    hn::StoreMaskBits(kBytes, stops(text + i), bits + (i / 8));
 #endif
+  }
+}
+
+HWY_INLINE auto Holds(const uint8_t* place, uint8_t byte) {
+  return hn::Eq(hn::LoadU(kBytes, place), hn::Set(kBytes, byte));
+}
+
+void MarkDigitStops(const uint8_t* text, size_t size, uint8_t lead, uint8_t* bits) {
+  MarkEach(text, size, bits, [lead](const uint8_t* place) HWY_ATTR {
+    const auto values = hn::Sub(hn::LoadU(kBytes, place), hn::Set(kBytes, '0'));
+    const auto signs = hn::And(Holds(place, '-'), Holds(place - 1, lead));
+    return hn::Not(hn::Or(hn::Lt(values, hn::Set(kBytes, 10)), signs));
+  });
+}
+
+void MarkCellStops(const uint8_t* text, size_t size, uint8_t separator, uint8_t* bits) {
+  MarkEach(text, size, bits, [separator](const uint8_t* place) HWY_ATTR {
+    return hn::Or(Holds(place, separator), hn::Or(Holds(place, '\n'), Holds(place, '\r')));
+  });
 }
 
 }  // namespace
@@ -38,14 +51,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace talweg {
 
-HWY_EXPORT(MarkStops);
+HWY_EXPORT(MarkDigitStops);
+HWY_EXPORT(MarkCellStops);
 
-Stops::Stops(std::string_view text, char lead, std::vector<uint8_t>& storage) : text_(text.data()) {
+Stops Stops::OfDigits(std::string_view text, char lead, std::vector<uint8_t>& storage) {
+  return {text, HWY_DYNAMIC_DISPATCH(MarkDigitStops), lead, storage};
+}
+
+Stops Stops::OfCells(std::string_view text, char separator, std::vector<uint8_t>& storage) {
+  return {text, HWY_DYNAMIC_DISPATCH(MarkCellStops), separator, storage};
+}
+
+Stops::Stops(std::string_view text, Mark* mark, char special, std::vector<uint8_t>& storage)
+    : text_(text.data()) {
   const size_t size = text.size() + 64;
   if (storage.size() < (size / 8) + 16) storage.resize((size / 8) + 16);
   bits_ = storage.data();
-  HWY_DYNAMIC_DISPATCH(MarkStops)(reinterpret_cast<const uint8_t*>(text_), size, lead,
-                                  storage.data());
+  mark(reinterpret_cast<const uint8_t*>(text_), size, special, storage.data());
 }
 
 }  // namespace talweg

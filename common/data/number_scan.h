@@ -20,20 +20,27 @@ inline uint64_t LoadWord(const void* bytes) {
   return word;
 }
 
-// A bit for each byte of a text, set where a run of digits stops: at every byte but a digit and a
-// minus sign that directly follows `lead`.
+// A bit for each byte of a text, set where a run of some bytes stops. The text must have a
+// TextWindow's padding. The bits go into `storage`.
 class Stops {
  public:
-  // `text` must have a TextWindow's padding. The bits go into `storage`.
-  Stops(std::string_view text, char lead, std::vector<uint8_t>& storage);
+  static constexpr size_t kLeastBits = 57;
 
-  // The bits for at least 57 bytes from `place` on, lowest first.
+  // At every byte but a digit and a minus sign that directly follows `lead`.
+  static Stops OfDigits(std::string_view text, char lead, std::vector<uint8_t>& storage);
+  // At every separator and line end.
+  static Stops OfCells(std::string_view text, char separator, std::vector<uint8_t>& storage);
+
+  // The bits for at least kLeastBits bytes from `place` on, lowest first.
   uint64_t From(const char* place) const {
     const auto offset = static_cast<size_t>(place - text_);
     return LoadWord(bits_ + (offset / 8)) >> (offset % 8);
   }
 
  private:
+  using Mark = void(const uint8_t* text, size_t size, uint8_t special, uint8_t* bits);
+  Stops(std::string_view text, Mark* mark, char special, std::vector<uint8_t>& storage);
+
   const char* text_;
   const uint8_t* bits_;
 };

@@ -162,8 +162,13 @@ void CompactColumns(size_t width, Block& block) {
   }
 }
 
-std::vector<double> SquaredNorms(std::span<const uint32_t> starts, std::span<const double> values) {
-  std::vector<double> norms(starts.size() - 1);
+std::vector<double> SquaredNorms(const Block& block, std::span<const double> values) {
+  const std::span<const uint32_t> starts = block.starts;
+  std::vector<double> norms(block.rows());
+  if (std::holds_alternative<Block::Ones>(block.values)) {
+    for (size_t i = 0; i < norms.size(); ++i) norms[i] = starts[i + 1] - starts[i];
+    return norms;
+  }
   Vectorised([=, out = norms.data()] {
     for (size_t i = 0; i + 1 < starts.size(); ++i) {
       out[i] = SumOver({starts[i], starts[i + 1]}, [=](size_t e) { return values[e] * values[e]; });

@@ -25,7 +25,7 @@ bool HasSlack(const Block& block);
 // it 16-bit columns if they do.
 void CompactColumns(size_t width, Block& block);
 
-// For each row.
-std::vector<double> SquaredNorms(std::span<const uint32_t> starts, std::span<const double> values);
+// For each row. `values` are those that the block was given to store.
+std::vector<double> SquaredNorms(const Block& block, std::span<const double> values);
 
 }  // namespace talweg

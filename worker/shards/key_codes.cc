@@ -92,8 +92,12 @@ absl::StatusOr<std::vector<uint32_t>> KeyCodes::Encode(const ParsedRows& rows, s
   Finder finder = MakeFinder();
   const uint64_t small_limit = small_limit_;
   const ParsedRows::Origin* origins = hashed_ ? rows.origins.data() : nullptr;
+  const char* spellings = rows.spellings.data();
   for (size_t e = 0; e < keys.size(); ++e) {
-    if (e + kLookAhead < keys.size()) __builtin_prefetch(finder.Home(keys[e + kLookAhead]));
+    if (e + kLookAhead < keys.size()) {
+      __builtin_prefetch(finder.Home(keys[e + kLookAhead]));
+      if (origins != nullptr) __builtin_prefetch(spellings + origins[e + kLookAhead].begin);
+    }
     const uint64_t key = keys[e];
     if (key < small_limit) {
       small_slots_ = std::max<size_t>(small_slots_, key + 1);

@@ -53,7 +53,7 @@ absl::Status ShardBuilder::Add(size_t piece, const ParsedRows& rows) {
   double greatest = 0;
   double greatest_weighted = 0;
   double all = 0;
-  for (size_t i = 0; const double squares : SquaredNorms(rows.starts, rows.values)) {
+  for (size_t i = 0; const double squares : SquaredNorms(block, rows.values)) {
     const double weight = rows.weights.empty() ? 1 : rows.weights[i++];
     greatest = std::max(greatest, squares);
     greatest_weighted = std::max(greatest_weighted, weight * weight * squares);

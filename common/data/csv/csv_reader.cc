@@ -16,7 +16,8 @@ absl::Status CsvReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   Start(piece, !has_spellings() || IsUtf8(window().text()), rows);
 
   const CsvSyntax syntax = SyntaxOf(table(), layout().options());
-  const Stops stops(window().text(), syntax.separator, stop_bits_);
+  const PieceStops stops{Stops::OfDigits(window().text(), syntax.separator, digit_bits_),
+                         Stops::OfCells(window().text(), syntax.separator, cell_bits_)};
   // A row of empty cells has no label to learn from, but later predictions would shift without it.
   const bool skips_empty_rows = needs_labels();
   CsvCursor cursor(window(), window().text(), syntax);
@@ -29,7 +30,7 @@ absl::Status CsvReader::Parse(const internal::Piece& piece, ParsedRows& rows) {
   return absl::OkStatus();
 }
 
-absl::Status CsvReader::TakeRow(Stops stops, CsvCursor& cursor, ParsedRows& rows) {
+absl::Status CsvReader::TakeRow(PieceStops stops, CsvCursor& cursor, ParsedRows& rows) {
   const char* start = cursor.place();
   const EntryWriter::Position position = writer().position();
   const size_t stray_words = rows.stray_words.size();
@@ -55,7 +56,7 @@ absl::Status CsvReader::TakeRow(Stops stops, CsvCursor& cursor, ParsedRows& rows
   return absl::OkStatus();
 }
 
-absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& scalars,
+absl::Status CsvReader::ParseCells(PieceStops stops, CsvCursor& cursor, RowScalars& scalars,
                                    ParsedRows& rows) {
   const char* start = cursor.place();
   const auto wrong_width = [&](size_t cells) {
@@ -69,7 +70,7 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
     const Step& step = steps()[s];
     const char* place = cursor.place();
     if (double value = 0; step.type == Feature::NUMBER && has_point && !step.crossed &&
-                          cursor.ReadBareNumber(stops, value)) {
+                          cursor.ReadBareNumber(stops.digits, value)) {
       if (!doubts_points() || std::find(place, cursor.place(), '.') == cursor.place()) {
         writer().AddNumber(step.position, value);
         continue;
@@ -77,7 +78,8 @@ absl::Status CsvReader::ParseCells(Stops stops, CsvCursor& cursor, RowScalars& s
       cursor.MoveTo(place);
     }
     const bool in_run = step.categories > 0 && is_utf8();
-    const size_t bare = cursor.ReadBareCells(std::span(cells_).first(in_run ? step.categories : 1));
+    const size_t bare =
+        cursor.ReadBareCells(stops.cells, std::span(cells_).first(in_run ? step.categories : 1));
     if (in_run && bare > 0) {
       writer().AddCategories(step.position, std::span(cells_).first(bare));
       s += bare - 1;

@@ -16,13 +16,20 @@ class CsvReader : public TableReader {
   using TableReader::TableReader;
 
  private:
+  struct PieceStops {
+    Stops digits;
+    Stops cells;
+  };
+
   absl::Status Parse(const internal::Piece& piece, ParsedRows& rows) override;
   // Takes a row, or else leaves no trace of it in `rows`.
-  absl::Status TakeRow(Stops stops, CsvCursor& cursor, ParsedRows& rows);
-  absl::Status ParseCells(Stops stops, CsvCursor& cursor, RowScalars& scalars, ParsedRows& rows);
+  absl::Status TakeRow(PieceStops stops, CsvCursor& cursor, ParsedRows& rows);
+  absl::Status ParseCells(PieceStops stops, CsvCursor& cursor, RowScalars& scalars,
+                          ParsedRows& rows);
   bool HasNoWeight(const std::vector<std::string>& cells) const;
 
-  std::vector<uint8_t> stop_bits_;
+  std::vector<uint8_t> digit_bits_;
+  std::vector<uint8_t> cell_bits_;
   std::array<std::string_view, kLongestRun> cells_;
 };
 

@@ -99,7 +99,7 @@ absl::StatusOr<std::string_view> CsvCursor::ReadCell() {
   while (IsBlank(*at_, separator_)) ++at_;
   if (quotes_ && *at_ == '"') return ReadQuotedCell();
   const char* begin = at_;
-  at_ = CellEnd(at_, separator_);
+  while (!EndsCell(*at_)) ++at_;
   return Trimmed({begin, at_});
 }
 

@@ -71,19 +71,27 @@ class CsvCursor {
 
   // Reads this cell and the next ones while they have no quotes and nothing to trim, as most have.
   // Returns their number, and stays at the end of the last.
-  size_t ReadBareCells(std::span<std::string_view> cells) {
+  size_t ReadBareCells(Stops cell_stops, std::span<std::string_view> cells) {
+    constexpr uint64_t kKnown = (uint64_t{1} << Stops::kLeastBits) - 1;
     const auto is_plain = [](char byte) { return static_cast<signed char>(byte) > '"'; };
     const char separator = separator_;
-    const char* last_end = at_;
+    const char* at = at_;
     size_t count = 0;
-    for (const char* at = at_; count < cells.size(); at = last_end + 1) {
-      const char* end = CellEnd(at, separator);
-      if (end != at && !(is_plain(*at) && is_plain(end[-1]))) break;
-      cells[count++] = {at, last_end = end};
-      if (*end != separator) break;
+    for (const char* from = at;; from += Stops::kLeastBits) {
+      for (uint64_t ends = cell_stops.From(from) & kKnown; ends != 0; ends = LaterStops(ends)) {
+        const char* end = from + FirstStop(ends);
+        if (end != at && !(is_plain(*at) && is_plain(end[-1]))) {
+          if (count > 0) at_ = at - 1;
+          return count;
+        }
+        cells[count++] = {at, end};
+        if (*end != separator || count == cells.size()) {
+          at_ = end;
+          return count;
+        }
+        at = end + 1;
+      }
     }
-    at_ = last_end;
-    return count;
   }
 
   // Reads the cell only if it is a bare number, as most are.
@@ -100,18 +108,6 @@ class CsvCursor {
 
  private:
   bool EndsCell(char byte) const { return byte == separator_ || IsLineEnd(byte); }
-
-  // The next separator or line end, sought sixteen bytes at a time.
-  static const char* CellEnd(const char* at, char separator) {
-    using Bytes = char __attribute__((vector_size(16)));
-    for (;; at += sizeof(Bytes)) {
-      Bytes bytes;
-      std::memcpy(&bytes, at, sizeof(bytes));
-      const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(
-          (bytes == separator) | (bytes == '\n') | (bytes == '\r'));
-      if ((low | high) != 0) return at + (low != 0 ? FirstStop(low) : 64 + FirstStop(high)) / 8;
-    }
-  }
 
   absl::StatusOr<std::string_view> ReadQuotedCell();
 

@@ -123,7 +123,7 @@ absl::Status LibsvmReader::ParseLabel(const char*& at, ParsedRows& rows) {
 }
 
 Stops LibsvmReader::TextStops() {
-  if (!stops_) stops_.emplace(lines_, ':', stop_bits_);
+  if (!stops_) stops_ = Stops::OfDigits(lines_, ':', stop_bits_);
   return *stops_;
 }
 
