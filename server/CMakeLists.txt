@@ -42,13 +42,13 @@ talweg_library(server_core
     methods/auto/auto_method.cc
     methods/auto/column_subset.cc
     methods/auto/curvature_plan.cc
-    methods/auto/diagnosis.cc
     methods/auto/dual_ascent.cc
     methods/auto/kinks.cc
     methods/auto/line_search.cc
     methods/auto/lower_bound.cc
     methods/auto/metric_keeper.cc
     methods/auto/newton_steps.cc
+    methods/auto/rounding.cc
     methods/auto/stall_rules.cc
     methods/auto/standing.cc
     methods/auto/working_sets.cc
@@ -58,7 +58,9 @@ talweg_library(server_core
     methods/classical/plan.cc
     methods/classical/step_trial.cc
     methods/classical/stepper.cc
+    methods/frame.cc
     methods/method.cc
+    methods/separable.cc
     methods/start.cc
     rounds/casualties.cc
     rounds/crew.cc

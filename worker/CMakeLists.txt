@@ -34,9 +34,10 @@ talweg_library(worker_core
     storage/load_gate.cc
     storage/memory_budget.cc
     tasks/batch.cc
+    tasks/census.cc
     tasks/footprint.cc
-    tasks/held_out.cc
     tasks/local_steps.cc
+    tasks/score.cc
     tasks/survey.cc
     tasks/tiling.cc
     worker.cc

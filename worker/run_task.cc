@@ -1,7 +1,5 @@
 #include "worker/run_task.h"
 
-#include "worker/tasks/held_out.h"
-
 namespace talweg {
 
 absl::StatusOr<internal::Sum> RunTask(const internal::Task& task, const internal::ShardInput& input,

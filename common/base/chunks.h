@@ -40,6 +40,17 @@ auto SumChunks(ThreadPool& pool, size_t begin, size_t end, Body body) {
   return std::accumulate(sums.begin(), sums.end(), Sum());
 }
 
+// A list that SumChunks adds up number by number. What it lacks at its end counts as zeros.
+struct ListSum : std::vector<double> {
+  using vector::vector;
+
+  ListSum operator+(ListSum other) const {
+    other.resize(std::max(size(), other.size()));
+    for (size_t i = 0; i < size(); ++i) other[i] += (*this)[i];
+    return other;
+  }
+};
+
 // The sum of term(i). Four running sums let the compiler use vectors.
 template <class Term>
 double SumOver(Chunk chunk, Term term) {

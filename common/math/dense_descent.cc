@@ -6,7 +6,7 @@ namespace talweg {
 namespace {
 
 size_t Moments(v1::Method::Kind kind) {
-  if (kind == v1::Method::GD || kind == v1::Method::SGD) return 0;
+  if (IsPlain(kind)) return 0;
   return kind == v1::Method::ADAM ? 2 : 1;
 }
 

@@ -39,8 +39,7 @@ double StepSize(const v1::Method& method, uint64_t t) {
 
 std::unique_ptr<Descent> MakeDescent(const v1::Method& method, const Regularizer& regularizer,
                                      PointShape shape) {
-  const bool plain = method.kind() == v1::Method::GD || method.kind() == v1::Method::SGD;
-  if (plain && regularizer.only_scales()) {
+  if (IsLazy(method.kind(), regularizer)) {
     return std::make_unique<LazyDescent>(method, regularizer, shape);
   }
   return std::make_unique<DenseDescent>(method, regularizer, shape);

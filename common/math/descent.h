@@ -59,6 +59,15 @@ class Descent {
   virtual void Restore(std::span<const double> state) = 0;
 };
 
+// It keeps no moments.
+inline bool IsPlain(v1::Method::Kind kind) {
+  return kind == v1::Method::GD || kind == v1::Method::SGD;
+}
+// A step costs time in proportion to its gradient's length, not to the point's.
+inline bool IsLazy(v1::Method::Kind kind, const Regularizer& regularizer) {
+  return IsPlain(kind) && regularizer.only_scales();
+}
+
 // `method` has its step size and schedule filled in. `regularizer` outlives the result.
 std::unique_ptr<Descent> MakeDescent(const v1::Method& method, const Regularizer& regularizer,
                                      PointShape shape);

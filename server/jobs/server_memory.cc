@@ -12,12 +12,19 @@
 namespace talweg {
 namespace {
 
+// Of a loss with kinks. Primal-dual steps have slopes however many the rows are.
+bool MayBeLinearProgramme(const v1::JobSpec& spec) {
+  const v1::Problem& problem = spec.problem();
+  return problem.l2() == 0 && (problem.l1() > 0 || spec.selection().has_l1() ||
+                               problem.has_constraint() || !problem.bounds().empty());
+}
+
 // Those of a round in flight, of its answer, and of the last proof.
 uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
   const uint64_t rows = data.totals.rows();
   const bool travel = IsSmooth(spec.problem().loss().kind())
                           ? DualAscent::CanCarrySlopes(rows, shape)
-                          : Kinks::AnchorsAtOnce(rows, shape);
+                          : Kinks::AnchorsAtOnce(rows, shape) || MayBeLinearProgramme(spec);
   const bool held =
       spec.method().kind() == v1::Method::AUTO && travel && SlopesCanTravel(data, shape);
   return held ? 5 * rows * shape.outputs : 0;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
-#include "server/methods/start.h"
+#include "server/methods/frame.h"
 
 namespace talweg {
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/status.h"
+#include "server/methods/objective.h"
 #include "server/methods/start.h"
 
 namespace talweg {

@@ -228,6 +228,8 @@ absl::StatusOr<std::shared_ptr<Training::Fit>> Training::MakeFit(std::vector<dou
   v1::Method options = spec_.method();
   if (searching && is_auto() && has_candidates() && !options.has_tolerance())
     options.set_tolerance(kSearchTolerance);
+  // The time is up if a classical fit gets a start, and the theorem covers none.
+  if (!start.empty()) options.clear_epsilon();
   if (options.local_steps() > 1 && spec_.has_time_limit()) {
     // The limit can strike only between rounds.
     const double most = LocalStepsWithin(std::max(spec_.time_limit() / 4, 0.05), options, rows);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/methods/auto/dual_ascent.h"
+#include "server/methods/auto/standing.h"
 #include "server/methods/certificate.h"
 #include "server/methods/start.h"
 #include "tests/methods/bound_rows.h"
@@ -284,6 +285,35 @@ TEST(WideJobTest, AJobThatIsCutShortHasATrueGapAndIsNoWorseThanItsStart) {
     EXPECT_LE(progress.objective.value_or(INFINITY) - progress.gap.value_or(0), least * (1 + 1e-12))
         << steps;
   }
+}
+
+// The ascent's points do not fall steadily, and Newton steps may then start afresh.
+TEST(WideJobTest, AWorsePointDoesNotReplaceTheBest) {
+  const v1::Problem problem = ProblemFrom("loss {kind: LOGISTIC} l2: 0.003");
+  BoundRows rows(JobFor(Texts(problem.loss(), /*extras=*/false), problem), /*shards=*/1);
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 0, true)));
+  DualAscent ascent = Started(objective);
+  const double best = ClimbToAProof(objective, ascent).first;
+  Standing standing(context, 1e-4);
+  for (const Vector& point : {ascent.Point(), StartingPoint(context, objective.frame())}) {
+    const Evaluation at = Must(objective.Evaluate(point, {}, {}));
+    ASSERT_THAT(standing.Consider(objective, Share(point), at, false), IsOk());
+  }
+  EXPECT_DOUBLE_EQ(standing.value(), best);
+  EXPECT_EQ(standing.Point(), ascent.Point());
+}
+
+TEST(WideJobTest, TheSizeOfTheSlopesFollowsTheRowsWeights) {
+  const v1::Problem problem = ProblemFrom("loss {kind: SQUARED} l2: 0.003");
+  const Table table = Texts(problem.loss(), /*extras=*/true);
+  BoundRows rows(JobFor(table, problem), /*shards=*/1);
+  const MethodContext context = rows.Context();
+  double squares = 0;
+  for (const Row& row : table.rows) squares += row.weight * std::pow(row.offset - row.label, 2);
+  const Vector zeros(context.binding.shape.size());
+  EXPECT_NEAR(Must(talweg::Objective(context).Evaluate(zeros, {}, {})).slope_size,
+              std::sqrt(squares / TotalWeight(table)), 1e-12);
 }
 
 TEST(WideJobTest, ASecondProofWithoutAStepIsStillBalanced) {

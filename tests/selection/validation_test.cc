@@ -278,6 +278,16 @@ TEST_F(EndlessPathTest, EndsWithAModelAtTheTimeLimit) {
   }
 }
 
+TEST(ValidationTest, AJobWithAnEpsilonEndsWithAModelAtTheTimeLimit) {
+  const v1::Problem problem =
+      ProblemFrom("loss {kind: LOGISTIC} no_intercept: true constraint {kind: L2_BALL size: 10}");
+  const Table table = RandomTable(problem.loss(), {.rows = 300}, 1);
+  v1::JobSpec spec =
+      With("folds: 2", JobFor(table, problem, MethodFrom("kind: SGD epsilon: 1e-3")));
+  spec.set_time_limit(0.1);
+  EXPECT_EQ(Train(spec).status().stop_reason(), Status::TIME_LIMIT);
+}
+
 TEST(ValidationTest, ARefitThatRunsOutOfTimeKeepsWhatTheSearchFound) {
   const Table table = RandomTable(Logistic().loss(), {.rows = 300}, 1);
   v1::JobSpec spec = With(

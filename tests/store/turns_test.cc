@@ -96,6 +96,12 @@ TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
   hinge.mutable_problem()->mutable_loss()->set_kind(v1::Loss::HINGE);
   EXPECT_THAT(server.Await(server.Submit(hinge, rows)).message(), HasSubstr("too large"));
   EXPECT_EQ(server.Await(server.Submit({}, rows)).state(), v1::JobStatus::SUCCEEDED);
+
+  // With very many rows for each feature, only a linear programme may need them.
+  const std::string many = NoisyRows(40'000);
+  EXPECT_EQ(server.Await(server.Submit(hinge, many)).state(), v1::JobStatus::SUCCEEDED);
+  hinge.mutable_problem()->set_l1(1e-3);
+  EXPECT_THAT(server.Await(server.Submit(hinge, many)).message(), HasSubstr("too large"));
 }
 
 TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {

@@ -5,8 +5,8 @@
 
 #include "common/link/curvature_shape.h"
 #include "common/link/field_sample.h"
-#include "worker/tasks/column_sums.h"
 #include "worker/tasks/curvature_blocks.h"
+#include "worker/tasks/kernel_layout.h"
 #include "worker/tasks/tiling.h"
 
 namespace talweg {

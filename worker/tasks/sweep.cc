@@ -1,9 +1,9 @@
 #include <numeric>
 #include <optional>
 
-#include "worker/tasks/column_sums.h"
 #include "worker/tasks/curvature_blocks.h"
 #include "worker/tasks/dual_sums.h"
+#include "worker/tasks/kernel_layout.h"
 #include "worker/tasks/tiling.h"
 
 namespace talweg {
@@ -115,13 +115,19 @@ class Sweeper {
 
   void ReturnSlopes(size_t first, std::span<const double> weights) {
     std::ranges::copy(slopes_, &data_.slopes[first]);
+    const std::span anchors = data_.anchors.empty() ? data_.anchors : data_.anchors.subspan(first);
+    sum_.set_motion(sum_.motion() + SquaredSlopes(weights, anchors));
+  }
+
+  // The weighted sum of (slope - origin)^2. Without origins they are 0.
+  double SquaredSlopes(std::span<const double> weights, std::span<const double> origins = {}) {
     spare_.assign(slopes_.begin(), slopes_.end());
     for (size_t s = 0; s < spare_.size(); ++s) {
-      if (!data_.anchors.empty()) spare_[s] -= data_.anchors[first + s];
+      if (!origins.empty()) spare_[s] -= origins[s];
       spare_[s] *= spare_[s];
     }
     Weigh(weights, spare_);
-    sum_.set_motion(sum_.motion() + Totals(spare_).sum);
+    return Totals(spare_).sum;
   }
 
   void ScaleSlopes(std::span<const double> labels) {
@@ -164,8 +170,8 @@ class Sweeper {
     sum_.set_loss(sum_.loss() + values.sum);
     sum_.set_smoothed_loss(sum_.smoothed_loss() + values.other_sum);
     sum_.set_curvature(sum_.curvature() + slopes.other_sum);
-    // Only its order of magnitude is used, so the tile's mean weight will do.
-    sum_.set_squared_slopes(sum_.squared_slopes() + slopes.squares * weight / values_.size());
+    sum_.set_squared_slopes(sum_.squared_slopes() +
+                            (weights.empty() ? slopes.squares : SquaredSlopes(weights)));
     return slopes;
   }
 

@@ -47,6 +47,17 @@ absl::StatusOr<internal::Sum> RunBatch(const internal::Batch& batch,
 absl::StatusOr<internal::Sum> RunLocalSteps(const internal::LocalSteps& steps,
                                             const TaskContext& context);
 
+internal::Sum RunCensus(const TaskContext& context, internal::ShardOutput& output);
+
+absl::StatusOr<internal::Sum> RunCountSplit(const internal::Split& split, uint32_t shards,
+                                            const TaskContext& context);
+
+internal::Sum RunDescribe(const TaskContext& context, internal::ShardOutput& output);
+
+// `context` has the held-out rows.
+absl::StatusOr<internal::Sum> RunScore(const internal::Score& score, const TaskContext& context,
+                                       internal::ShardOutput& output);
+
 inline absl::Status MalformedTask() {
   return absl::InternalError("a worker was sent a task that does not fit its shard");
 }

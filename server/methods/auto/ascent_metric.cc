@@ -167,12 +167,6 @@ HWY_EXPORT(DescribeChunk);
 HWY_EXPORT(ExtrapolateChunk);
 HWY_EXPORT(MoveChunk);
 
-AscentMetric::ByOutput AscentMetric::ByOutput::operator+(ByOutput other) const {
-  other.resize(std::max(size(), other.size()));
-  for (size_t k = 0; k < size(); ++k) other[k] += (*this)[k];
-  return other;
-}
-
 AscentMetric::AscentMetric(const Objective& objective) : context_(objective.context()) {
   const MethodContext& context = objective.context();
   const Regularizer& regularizer = context.binding.regularizer;

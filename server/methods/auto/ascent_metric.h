@@ -13,11 +13,7 @@ class AscentMetric {
  public:
   explicit AscentMetric(const Objective& objective);
 
-  // A number for each output. An empty one counts as zeros in a sum.
-  struct ByOutput : std::vector<double> {
-    using vector::vector;
-    ByOutput operator+(ByOutput other) const;
-  };
+  using ByOutput = ListSum;
 
   // The sums over the columns of their loads, square / l2, and of the squares of those.
   struct Loads {

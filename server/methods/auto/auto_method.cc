@@ -2,13 +2,14 @@
 
 #include "common/base/status.h"
 #include "server/methods/archives.h"
-#include "server/methods/auto/diagnosis.h"
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/kinks.h"
 #include "server/methods/auto/newton_steps.h"
 #include "server/methods/auto/primal_dual.h"
+#include "server/methods/auto/rounding.h"
 #include "server/methods/auto/stall_rules.h"
 #include "server/methods/auto/standing.h"
+#include "server/methods/separable.h"
 #include "server/methods/start.h"
 
 namespace talweg {
@@ -309,10 +310,11 @@ class AutoMethod final : public Method {
     RETURN_IF_ERROR(standing_.Consider(*objective_, point_, *at_, true));
     progress_.stop_reason = standing_.IsCertified() ? Status::TOLERANCE : Status::STALLED;
     if (standing_.IsCertified()) return absl::OkStatus();
-    progress_.message = standing_.gap() < standing_.value()
-                            ? "steps no longer make progress, and the gap is still above --tol"
-                            : "steps no longer make progress, and only a penalty or a bounded set "
-                              "would give a proof; try --l2";
+    progress_.message =
+        standing_.gap() < standing_.value() || context_.binding.regularizer.holds_weights()
+            ? "steps no longer make progress, and the gap is still above --tol"
+            : "steps no longer make progress, and only a penalty or a bounded set "
+              "would give a proof; try --l2";
     return absl::OkStatus();
   }
 

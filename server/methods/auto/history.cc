@@ -1,7 +1,5 @@
 #include "server/methods/auto/history.h"
 
-#include <valarray>
-
 #include "common/base/chunks.h"
 
 namespace talweg {
@@ -78,17 +76,16 @@ double History::ShortenGradient(std::span<const double> gradient, std::span<doub
   const size_t count = pairs_.size();
   const size_t stride = PaddedOrder(count + 1);
   const auto vector = [&](size_t p) { return p < count ? pairs_[p].y.data() : gradient.data(); };
-  const std::valarray<double> none(MatrixSize(count + 1));
-  std::vector parts(shape_.size() / Chunk::kSize + 1, none);
-  ForChunks(pool_, 0, shape_.size(), [&](Chunk chunk) {
+  const ListSum products = SumChunks(pool_, 0, shape_.size(), [&](Chunk chunk) {
+    ListSum part(MatrixSize(count + 1));
     for (size_t a = 0; a <= count; ++a) {
       for (size_t b = a; b <= count; ++b) {
-        parts[chunk.begin / Chunk::kSize][a * stride + b] =
+        part[a * stride + b] =
             SumOver(chunk, [u = vector(a), v = vector(b)](size_t i) { return u[i] * v[i]; });
       }
     }
+    return part;
   });
-  const std::valarray products = std::accumulate(parts.begin(), parts.end(), none);
 
   std::vector<double> matrix(MatrixSize(count));
   std::vector<double> shares(count);

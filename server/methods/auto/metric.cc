@@ -17,10 +17,7 @@ class DiagonalParts {
         mean_(at.sum.curvature() * share_ / outputs_),
         penalties_(objective.context().binding.regularizer.penalties()) {
     damping_ = std::max(damping, 1e-13) * std::max({mean_, at.SecantCurvature(outputs_), 1e-100});
-    if (std::ranges::find(frame_.spreads, 0.0) == frame_.spreads.end()) return;
-    for (const double spread : frame_.spreads) {
-      if (spread > 0) least_spread_ = std::min(least_spread_, spread);
-    }
+    if (std::ranges::count(frame_.spreads, 0.0) > 0) least_spread_ = frame_.LeastSpread();
   }
 
   // The mean square of a number's column.
@@ -93,7 +90,7 @@ std::vector<double> Metric::SumTail(Term term) const {
   const size_t groups = group_count();
   const size_t first = tail_begin() / outputs - 1;
   const auto sum_chunk = [&](Chunk chunk) {
-    std::vector<double> result(groups * outputs);
+    ListSum result(groups * outputs);
     Vectorised([=, group_of = std::span(groups_), all_sums = result.data()] {
       if (outputs == 1 && chunk.begin >= group_of.size()) {
         all_sums[0] = SumOver(chunk, [=](size_t j) { return term(j, 0, j + 1); });
@@ -107,14 +104,7 @@ std::vector<double> Metric::SumTail(Term term) const {
     });
     return result;
   };
-  std::vector<std::vector<double>> parts((binding_->shape.features - first) / Chunk::kSize + 1);
-  ForChunks(*pool_, first, binding_->shape.features,
-            [&](Chunk chunk) { parts[(chunk.begin - first) / Chunk::kSize] = sum_chunk(chunk); });
-  std::vector<double> total(outputs * groups);
-  for (const std::vector<double>& part : parts) {
-    for (size_t at = 0; at < part.size(); ++at) total[at] += part[at];
-  }
-  return total;
+  return SumChunks(*pool_, first, binding_->shape.features, sum_chunk) + ListSum(groups * outputs);
 }
 
 template <class Use>

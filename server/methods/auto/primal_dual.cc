@@ -29,8 +29,7 @@ double MeanSquaredDistance(const Slopes& from, const Slopes& to) {
 PrimalDual::PrimalDual(const Objective& objective) : objective_(objective) {
   const std::vector<double>& spreads = objective.frame().spreads;
   const size_t outputs = objective.context().binding.shape.outputs;
-  double least = 1;  // It stands in for that of a constant column.
-  for (const double spread : spreads) least = spread > 0 ? std::min(least, spread) : least;
+  const double least = objective.frame().LeastSpread();
   metric_.assign(outputs, 1);
   for (const double spread : spreads)
     metric_.insert(metric_.end(), outputs, std::max({spread, least, 1e-200}));

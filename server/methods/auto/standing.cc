@@ -20,8 +20,9 @@ void Standing::Show(const Objective& objective, SharedPoint point) {
 
 absl::Status Standing::Consider(const Objective& objective, const SharedPoint& point,
                                 const Evaluation& at, bool must_prove) {
-  // Where values differ by rounding only, the later point is the more exact.
-  if (at.value <= value_ * (1 + 1e-13) || IsSmooth(binding_.problem.loss().kind())) {
+  // Of two points with about the same value, the later is the more exact.
+  const bool smooth = IsSmooth(binding_.problem.loss().kind());
+  if (at.value <= value_ + (smooth ? Required(value_) : 1e-13 * value_)) {
     value_ = at.value;
     Show(objective, point);
   }

@@ -8,7 +8,7 @@
 #include "server/methods/auto/auto_method.h"
 #include "server/methods/auto/column_subset.h"
 #include "server/methods/auto/curvature_plan.h"
-#include "server/methods/auto/diagnosis.h"
+#include "server/methods/auto/rounding.h"
 #include "server/methods/auto/standing.h"
 #include "server/methods/start.h"
 

@@ -5,10 +5,10 @@
 
 #include "common/base/status.h"
 #include "server/methods/archives.h"
-#include "server/methods/auto/diagnosis.h"
 #include "server/methods/certificate.h"
 #include "server/methods/classical/step_trial.h"
 #include "server/methods/classical/stepper.h"
+#include "server/methods/separable.h"
 
 namespace talweg {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "common/base/status.h"
 #include "common/job/spec.h"
+#include "common/math/descent.h"
 
 namespace talweg {
 namespace {
@@ -15,7 +16,7 @@ using Theorem = Plan::Theorem;
 absl::StatusOr<Theorem> FindTheorem(const v1::Method& options, const MethodContext& context) {
   const Regularizer& regularizer = context.binding.regularizer;
   const double radius = regularizer.MaxNorm();
-  if (options.kind() != v1::Method::GD && options.kind() != v1::Method::SGD) {
+  if (!IsPlain(options.kind())) {
     return BadInput("it covers only --method gd and sgd");
   }
   if (std::isinf(radius))
@@ -111,8 +112,7 @@ double LocalStepsWithin(double seconds, const v1::Method& options, const MethodC
   const PointShape shape = context.binding.shape;
   v1::Method settled = options;
   SettleBatch(settled);
-  const bool lazy = (options.kind() == v1::Method::GD || options.kind() == v1::Method::SGD) &&
-                    context.binding.regularizer.only_scales();
+  const bool lazy = IsLazy(options.kind(), context.binding.regularizer);
   const double row = (8 + 2.0 * totals.entries() / totals.rows()) * shape.outputs;
   const double update = 100 + (lazy ? 0 : 5.0 * shape.size());
   const double shards = std::min<uint64_t>(context.rounds.shards(), totals.rows());

@@ -1,36 +1,11 @@
-#include "server/methods/auto/diagnosis.h"
+#include "server/methods/auto/rounding.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "common/base/chunks.h"
 #include "common/base/random.h"
-#include "common/base/status.h"
-#include "server/methods/start.h"
 
 namespace talweg {
-
-bool SeparatesEveryRow(const MethodContext& context, const Evaluation& at) {
-  const Regularizer& regularizer = context.binding.regularizer;
-  const internal::ShardSummary& totals = context.data.totals;
-  // A row on the wrong side has a loss of at least log 2.
-  const double least_mistake = totals.least_weight() * std::numbers::ln2 * (1 - 1e-9);
-  return context.binding.problem.loss().kind() == v1::Loss::LOGISTIC && regularizer.is_smooth() &&
-         regularizer.l2() == 0 && totals.greatest_offset() == 0 && at.sum.loss() < least_mistake;
-}
-
-absl::Status CheckTinyColumns(const MethodContext& context, const Frame& frame) {
-  if (context.binding.regularizer.holds_weights() || std::ranges::count(frame.spreads, 0.0) == 0) {
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const Moments moments, Survey(context, {}));
-  for (size_t j = 0; j < moments.means.size(); ++j) {
-    if (moments.squares[j] > 0 || moments.means[j] == 0) continue;
-    return BadInput(
-        "a feature has numbers so small that their squares underflow; scale them above 1e-150");
-  }
-  return absl::OkStatus();
-}
 
 // float32 moves a score by about 3e-8 times the size of its terms, which matters if they cancel.
 bool RoundingMatters(const Objective& objective, std::span<const double> point,
