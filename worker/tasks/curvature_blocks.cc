@@ -83,16 +83,22 @@ void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
   Entry* out = row_.data();
   *out++ = {0, 1};
   VisitEntries(block, [&](auto columns, auto values) {
+    double ungrouped = 0;  // In memory, each term would wait longer for the last.
     for (size_t e = 0; e < size; ++e) {
       const uint32_t j = (columns + start)[e];
       if (j >= shifts.size()) {
-        if (!factor.empty())
-          group_sums_[j < groups.size() ? groups[j] : 0] += factor[j] * (values + start)[e];
+        const double term = factor.empty() ? 0 : factor[j] * (values + start)[e];
+        if (j < groups.size()) {
+          group_sums_[groups[j]] += term;
+        } else {
+          ungrouped += term;
+        }
         continue;
       }
       *out = {j + 1, shifted_values_[j] = (values + start)[e]};
       out += shifts[j] == 0 && out->value != 0 ? 1 : 0;
     }
+    if (!factor.empty()) group_sums_[0] += ungrouped;
   });
   for (const uint32_t j : shifted_)
     *out++ = {j + 1, std::exchange(shifted_values_[j], 0) - shifts[j]};

@@ -69,11 +69,21 @@ absl::StatusOr<std::optional<NewtonSteps::Visit>> NewtonSteps::Search(const Stag
   if (!length) return std::nullopt;
 
   keeper_.NoteStep(*length);
-  // A Newton step that ends steep was too short, as it always is far up an exponential.
-  const bool steep = *length == 1 && slope < 0.3 * target.slope && keeper_.is_accurate();
-  boost_ = steep ? std::min(2 * boost_, 1e6) : 1;
+  AdaptBoost(stage.objective.context().binding, *length, slope < 0.3 * target.slope);
   finder_.Record(point, *visit.point, at.gradient(), visit.at.gradient());
   return visit;
+}
+
+void NewtonSteps::AdaptBoost(const Binding& binding, double length, bool ends_steep) {
+  if (binding.regularizer.l1() > 0 && IsSmooth(binding.problem.loss().kind()) &&
+      !keeper_.plan().is_complete()) {
+    // A step that is cut afterwards takes no weight to 0, so the next had better start short.
+    boost_ = std::clamp(2 * length * boost_, 0.05, 1.0);
+    return;
+  }
+  // A Newton step that ends steep was too short, as it always is far up an exponential.
+  const bool too_short = length == 1 && ends_steep && keeper_.is_accurate();
+  boost_ = too_short ? std::min(2 * boost_, 1e6) : 1;
 }
 
 void NewtonSteps::Forget() {

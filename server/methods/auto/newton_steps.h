@@ -57,6 +57,8 @@ class NewtonSteps {
   }
 
  private:
+  // After a step of this share of the way to its target.
+  void AdaptBoost(const Binding& binding, double length, bool ends_steep);
   std::vector<double> Between(std::span<const double> from, std::span<const double> to,
                               double share) const;
 

@@ -10,6 +10,7 @@
 #include "server/methods/auto/curvature_plan.h"
 #include "server/methods/auto/rounding.h"
 #include "server/methods/auto/standing.h"
+#include "server/methods/balance.h"
 #include "server/methods/start.h"
 
 namespace talweg {
@@ -46,8 +47,10 @@ Choice ChooseColumns(const Objective& objective, std::span<const double> point,
   const size_t used = std::ranges::count(distances, -INFINITY);
   const size_t wanted = std::ranges::count_if(distances, [](float d) { return d < 0; });
   // Far from the optimum most columns look useful, though it needs at most one for each row.
-  const size_t most =
-      std::max(2 * used, std::min<size_t>(context.data.totals.rows(), shape.features / 4));
+  // Without an L2 term, a set with far more columns than rows is also very slow to solve.
+  const size_t rows = context.data.totals.rows();
+  const size_t growth = context.binding.regularizer.l2() > 0 ? used : std::max(rows, used) / 4;
+  const size_t most = std::max(used + std::min(used, growth), std::min(rows, shape.features / 4));
   const size_t size = std::min(wanted + wanted / 4, most) + 100;
   Choice choice{.missed = wanted - used};
   if (2 * size > shape.features) return choice;
@@ -201,7 +204,7 @@ class WorkingSets final : public Method {
   // Nothing if the part has led uphill, as its first steps on a sample of the rows can.
   absl::StatusOr<std::optional<Evaluation>> EndPart(bool must_prove) {
     SharedPoint point = Share(Average());
-    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(*point, {}, {}));
+    ASSIGN_OR_RETURN(Evaluation at, EvaluateBalanced(*point));
     const double value = standing_.value();
     const double gap = standing_.gap();
     const double required = standing_.Required(value);
@@ -212,6 +215,23 @@ class WorkingSets final : public Method {
     point_ = std::move(point);
     RETURN_IF_ERROR(Judge(at, must_prove));
     idle_parts_ += standing_.gap() < gap / 2 || at.value < value - required ? 0 : 1;
+    return at;
+  }
+
+  // With an intercept, only balanced slopes give a lower bound. The part's columns give the same
+  // scores, so a cheap sweep of those tells how to balance them.
+  absl::StatusOr<Evaluation> EvaluateBalanced(std::span<const double> point) const {
+    if (!context_.binding.shape.intercept) return objective_->Evaluate(point, {}, {});
+    internal::Sweep request;
+    request.set_skip_gradient(true);
+    ASSIGN_OR_RETURN(
+        const Evaluation plain,
+        Objective(part_->subset.context()).Evaluate(part_->method->Average(), {}, request));
+    request.Clear();
+    Assign(request.mutable_scales(), BalancingScales(context_.binding, View(plain.sum.balance())));
+    ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(point, {}, std::move(request)));
+    *at.sum.mutable_balance() =
+        plain.sum.balance();  // A closer proof starts from the plain slopes.
     return at;
   }
 
