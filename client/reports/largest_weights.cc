@@ -22,6 +22,7 @@ std::vector<NamedWeight> LargestWeights(const v1::Model& model, uint64_t count) 
                                  });
   const int outputs = model.intercept_size();
   std::vector<NamedWeight> largest;
+  largest.reserve(places.size());
   for (const int i : places) {
     largest.push_back({.feature = FeatureName(model, i / outputs),
                        .of_class = outputs > 1 ? model.classes(i % outputs) : "",

@@ -64,8 +64,9 @@ class CsvCutter {
   absl::StatusOr<Guess> GuessPiece(TextWindow& window, size_t mark) const {
     constexpr uint64_t kLongRow = 16 << 10;
     RETURN_IF_ERROR(window.Load(marks_.At(mark - 1) - 1, std::min(kLongRow, marks_.spacing)));
-    const char* line_end = LineEnd(window.text().data());
-    if (line_end == std::to_address(window.text().end())) return Guess();
+    const std::string_view text = window.text();
+    const auto* line_end = std::ranges::find_if(text, IsLineEnd);
+    if (line_end == text.end()) return Guess();
     const uint64_t begin = window.OffsetOf(line_end) + 1;
     ASSIGN_OR_RETURN(const uint64_t end, Scan(window, begin, mark));
     return Guess{begin, end};

@@ -240,10 +240,12 @@ TEST(WideJobTest, TheAscentSettlesOnARareClassWithoutAnIntercept) {
   const MethodContext context = rows.Context();
   const talweg::Objective objective(context, Must(SurveyFrame(context, 0, true)));
   DualAscent ascent = Started(objective);
-  for (double least = INFINITY; least > 1e-3; least = std::min(least, ascent.gap())) {
+  double least = INFINITY;
+  while (least > 1e-3) {
     ASSERT_THAT(ascent.Step(), IsOk());
     ASSERT_LT(ascent.gap(), 10 * least);
     ASSERT_FALSE(ascent.IsSlow());
+    least = std::min(least, ascent.gap());
   }
   ClimbToAProof(objective, ascent);
 }
