@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/string.hpp>
-#include <condition_variable>
-#include <mutex>
 #include <new>
 #include <utility>
 
 #include "common/base/digest.h"
+#include "common/base/sleep.h"
 #include "common/base/status.h"
 #include "common/link/spans.h"
 #include "server/jobs/job_store.h"
@@ -64,10 +63,7 @@ absl::Status Checkpoints::Recover(const absl::Status& cause, const std::stop_tok
   const std::string what = fmt::format("waiting to read its checkpoint: {}", MessageOf(cause));
   board_.SayWaitingFor(what);
   options_.warn(fmt::format("job {} is {}", job_, what));
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any stopped;
-  stopped.wait_for(lock, stop, kRetryPeriod, [] { return false; });
+  Sleep(kRetryPeriod, stop);
   board_.SayWaitingFor("");
   return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
 }

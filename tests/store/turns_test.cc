@@ -104,6 +104,17 @@ TEST(ServerMemory, TheSlopesOfTheRowsCountWhereTheyTravel) {
   EXPECT_THAT(server.Await(server.Submit(hinge, many)).message(), HasSubstr("too large"));
 }
 
+// Starts an endless job and then one that has to wait for its memory. Returns their ids.
+std::pair<std::string, std::string> ContendForMemory(DurableServer& server,
+                                                     std::promise<void>& running) {
+  const std::string rows = WideRows(100, 10'000);
+  const std::string first = server.Submit(EndlessJob(), rows);
+  running.get_future().wait();
+  const std::string second = server.Submit(SgdJob(10), rows);
+  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  return {first, second};
+}
+
 TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
   const ScratchFolder state;
   std::promise<void> running;
@@ -114,11 +125,7 @@ TEST(ServerMemory, AJobThatFitsLaterWaitsAndHoldsUpNoSmallerOne) {
     return false;
   };
   DurableServer server(state.path(), options);
-  const std::string rows = WideRows(100, 10'000);
-  const std::string first = server.Submit(EndlessJob(), rows);
-  running.get_future().wait();
-  const std::string second = server.Submit(SgdJob(10), rows);
-  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  const auto [first, second] = ContendForMemory(server, running);
   EXPECT_EQ(server.Await(server.Submit({}, NoisyRows(100))).state(), v1::JobStatus::SUCCEEDED);
   // The endless job makes way, so this one is not stuck behind it either.
   EXPECT_EQ(server.Await(second).state(), v1::JobStatus::SUCCEEDED);
@@ -136,11 +143,7 @@ TEST(ServerMemory, AJobThatHasNoWorkerGivesUpItsShare) {
     return true;
   };
   DurableServer server(state.path(), options);
-  const std::string rows = WideRows(100, 10'000);
-  const std::string first = server.Submit(EndlessJob(), rows);
-  running.get_future().wait();
-  const std::string second = server.Submit(SgdJob(10), rows);
-  server.AwaitLog("job " + second + " is waiting for other jobs to free");
+  const auto [first, second] = ContendForMemory(server, running);
   server.RemoveWorker();
   server.AwaitLog("job " + first + " resumes");  // So its turn has ended.
   server.AddWorker();

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <random>
 #include <thread>
 #include <utility>
 
 #include "common/base/random.h"
+#include "common/base/sleep.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rpc/frames.h"
@@ -27,12 +27,6 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr Seconds kFirstDelay(0.05);
 constexpr Seconds kLongestDelay(1);
-
-void Sleep(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-}
 
 // Holds up the sender of a report that is large beside the memory until the report has left, so
 // that its task's memory counts for as long as it is taken. The reading thread never waits.

@@ -230,8 +230,8 @@ class WorkingSets final : public Method {
     request.Clear();
     Assign(request.mutable_scales(), BalancingScales(context_.binding, View(plain.sum.balance())));
     ASSIGN_OR_RETURN(Evaluation at, objective_->Evaluate(point, {}, std::move(request)));
-    *at.sum.mutable_balance() =
-        plain.sum.balance();  // A closer proof starts from the plain slopes.
+    // A closer proof starts from the plain slopes.
+    *at.sum.mutable_balance() = plain.sum.balance();
     return at;
   }
 
