@@ -310,5 +310,16 @@ TEST_F(TablesTest, RefusesValuesThatAreNotUtf8) {
               FailsWith(2, AllOf(HasSubstr("line 3"), HasSubstr("UTF-8"))));
 }
 
+// Such as airports or postcodes. They differ in as few bits as their columns' numbers do.
+TEST_F(TablesTest, ShortCodesInSeveralColumnsAreAllTheirOwnFeatures) {
+  for (const char* spelling : {"{:02}", "{:03}", "{0}-{0}", "{0}-code-{0}"}) {
+    const std::string table = Table("y,a,b,c,d", 100, [=](int i) {
+      const std::string code = fmt::format(fmt::runtime(spelling), i);
+      return fmt::format("{0},{1},{1},{1},{1}", i % 3, code);
+    });
+    EXPECT_EQ(Fit(table, "--categorical a,b,c,d").size(), 1 + 4 * 100) << spelling;
+  }
+}
+
 }  // namespace
 }  // namespace talweg

@@ -15,7 +15,7 @@
 namespace talweg {
 
 // Raise it with any change to this format, or to what a reader or ShardBuilder makes of a file.
-inline constexpr uint32_t kCacheVersion = 3;
+inline constexpr uint32_t kCacheVersion = 4;
 
 // The labels of the entries that would hold these shards. `data` is as in Order.
 std::vector<internal::CacheLabel> LabelShards(const internal::Load& load, uint64_t data,

@@ -16,6 +16,9 @@ namespace talweg {
 namespace {
 
 constexpr size_t kLongestSpelling = 256;
+// The term cannot be XXH3's seed, which is only XORed with a short input: "101" in one column would
+// be "100" in the next.
+constexpr uint64_t kTermSpacing = 0x9E37'79B9'7F4A'7C15;
 
 // The bytes of the sign that `text` starts with, or 0 if it starts with a letter or a digit.
 // Beyond ASCII, the signs are those of Latin-1 and of Unicode's block of punctuation.
@@ -80,9 +83,9 @@ void EntryWriter::AddSpelled(uint32_t term, size_t count, size_t most_bytes, Spe
   size_t end = at_.spelling;
   for (size_t i = 0; i < count; ++i, ++term) {
     const std::string_view spelling = spell(i);
-    const XXH128_hash_t hash = XXH3_128bits_withSeed(spelling.data(), spelling.size(), term);
+    const XXH128_hash_t hash = XXH3_128bits(spelling.data(), spelling.size());
     Copy(spelling, spellings + end);
-    keys[i] = hash.low64 | kHashedKey;
+    keys[i] = (hash.low64 + term * kTermSpacing) | kHashedKey;
     origins[i] = {term, static_cast<uint32_t>(hash.high64), static_cast<uint32_t>(end),
                   static_cast<uint32_t>(spelling.size())};
     end += spelling.size();
