@@ -5,6 +5,7 @@ set(hot_sources
   methods/auto/history.cc
   methods/auto/metric.cc
   methods/auto/primal_dual.cc
+  methods/auto/sketch.cc
   methods/auto/step_finder.cc
   methods/auto/tail_factors.cc
   methods/certificate.cc
@@ -44,6 +45,7 @@ talweg_library(server_core
     methods/auto/curvature_plan.cc
     methods/auto/dual_ascent.cc
     methods/auto/kinks.cc
+    methods/auto/large_columns.cc
     methods/auto/line_search.cc
     methods/auto/lower_bound.cc
     methods/auto/metric_keeper.cc

@@ -11,8 +11,10 @@ set(hot_sources
   tasks/ascent.cc
   tasks/batch_gradient.cc
   tasks/curvature_blocks.cc
+  tasks/curvature_terms.cc
   tasks/dual_sums.cc
   tasks/find_fields.cc
+  tasks/sketcher.cc
   tasks/sweep.cc)
 talweg_library(worker_core
   SOURCES

@@ -27,4 +27,21 @@ inline size_t BlocksSize(const internal::Curvature& curvature, size_t outputs) {
   return BlockCount(curvature, outputs) * MatrixSize(BlockOrder(curvature, outputs));
 }
 
+// The rows of a Sketch have so many places: the intercept's, the columns' and the groups'.
+inline size_t SketchWidth(const internal::Curvature& curvature) {
+  return size_t{1} + curvature.sketch().columns() + GroupCount(curvature);
+}
+
+using SketchPlace = uint16_t;
+inline constexpr size_t kWidestSketch = size_t{1} << 16;
+// Zeros fill each row up to a multiple of this many entries.
+inline constexpr size_t kSketchRun = 4;
+// At most, with its share of a row's end.
+inline constexpr size_t kSketchEntryBytes = sizeof(SketchPlace) + sizeof(float) + 1;
+
+inline std::span<const SketchPlace> PlacesOf(const internal::Sketch& sketch) {
+  return {reinterpret_cast<const SketchPlace*>(sketch.places().data()),
+          sketch.places().size() / sizeof(SketchPlace)};
+}
+
 }  // namespace talweg

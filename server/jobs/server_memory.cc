@@ -4,6 +4,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/status.h"
+#include "server/methods/auto/curvature_plan.h"
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/history.h"
 #include "server/methods/auto/kinks.h"
@@ -60,20 +61,25 @@ MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape
                   double validation_ratio) {
   // The points, gradients and messages of one round, and the finished model.
   uint64_t copies = 12;
-  if (spec.method().kind() == v1::Method::AUTO) copies += 2 * History::MostPairs(data, shape);
+  uint64_t sketches = 0;
+  if (spec.method().kind() == v1::Method::AUTO) {
+    copies += 2 * History::MostPairs(data, shape);
+    sketches = SketchPlan::MostBytes(data, shape);
+  }
   // KeptRows and their ranks. They must count before they are read, so they are taken to be as
   // dense as the training rows.
   const double kept_rows =
       validation_ratio * (16 * data.totals.entries() + 32 * data.totals.rows());
-  return {.shape = shape,
-          .fit = sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape)),
-          .folds = spec.selection().folds(),
-          // Two points for its warm starts, and a survey of as many numbers.
-          .per_fold = sizeof(double) * 3 * shape.size(),
-          .staleness = spec.method().staleness(),
-          // Its weights, and then a gradient too.
-          .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape),
-          .validation = static_cast<uint64_t>(kept_rows)};
+  return {
+      .shape = shape,
+      .fit = sizeof(double) * (copies * shape.size() + HeldSlopes(spec, data, shape)) + sketches,
+      .folds = spec.selection().folds(),
+      // Two points for its warm starts, and a survey of as many numbers.
+      .per_fold = sizeof(double) * 3 * shape.size(),
+      .staleness = spec.method().staleness(),
+      // Its weights, and then a gradient too.
+      .per_round = sizeof(double) * 2 * WeightsOfARound(spec.method(), data, shape),
+      .validation = static_cast<uint64_t>(kept_rows)};
 }
 
 absl::Status ServerMemory::Admit(const MemoryNeed& need) const {

@@ -1,6 +1,8 @@
 #include "server/methods/objective.h"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "common/base/chunks.h"
 #include "common/base/status.h"
@@ -41,6 +43,9 @@ absl::StatusOr<Evaluation> Objective::Evaluate(std::span<const double> point,
   internal::Task task;
   *task.mutable_sweep() = std::move(request);
   ASSIGN_OR_RETURN(RoundResult result, RunAnchored(context_, std::move(task), smoothing.anchors));
+  for (internal::ShardOutput& output : result.outputs) {
+    std::ranges::move(*output.mutable_sketches(), std::back_inserter(at.sketches));
+  }
   if (has_slopes) at.slopes = std::make_shared<Slopes::element_type>(std::move(result.outputs));
 
   at.sum = std::move(result.sum);

@@ -86,6 +86,17 @@ bool AreSoundRanks(const internal::Ranks& ranks) {
          !HasNan(ranks.weights());
 }
 
+bool IsSoundSketch(const internal::Curvature& request, const internal::Sketch& sketch) {
+  const std::span ends = View(sketch.ends());
+  const std::span places = PlacesOf(sketch);
+  SketchPlace last_place = 0;
+  for (const SketchPlace place : places) last_place = std::max(last_place, place);
+  const auto ends_a_run = [](uint32_t end) { return end % kSketchRun == 0; };
+  return request.has_sketch() && last_place < SketchWidth(request) &&
+         places.size() == View(sketch.values()).size() && std::ranges::is_sorted(ends) &&
+         std::ranges::all_of(ends, ends_a_run) && (ends.empty() || ends.back() == places.size());
+}
+
 // The inputs of the shards from `first` to `last`.
 AnswerCheck::Inputs Between(AnswerCheck::Inputs inputs, uint64_t first, uint64_t last) {
   return {std::ranges::lower_bound(inputs, first, {}, &internal::ShardInput::shard),
@@ -231,6 +242,9 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
     }
     case Task::kSweep:
     case Task::kAscent: {
+      for (const internal::Sketch& sketch : output.sketches()) {
+        if (!IsSoundSketch(task.sweep().curvature(), sketch)) return "its sketch is unsound";
+      }
       const size_t all = task.sweep().return_slopes() || task.has_ascent() ? rows * outputs_ : 0;
       const size_t size = output.slopes_size();
       return unless(holds_out_ ? size <= all : size == all, "its slopes have the wrong length");

@@ -61,30 +61,18 @@ TEST(FieldsTest, IndependentColumnsFormNone) {
   EXPECT_EQ(rows.rounds() - before, 2);  // It did look, after the survey.
 }
 
-// Ridge regression, with the gap |gradient|^2 / (2 l2) worked out from the rows.
 TEST(FieldsTest, TheModelIsWithinItsGap) {
-  const CategoryRows rows(kRows);
-  const double l2 = 1.0 / kRows;
-  const v1::Model model =
-      Must(TestCluster().Train(Job(rows.Libsvm(), "loss { kind: SQUARED } no_intercept: true")));
-  std::map<size_t, double> weights;
-  std::map<size_t, double> gradient;
-  double value = 0;
-  for (int f = 0; f < model.feature_keys_size(); ++f) {
-    const double w = weights[model.feature_keys(f)] = model.weights(f);
-    gradient[model.feature_keys(f)] = l2 * w;
-    value += l2 * w * w / 2;
+  for (const CategoryRows::Traits traits : {CategoryRows::Traits(),
+                                            {.tied = true},
+                                            {.top_price = 1e4},
+                                            {.tied = true, .top_price = 1e4}}) {
+    const CategoryRows rows(kRows, traits);
+    const v1::Model model =
+        Must(TestCluster().Train(Job(rows.Libsvm(), "loss { kind: SQUARED } no_intercept: true")));
+    const auto [value, gap] = rows.Judge(model);
+    EXPECT_NEAR(model.status().objective(), value, 1e-12);
+    EXPECT_LE(gap, 1e-4 * value);
   }
-  for (size_t i = 0; i < kRows; ++i) {
-    double error = -rows.labels[i];
-    for (const size_t key : rows.keys[i]) error += weights.at(key);
-    for (const size_t key : rows.keys[i]) gradient[key] += error / kRows;
-    value += error * error / (2 * kRows);
-  }
-  double gap = 0;
-  for (const auto& [key, slope] : gradient) gap += slope * slope / (2 * l2);
-  EXPECT_NEAR(model.status().objective(), value, 1e-12);
-  EXPECT_LE(gap, 1e-4 * value);
 }
 
 // Such curvatures lie beyond float32, in which the metric keeps its diagonal.
@@ -117,7 +105,8 @@ TEST(FieldsTest, TheMetricKnowsThatOneFieldMakesUpForAnother) {
     Assign(request.mutable_shifts(), objective.frame().shifts);
     request.set_rate(1e300);
     RequestTailFactors(objective, groups, 1, request);
-    Metric metric = Metric::Build(objective, request, Must(objective.Evaluate(v, {}, sweep)), 0);
+    Evaluation at = Must(objective.Evaluate(v, {}, sweep));
+    Metric metric = Metric::Build(objective, request, at, 0);
     Vector solved = v;
     metric.Solve(solved);
     EXPECT_NEAR(metric.InverseNorm(v) / Dot(v, solved), 1, 1e-9);
@@ -128,10 +117,68 @@ TEST(FieldsTest, TheMetricKnowsThatOneFieldMakesUpForAnother) {
 }
 
 TEST(FieldsTest, EachOfSeveralClassesReachesTheTolerance) {
-  const v1::JobSpec spec = Job(CategoryRows(kRows, 3).Libsvm(), "loss { kind: LOGISTIC }");
+  const v1::JobSpec spec =
+      Job(CategoryRows(kRows, {.classes = 3}).Libsvm(), "loss { kind: LOGISTIC }");
   const v1::JobStatus status = Must(TestCluster().Train(spec)).status();
   EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
   EXPECT_LT(status.rounds(), 25);
+}
+
+// Along the columns of one value, the Hessian is several times what its diagonal says.
+TEST(FieldsTest, ASketchKnowsWhichValuesGoTogether) {
+  const CategoryRows table(kRows, {.tied = true});
+  BoundRows rows(Job(table.Libsvm(), "loss { kind: SQUARED } no_intercept: true"));
+  const MethodContext context = rows.Context();
+  const talweg::Objective objective(context, Must(SurveyFrame(context, 16, true)));
+  std::map<size_t, size_t> places;
+  Vector step(context.binding.shape.size());
+  for (int f = 0; f < rows.bind().keys_size(); ++f) {
+    const size_t place = places[rows.bind().keys(f)] = 1 + rows.bind().columns(f);
+    const size_t value = rows.bind().keys(f) / CategoryRows::kSizes.size();
+    if (value >= 20 && value < 40) step[place] = value % 2 == 0 ? 1 : -1;
+  }
+  Vector change = step;
+  for (double& slope : change) slope /= kRows;
+  for (const auto& row : table.entries) {
+    double score = 0;
+    for (const auto& [key, x] : row) score += step[places[key]];
+    for (const auto& [key, x] : row) change[places[key]] += score / kRows;
+  }
+  // What the metric makes of the step's length, with a sketch of so many entries for each shard.
+  const auto length = [&](uint32_t most_entries) {
+    internal::Sweep sweep;
+    internal::Curvature& request = *sweep.mutable_curvature();
+    Assign(request.mutable_shifts(), objective.frame().shifts);
+    request.set_rate(1e300);
+    RequestTailFactors(objective, "", 1, request);
+    if (most_entries > 0) {
+      request.mutable_sketch()->set_columns(2000);
+      request.mutable_sketch()->set_rate(0.5);
+      request.mutable_sketch()->set_most_entries(most_entries);
+    }
+    Evaluation at = Must(objective.Evaluate(step, {}, sweep));
+    for (const auto& part : at.sketches) EXPECT_LE(part.values_size(), most_entries);
+    Vector solved = change;
+    Metric::Build(objective, request, at, 0).Solve(solved);
+    return Dot(solved, change) / Dot(step, change);
+  };
+  EXPECT_GT(length(0), 5);
+  EXPECT_NEAR(length(1'000'000), 1, 0.2);
+  EXPECT_NEAR(length(40'000), 1, 0.2);  // Half of the drawn rows find no room.
+}
+
+uint64_t Rounds(CategoryRows::Traits traits, const std::string& problem) {
+  const v1::JobSpec spec = Job(CategoryRows(kRows, traits).Libsvm(), problem);
+  const v1::JobStatus status = Must(TestCluster().Train(spec)).status();
+  EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
+  return status.rounds();
+}
+
+TEST(FieldsTest, AColumnOfLargeNumbersCostsOnlyAFewRounds) {
+  for (const std::string problem : {"loss { kind: LOGISTIC }", "loss { kind: SQUARED }",
+                                    "loss { kind: LOGISTIC } l1: 1e-5 l2: 1e-5"}) {
+    EXPECT_LE(Rounds({.top_price = 1e4}, problem), Rounds({}, problem) + 6) << problem;
+  }
 }
 
 }  // namespace

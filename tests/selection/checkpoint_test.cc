@@ -187,6 +187,10 @@ TEST(CheckpointTest, AutoResumesWithFields) {
   job.spec.mutable_files(0)->set_name("categories.svm");
   job.spec.mutable_files(0)->set_content(CategoryRows(20'000).Libsvm());
   ExpectResumes(job, 8);
+  // With a sketch, and with steps in the large columns alone.
+  job.spec.mutable_files(0)->set_content(
+      CategoryRows(20'000, {.tied = true, .top_price = 1e4}).Libsvm());
+  ExpectResumes(job, 8);
 }
 
 TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "tests/methods/category_rows.h"
 #include "tests/simulation/sample_jobs.h"
 #include "tests/simulation/simulated_cluster.h"
 #include "tests/support/status_matchers.h"
@@ -53,6 +54,27 @@ TEST(BadAnswersTest, FailOnlyTheirJobAndNameTheWorker) {
   }
   liar.traits.tamper = nullptr;
   EXPECT_THAT(cluster.Train(spec), IsOk());
+}
+
+TEST(BadAnswersTest, ASketchMustStayInsideItsLists) {
+  using internal::Sketch;
+  v1::JobSpec spec = SampleJob{"", kLogistic, ""}.Spec(4);
+  spec.mutable_files(0)->set_content(CategoryRows(20'000, {.tied = true}).Libsvm());
+  spec.mutable_problem()->clear_l2();
+  for (const auto damage : std::initializer_list<void (*)(Sketch&)>{
+           [](Sketch& s) { s.mutable_places()->replace(0, 2, "\xFF\xFF"); },
+           [](Sketch& s) { s.mutable_values()->RemoveLast(); },
+           [](Sketch& s) { s.set_ends(0, s.ends(0) + 1); },
+           [](Sketch& s) { s.set_ends(0, s.values_size() + 4); },
+           [](Sketch& s) { s.add_ends(s.values_size() + 4); }}) {
+    SimulatedCluster cluster;
+    cluster.AddWorker({.tamper = [=](const Dispatch& /*dispatch*/, Report& report) {
+      for (internal::ShardOutput& output : *report.mutable_outputs()) {
+        for (Sketch& sketch : *output.mutable_sketches()) damage(sketch);
+      }
+    }});
+    EXPECT_THAT(cluster.Train(spec), IsError(Code::kAborted, HasSubstr("its sketch is unsound")));
+  }
 }
 
 // Each way to give a list of a message another length, a number no value, or an index no place.

@@ -114,6 +114,8 @@ TEST_F(MalformedOrders, TasksLeaveTheShardsAsTheyWere) {
        [&](Order&, Task& task) { curvature(task)->add_factor(1); },
        [&](Order&, Task& task) { curvature(task)->set_groups("\1"); },
        [&](Order&, Task& task) { curvature(task)->mutable_shifts()->Resize(1000, 0); },
+       [&](Order&, Task& task) { curvature(task)->mutable_sketch()->set_columns(1 << 16); },
+       [&](Order&, Task& task) { curvature(task)->mutable_sketch()->set_most_entries(UINT32_MAX); },
        [](Order&, Task& task) { task.mutable_survey()->mutable_shifts()->Resize(1000, 0); },
        [](Order&, Task& task) { task.mutable_find_fields()->set_columns(1000); },
        [](Order&, Task& task) { task.mutable_score()->add_point(1); },

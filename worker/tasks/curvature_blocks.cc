@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "common/base/vectorised.h"
 #include "common/link/spans.h"
@@ -17,43 +17,17 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
       outputs_(outputs),
       order_(BlockOrder(request, outputs)),
       matrices_(AllocateZeros(sum.mutable_blocks(), BlocksSize(request, outputs))),
-      random_(random),
-      credit_(random_.Uniform()),
-      shifted_values_(request.shifts_size()),
-      group_sums_(GroupCount(request)),
+      draws_(request.rate(), random),
+      reader_(request, request.shifts_size()),
       cells_(512 + PaddedOrder(order_) / 6),
-      panels_(BlockCount(request, outputs)) {
-  for (int j = 0; j < request.shifts_size(); ++j) {
-    if (request.shifts(j) != 0) shifted_.push_back(j);
-  }
-}
+      panels_(BlockCount(request, outputs)) {}
 
 void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
                           std::span<const double> curvatures) {
-  constexpr size_t kGroup = 8;
-  const double rate = request_.rate();
-  for (size_t first = 0; first < curvatures.size(); first += kGroup) {
-    const size_t end = std::min(first + kGroup, curvatures.size());
-    // Mostly no term of a group is drawn.
-    const double all = rate * std::reduce(&curvatures[first], curvatures.data() + end);
-    if (all < std::min(credit_, 1.0)) {
-      credit_ -= all;
-      continue;
-    }
-    for (size_t at = first; at < end; ++at) {
-      const double probability = std::min(1.0, rate * curvatures[at]);
-      if (Draws(probability)) AddTerm(tile, at, slopes, curvatures[at], probability);
-    }
-  }
-}
-
-bool CurvatureBlocks::Draws(double probability) {
-  if (probability == 1) return true;
-  credit_ -= probability;
-  if (credit_ >= 0 || probability == 0) return false;
-  credit_ += 2 * random_.Uniform();
-  sum_.set_drawn_terms(sum_.drawn_terms() + 1);
-  return true;
+  draws_.ForEach(curvatures, [&](size_t at, double probability) {
+    if (probability < 1) sum_.set_drawn_terms(sum_.drawn_terms() + 1);
+    AddTerm(tile, at, slopes, curvatures[at], probability);
+  });
 }
 
 void CurvatureBlocks::AddTerm(const Tile& tile, size_t at, std::span<const double> slopes,
@@ -65,53 +39,18 @@ void CurvatureBlocks::AddTerm(const Tile& tile, size_t at, std::span<const doubl
       request_.factor().empty()) {
     return AddDenseRow(*tile.block, row, curvature / probability, k);
   }
-  ReadRow(*tile.block, row);
-  if (!request_.coupled()) return AddOuterProduct(row_, curvature / probability, k);
-  const double p = CoupleRow(slopes.subspan(i * outputs_, outputs_),
+  const std::span entries = reader_.Read(*tile.block, row);
+  if (!request_.coupled()) return AddOuterProduct(entries, curvature / probability, k);
+  const double p = CoupleRow(entries, slopes.subspan(i * outputs_, outputs_),
                              static_cast<size_t>(tile.block->labels[row]), k);
   const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
   AddOuterProduct(term_, weight * p / probability, 0);
 }
 
-void CurvatureBlocks::ReadRow(const Block& block, size_t row) {
-  const std::span shifts = View(request_.shifts());
-  const size_t start = block.starts[row];
-  const size_t size = block.starts[row + 1] - start;
-  const std::span factor = View(request_.factor());
-  const std::span groups = View(request_.groups());
-  row_.resize(1 + size + shifted_.size() + group_sums_.size());
-  Entry* out = row_.data();
-  *out++ = {0, 1};
-  VisitEntries(block, [&](auto columns, auto values) {
-    double ungrouped = 0;  // In memory, each term would wait longer for the last.
-    for (size_t e = 0; e < size; ++e) {
-      const uint32_t j = (columns + start)[e];
-      if (j >= shifts.size()) {
-        const double term = factor.empty() ? 0 : factor[j] * (values + start)[e];
-        if (j < groups.size()) {
-          group_sums_[groups[j]] += term;
-        } else {
-          ungrouped += term;
-        }
-        continue;
-      }
-      *out = {j + 1, shifted_values_[j] = (values + start)[e]};
-      out += shifts[j] == 0 && out->value != 0 ? 1 : 0;
-    }
-    if (!factor.empty()) group_sums_[0] += ungrouped;
-  });
-  for (const uint32_t j : shifted_)
-    *out++ = {j + 1, std::exchange(shifted_values_[j], 0) - shifts[j]};
-  for (uint32_t index = shifts.size(); double& sum : group_sums_) {
-    *out = {++index, std::exchange(sum, 0)};
-    out += out->value != 0 ? 1 : 0;
-  }
-  row_.resize(out - row_.data());
-}
-
-double CurvatureBlocks::CoupleRow(std::span<const double> slopes, size_t label, size_t k) {
+double CurvatureBlocks::CoupleRow(std::span<const TermEntry> row, std::span<const double> slopes,
+                                  size_t label, size_t k) {
   term_.clear();
-  for (const Entry& entry : row_) {
+  for (const TermEntry& entry : row) {
     for (size_t c = 0; c < outputs_; ++c) {
       const double direction = (c == k ? 1.0 : 0.0) - (c == label ? 1.0 : 0.0) - slopes[c];
       term_.push_back({static_cast<uint32_t>(entry.index * outputs_ + c), entry.value * direction});
@@ -120,7 +59,8 @@ double CurvatureBlocks::CoupleRow(std::span<const double> slopes, size_t label, 
   return slopes[k] + (k == label ? 1 : 0);
 }
 
-void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block) {
+void CurvatureBlocks::AddOuterProduct(std::span<const TermEntry> entries, double weight,
+                                      size_t block) {
   const size_t stride = PaddedOrder(order_);
   if (entries.size() * 6 < stride) {
     double* matrix = &matrices_[block * MatrixSize(order_)];
@@ -129,7 +69,7 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
       const double factor = weight * entries[a].value;
       const uint32_t index = entries[a].index;
       Cell* out = &cells_[waiting_];
-      for (const Entry& other : std::span(entries).subspan(a)) {
+      for (const TermEntry& other : entries.subspan(a)) {
         *out = {matrix + std::min(index, other.index) * stride + std::max(index, other.index),
                 factor * other.value};
         __builtin_prefetch(out++->place, 1);
@@ -140,7 +80,7 @@ void CurvatureBlocks::AddOuterProduct(std::vector<Entry>& entries, double weight
   }
   double* row = NewPanelRow(block);
   const double root = std::sqrt(weight);
-  for (const Entry& entry : entries) row[entry.index] = root * entry.value;
+  for (const TermEntry& entry : entries) row[entry.index] = root * entry.value;
 }
 
 void CurvatureBlocks::AddDenseRow(const Block& rows, size_t row, double weight, size_t block) {

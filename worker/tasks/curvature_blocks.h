@@ -4,9 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/base/random.h"
-#include "common/link/curvature_shape.h"
-#include "worker/storage/block.h"
+#include "worker/tasks/curvature_terms.h"
 
 namespace talweg {
 
@@ -24,27 +22,20 @@ class CurvatureBlocks {
   void Finish();
 
  private:
-  struct Entry {
-    uint32_t index;
-    double value;
-  };
-
   // A term that waits for its place in a matrix to reach the cache.
   struct Cell {
     double* place;
     double term;
   };
 
-  bool Draws(double probability);
   // `at` is the place of the term's score in the tile.
   void AddTerm(const Tile& tile, size_t at, std::span<const double> slopes, double curvature,
                double probability);
-  // Sets `row_` to the non-zeros of (1, x - shifts, each group's factor.x).
-  void ReadRow(const Block& block, size_t row);
   // Softmax's Hessian is the sum over classes k of p_k (e_k - p)(e_k - p)'. Sets `term_` to
-  // `row_` times e_k - p, and returns p_k.
-  double CoupleRow(std::span<const double> slopes, size_t label, size_t k);
-  void AddOuterProduct(std::vector<Entry>& entries, double weight, size_t block);
+  // `row` times e_k - p, and returns p_k.
+  double CoupleRow(std::span<const TermEntry> row, std::span<const double> slopes, size_t label,
+                   size_t k);
+  void AddOuterProduct(std::span<const TermEntry> entries, double weight, size_t block);
   void AddDenseRow(const Block& rows, size_t row, double weight, size_t block);
   // Of zeros, for the caller to fill.
   double* NewPanelRow(size_t block);
@@ -56,13 +47,9 @@ class CurvatureBlocks {
   size_t outputs_;
   size_t order_;
   std::span<double> matrices_;
-  Random random_;
-  double credit_;  // The probability still to pass before the next term is drawn.
-  std::vector<uint32_t> shifted_;
-  std::vector<double> shifted_values_;
-  std::vector<double> group_sums_;
-  std::vector<Entry> row_;
-  std::vector<Entry> term_;
+  TermDraws draws_;
+  TermReader reader_;
+  std::vector<TermEntry> term_;
   std::vector<Cell> cells_;
   size_t waiting_ = 0;
   std::vector<std::vector<double>> panels_;  // Dense rows that wait to be added, for each block.

@@ -47,6 +47,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     shard = padded;
     if (PaddingPays(shape, rows.entries())) thread += vectors * padded;
     thread += Panels(sweep, shape.outputs);
+    outputs_ += kSketchEntryBytes / 8.0 * sweep.curvature().sketch().most_entries();
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
     sum = point + class_balance;

@@ -4,6 +4,7 @@
 #include "worker/tasks/curvature_blocks.h"
 #include "worker/tasks/dual_sums.h"
 #include "worker/tasks/kernel_layout.h"
+#include "worker/tasks/sketcher.h"
 #include "worker/tasks/tiling.h"
 
 namespace talweg {
@@ -17,6 +18,7 @@ struct SweepData {
   ByColumn<const double> weights;  // Empty if they are all 0.
   std::span<const double> anchors;
   std::span<double> slopes;
+  google::protobuf::RepeatedPtrField<internal::Sketch>& sketches;  // One for each lane, or none.
 };
 
 // The sweep of one lane.
@@ -38,6 +40,12 @@ class Sweeper {
       blocks_.emplace(sweep.curvature(), outputs_,
                       Random(sweep.curvature().seed(), context.shard_number, lane), sum_);
     }
+    if (!data.sketches.empty()) {
+      sketcher_.emplace(sweep.curvature(),
+                        sweep.curvature().sketch().most_entries() / data.sketches.size(),
+                        Random(~sweep.curvature().seed(), context.shard_number, lane),
+                        data.sketches[static_cast<int>(lane)]);
+    }
   }
 
   void Add(const Tile& tile, size_t first_row) {
@@ -47,6 +55,7 @@ class Sweeper {
     Differentiate(first_row, labels);
     Weigh(weights, curvatures_);
     if (blocks_) blocks_->Add(tile, slopes_, curvatures_);
+    if (sketcher_) sketcher_->Add(tile, curvatures_);
     if (diagonal_) AddSquares(tile, curvatures_, diagonal_->columns());
     if (!sweep_.scales().empty()) ScaleSlopes(labels);
     if (!data_.slopes.empty()) ReturnSlopes(first_row * outputs_, weights);
@@ -64,6 +73,7 @@ class Sweeper {
     if (gradient_) gradient_->Finish();
     if (diagonal_) diagonal_->Finish();
     if (blocks_) blocks_->Finish();
+    if (sketcher_) sketcher_->Finish();
     return std::move(sum_);
   }
 
@@ -186,12 +196,25 @@ class Sweeper {
   std::optional<KernelSums> gradient_;
   std::optional<KernelSums> diagonal_;
   std::optional<CurvatureBlocks> blocks_;
+  std::optional<Sketcher> sketcher_;
 
   // Of the present tile.
   AlignedNumbers lists_;
   std::span<double> scores_, values_, smoothed_, slopes_, curvatures_, slacks_;
   std::vector<double> spare_;
 };
+
+bool IsSound(const internal::Curvature& request, PointShape shape) {
+  const size_t factor = request.factor_size();
+  const internal::SketchRequest& sketch = request.sketch();
+  return View(request.shifts()).size() <= shape.features &&
+         BlockOrder(request, shape.outputs) <= kGreatestOrder &&
+         BlocksSize(request, shape.outputs) <= kLongestList &&
+         (factor == 0 || factor == shape.features) && request.groups().size() <= factor &&
+         (!request.has_sketch() ||
+          (shape.outputs == 1 && sketch.columns() >= View(request.shifts()).size() &&
+           SketchWidth(request) <= kWidestSketch && sketch.most_entries() <= kLongestList));
+}
 
 }  // namespace
 
@@ -202,12 +225,8 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
   const size_t scores = context.shard.rows() * shape.outputs;
   if (View(sweep.point()).size() != shape.size() ||
       (!input.anchors().empty() && View(input.anchors()).size() != scores) ||
-      View(sweep.curvature().shifts()).size() > shape.features ||
       (sweep.return_slopes() && scores > kLongestList) ||
-      (sweep.has_curvature() && BlockOrder(sweep.curvature(), shape.outputs) > kGreatestOrder) ||
-      (!sweep.curvature().factor().empty() &&
-       View(sweep.curvature().factor()).size() != shape.features) ||
-      sweep.curvature().groups().size() > View(sweep.curvature().factor()).size() ||
+      (sweep.has_curvature() && !IsSound(sweep.curvature(), shape)) ||
       (!sweep.scales().empty() && View(sweep.scales()).size() != 2 * shape.outputs)) {
     return MalformedTask();
   }
@@ -218,9 +237,13 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
       std::ranges::all_of(weights.view().numbers, [](double w) { return w == 0; });
   const SweepData data{entries, all_zero ? ByColumn<const double>() : weights.view(),
                        View(input.anchors()),
-                       AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0)};
+                       AllocateZeros(output.mutable_slopes(), sweep.return_slopes() ? scores : 0),
+                       *output.mutable_sketches()};
   const size_t blocks = sweep.has_curvature() ? BlocksSize(sweep.curvature(), shape.outputs) : 0;
-  if (blocks > kLongestList) return MalformedTask();
+  if (sweep.curvature().has_sketch()) {
+    const size_t lanes = CountLanes(context.shard, stride, shape.size() + blocks);
+    for (size_t lane = 0; lane < lanes; ++lane) output.add_sketches();
+  }
   return SumOverLanes(context, stride, shape.size() + blocks, [&](const Lane& lane) {
     Sweeper sweeper(sweep, context, data, lane.number);
     lane.ForEachTile(stride, [&](const Tile& tile, size_t row) { sweeper.Add(tile, row); });

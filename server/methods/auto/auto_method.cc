@@ -4,6 +4,7 @@
 #include "server/methods/archives.h"
 #include "server/methods/auto/dual_ascent.h"
 #include "server/methods/auto/kinks.h"
+#include "server/methods/auto/large_columns.h"
 #include "server/methods/auto/newton_steps.h"
 #include "server/methods/auto/primal_dual.h"
 #include "server/methods/auto/rounding.h"
@@ -68,7 +69,7 @@ class AutoMethod final : public Method {
     SerializeOptional(archive, primal_dual_, [this] { primal_dual_.emplace(*objective_); });
     SerializeOptional(archive, ascent_, [this] { ascent_.emplace(*objective_); });
     archive(kinks_, progress_, point_, at_, stride_, fallback_, first_value_, needs_metric_,
-            rounding_checked_, stage_steps_, stalls_);
+            rounding_checked_, stage_steps_, stalls_, large_columns_);
   }
 
   // Without a penalty or a bounded set, primal-dual steps would never come to a proof.
@@ -217,9 +218,16 @@ class AutoMethod final : public Method {
   }
 
   absl::Status Iterate() {
+    ++progress_.steps;
+    if (stride_ == 1 && !newton_.keeper().is_accurate()) {
+      ASSIGN_OR_RETURN(const bool moved, TryForProof(large_columns_.Step(
+                                             *objective_, newton_.finder().metric(), *point_, *at_,
+                                             standing_.estimate(), Aim())));
+      if (moved) return absl::OkStatus();
+    }
+    large_columns_.EndRun();
     Target target = newton_.Find(*point_, *at_);
     const double decrease = -target.slope / 2;
-    ++progress_.steps;
     if (stride_ > 1 && (decrease <= SamplingError() || stage_steps_ >= 6)) {
       // So short a step needs no check of its own.
       if (decrease <= 0.01 * at_->value) point_ = Share(std::move(target.point));
@@ -229,11 +237,8 @@ class AutoMethod final : public Method {
       return EndStage();
     if (stalls_.AreStepsSpent(standing_, *at_, decrease, newton_.keeper().is_accurate()))
       return Recover();
-    if (SharedPoint provable = FindProvablePoint(decrease)) {
-      ASSIGN_OR_RETURN(NewtonSteps::Visit visit,
-                       newton_.Evaluate(stage(), std::move(provable), false));
-      if (visit.at.value <= at_->value + Aim()) return MoveTo(std::move(visit));
-    }
+    ASSIGN_OR_RETURN(const bool moved, TryForProof(FindProvablePoint(decrease)));
+    if (moved) return absl::OkStatus();
     if (progress_.steps == 1 && !newton_.keeper().plan().is_complete()) {
       ASSIGN_OR_RETURN(const Evaluation glance, Glance(target.point));
       newton_.Scout(*point_, glance, target);
@@ -243,6 +248,15 @@ class AutoMethod final : public Method {
     if (!visit) return Recover();
     ++stage_steps_;
     return MoveTo(*std::move(visit));
+  }
+
+  // Moves to a point, which may be null, for the sake of its gap. Returns whether F allowed that.
+  absl::StatusOr<bool> TryForProof(SharedPoint point) {
+    if (!point) return false;
+    ASSIGN_OR_RETURN(NewtonSteps::Visit visit, newton_.Evaluate(stage(), std::move(point), false));
+    if (!(visit.at.value <= at_->value + Aim())) return false;
+    RETURN_IF_ERROR(MoveTo(std::move(visit)));
+    return true;
   }
 
   // Under an L2 penalty the gap is the gradient's square, which long steps keep stirring up well
@@ -343,6 +357,7 @@ class AutoMethod final : public Method {
   std::optional<DualAscent> ascent_;       // Likewise.
   Standing standing_;
   StallRules stalls_;
+  LargeColumns large_columns_;
   MethodProgress progress_;
 
   SharedPoint point_;

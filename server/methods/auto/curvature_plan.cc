@@ -5,11 +5,14 @@
 #include <numeric>
 #include <utility>
 
+#include "common/link/curvature_shape.h"
+
 namespace talweg {
 namespace {
 
 constexpr size_t kLargestPartialBlock = 1024;
-constexpr double kDiagonalCost = 0.5;    // In sweeps.
+constexpr double kDiagonalCost = 0.5;  // In sweeps.
+constexpr double kSketchCost = 0.3;
 constexpr double kTermsPerUnknown = 10;  // Fewer give too noisy a block.
 constexpr double kAmpleTermsPerUnknown = 1000;
 
@@ -42,7 +45,47 @@ struct Costs {
   double sweep, unknowns, cells, term, fewest_terms, fixed, least;
 };
 
+bool MayBeSketched(PointShape shape) {
+  return shape.outputs == 1 && shape.features > kLargestPartialBlock;
+}
+
+// With the intercept, the groups and the zeros that fill it up.
+double EntriesOfASketchedRow(const DataSet& data) {
+  return 1.0 * data.totals.entries() / data.totals.rows() + 2 * kSketchRun;
+}
+
+// A step goes through them several times.
+double SketchedRows(const DataSet& data) {
+  const double rows = data.totals.rows();
+  return std::min(std::clamp(1e5, rows / 20, rows / 10), 8e6 / EntriesOfASketchedRow(data));
+}
+
+// The rate rests on the last point's curvature, so more rows may be drawn than were meant to.
+constexpr double kSketchRoom = 1.5;
+
+SketchPlan PlanSketch(const MethodContext& context, size_t block_columns) {
+  const DataSet& data = context.data;
+  if (!MayBeSketched(context.binding.shape) || !context.binding.regularizer.is_ridge()) return {};
+  SketchPlan plan{.terms = SketchedRows(data)};
+  const double share = plan.terms / data.totals.rows();
+  const auto is_met = [&](uint32_t rows) { return rows * share >= 3; };
+  const size_t met =
+      std::ranges::partition_point(data.column_rows, is_met) - data.column_rows.begin();
+  // The intercept and the groups need places too.
+  const size_t columns = std::min({met, static_cast<size_t>(plan.terms), kWidestSketch - 512});
+  if (columns <= 2 * block_columns) return {};
+  plan.request.set_columns(columns);
+  plan.request.set_most_entries(kSketchRoom * share * EntriesOfASketchedRow(data) *
+                                std::ranges::max(data.shard_rows));
+  return plan;
+}
+
 }  // namespace
+
+uint64_t SketchPlan::MostBytes(const DataSet& data, PointShape shape) {
+  if (!MayBeSketched(shape)) return 0;
+  return 2 * kSketchRoom * SketchedRows(data) * EntriesOfASketchedRow(data) * kSketchEntryBytes;
+}
 
 CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const PointShape shape = context.binding.shape;
@@ -89,6 +132,13 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   // A step takes a sweep, and two solves with the blocks.
   fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? kDiagonalCost : 0);
   term_cost_ = costs.term / (costs.sweep + costs.cells);
+  sketch_ = PlanSketch(context, columns_);
+}
+
+bool CurvaturePlan::AddSketch() {
+  if (sketch_.terms == 0 || std::exchange(sketches_, true)) return false;
+  fixed_cost_ += kSketchCost;
+  return true;
 }
 
 internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uint32_t stride,
@@ -104,6 +154,10 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   // A small sample that misses features has far more noise than float32 adds.
   request.set_rough(columns_ == frame.spreads.size() && needs_diagonal_ &&
                     terms < std::min(all_terms_ / stride, 10 * fewest_terms_));
+  if (sketches_ && stride == 1 && std::isnormal(sketch_.terms / total)) {
+    *request.mutable_sketch() = sketch_.request;
+    request.mutable_sketch()->set_rate(sketch_.terms / total);
+  }
   return request;
 }
 

@@ -4,6 +4,15 @@
 
 namespace talweg {
 
+// The sketch that a job can afford, if it has any use for one.
+struct SketchPlan {
+  // What the server may have to hold: the sketch in use, and the next.
+  static uint64_t MostBytes(const DataSet& data, PointShape shape);
+
+  double terms = 0;
+  internal::SketchRequest request;  // Without its rate.
+};
+
 // How much of the Hessian is worth having: a dense block over the most frequent features, from a
 // sample of the rows, and the diagonal over the rest. It weighs estimated costs against a sweep's.
 class CurvaturePlan {
@@ -16,6 +25,9 @@ class CurvaturePlan {
   double cost() const { return fixed_cost_ + term_cost_ * terms_; }
   // True if the block is the whole Hessian, given enough terms.
   bool is_complete() const { return complete_; }
+  bool has_sketch() const { return sketches_; }
+  // Adds a sketch from now on, and returns whether that is news.
+  bool AddSketch();
   // Measures more closely from now on.
   void Enlarge();
 
@@ -29,7 +41,7 @@ class CurvaturePlan {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(needs_diagonal_, terms_, fixed_cost_);
+    archive(needs_diagonal_, terms_, fixed_cost_, sketches_);
   }
 
  private:
@@ -43,6 +55,8 @@ class CurvaturePlan {
   double terms_;
   double fixed_cost_;
   double term_cost_;
+  SketchPlan sketch_;
+  bool sketches_ = false;
 };
 
 }  // namespace talweg

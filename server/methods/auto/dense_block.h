@@ -22,6 +22,9 @@ class DenseBlock {
   DenseBlock(std::vector<double> matrix, std::vector<Interval> ranges);
 
   size_t order() const { return ranges_.size(); }
+  std::span<const double> Row(size_t i) const {
+    return std::span(matrix_).subspan(i * PaddedOrder(order()), order());
+  }
 
   // Moves x, which lies in the ranges, to the minimiser of
   //   (x - w)' H (x - w) / 2 + g.(x - w) + prices(x),
@@ -41,9 +44,6 @@ class DenseBlock {
  private:
   class Search;
 
-  std::span<const double> Row(size_t i) const {
-    return std::span(matrix_).subspan(i * PaddedOrder(order()), order());
-  }
   void SetFace(std::vector<uint32_t> face, std::vector<double> ridges);
 
   std::vector<double> matrix_;

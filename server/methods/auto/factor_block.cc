@@ -7,12 +7,6 @@
 #include "common/base/chunks.h"
 
 namespace talweg {
-namespace {
-
-// Stands in for the rows that break a field's rule, which the sample may have missed.
-constexpr double kFieldDamping = 0.003;
-
-}  // namespace
 
 FactorBlock::FactorBlock(std::vector<Group> groups) : groups_(std::move(groups)) {
   for (const Group& f : groups_) scales_.push_back(f.diagonal > 0 ? 1 / std::sqrt(f.diagonal) : 0);

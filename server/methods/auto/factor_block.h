@@ -13,6 +13,9 @@ namespace talweg {
 // (D f).x. So the block can be eliminated, which leaves D plus a matrix of low rank.
 class FactorBlock {
  public:
+  // Stands in for the rows that break a field's rule, which the sample may have missed.
+  static constexpr double kFieldDamping = 0.003;
+
   struct Group {
     // Of the Hessian: f against the block's unknowns, and the loss's part of f against each f.
     std::vector<double> cross, own;

@@ -22,6 +22,8 @@ class History {
   static size_t MostPairs(const DataSet& data, PointShape shape);
 
   bool empty() const { return pairs_.empty(); }
+  // As Calibrate last returned it.
+  double scale() const { return scale_; }
   void Clear() { pairs_.clear(); }
 
   // `ridge` times the weights is a further part of the gradient.
@@ -53,7 +55,7 @@ class History {
 
     template <class Archive>
     void Serialize(Archive& archive) {
-      archive(s, y, product, weight);
+      archive(s, y, product);
     }
   };
 

@@ -2,51 +2,10 @@
 
 #include "common/base/chunks.h"
 #include "common/link/curvature_shape.h"
+#include "server/methods/auto/diagonal_parts.h"
 
 namespace talweg {
 namespace {
-
-// The parts of the Hessian's diagonal, for a number of a point.
-class DiagonalParts {
- public:
-  DiagonalParts(const Objective& objective, const Evaluation& at, double damping)
-      : frame_(objective.frame()),
-        outputs_(objective.context().binding.shape.outputs),
-        measured_(View(at.sum.diagonal())),
-        share_(1 / at.sum.weight()),
-        mean_(at.sum.curvature() * share_ / outputs_),
-        penalties_(objective.context().binding.regularizer.penalties()) {
-    damping_ = std::max(damping, 1e-13) * std::max({mean_, at.SecantCurvature(outputs_), 1e-100});
-    if (std::ranges::count(frame_.spreads, 0.0) > 0) least_spread_ = frame_.LeastSpread();
-  }
-
-  // The mean square of a number's column.
-  double Spread(size_t i) const { return i < outputs_ ? 1 : frame_.spreads[i / outputs_ - 1]; }
-  bool IsConstant(size_t i) const { return Spread(i) == 0; }
-  // The loss's part if it was measured on all rows, which it is not for a shifted column.
-  double Exact(size_t i) const {
-    return measured_.empty() || i < outputs_ || frame_.shift(i / outputs_ - 1) != 0
-               ? 0
-               : share_ * measured_[i];
-  }
-  double Loss(size_t i, double spread) const {
-    return measured_.empty() ? mean_ * spread : share_ * measured_[i];
-  }
-  double Added(size_t i, double spread) const {
-    return (i < outputs_ ? 0 : penalties_.l2(i - outputs_)) +
-           damping_ * (spread == 0 ? least_spread_ : spread);
-  }
-
- private:
-  const Frame& frame_;
-  size_t outputs_;
-  std::span<const double> measured_;
-  double share_;
-  double mean_;
-  Penalties penalties_;
-  double damping_;
-  double least_spread_ = 1;
-};
 
 // Makes a whole matrix of the upper triangle that the shards have summed.
 std::vector<double> CompleteMatrix(std::span<const double> sums, size_t sums_stride, double share,
@@ -85,10 +44,9 @@ Metric::Metric(const Objective& objective)
     : binding_(&objective.context().binding), pool_(&objective.context().pool) {}
 
 template <class Term>
-std::vector<double> Metric::SumTail(Term term) const {
+std::vector<double> Metric::SumTail(Chunk columns, Term term) const {
   const size_t outputs = binding_->shape.outputs;
   const size_t groups = group_count();
-  const size_t first = tail_begin() / outputs - 1;
   const auto sum_chunk = [&](Chunk chunk) {
     ListSum result(groups * outputs);
     Vectorised([=, group_of = std::span(groups_), all_sums = result.data()] {
@@ -104,7 +62,7 @@ std::vector<double> Metric::SumTail(Term term) const {
     });
     return result;
   };
-  return SumChunks(*pool_, first, binding_->shape.features, sum_chunk) + ListSum(groups * outputs);
+  return SumChunks(*pool_, columns.begin, columns.end, sum_chunk) + ListSum(groups * outputs);
 }
 
 template <class Use>
@@ -117,8 +75,8 @@ auto Metric::WithShares(Use use) const {
   });
 }
 
-Metric Metric::Build(const Objective& objective, const internal::Curvature& request,
-                     const Evaluation& at, double damping) {
+Metric Metric::Build(const Objective& objective, const internal::Curvature& request, Evaluation& at,
+                     double damping) {
   const Binding& binding = objective.context().binding;
   const PointShape shape = binding.shape;
   const DiagonalParts parts(objective, at, damping);
@@ -150,19 +108,21 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
   metric.groups_.assign(request.groups().begin(), request.groups().end());
   metric.norms_.resize(shape.outputs * std::max<size_t>(groups, 1));
   const double* spreads = objective.frame().spreads.data();
-  metric.norms_ =
-      metric.SumTail([=, diagonals = metric.diagonal_.data(), inverses = metric.inverse_.data()](
-                         size_t j, size_t /*at*/, size_t i) {
-        const double diagonal = parts.Loss(i, spreads[j]) + parts.Added(i, spreads[j]);
-        if (!smooth) diagonals[i] = diagonal;
-        inverses[i] = Inverse(diagonal);
-        return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
-      });
+  metric.norms_ = metric.SumTail(metric.tail_columns(), [=, diagonals = metric.diagonal_.data(),
+                                                         inverses = metric.inverse_.data()](
+                                                            size_t j, size_t /*at*/, size_t i) {
+    const double diagonal = parts.Loss(i, spreads[j]) + parts.Added(i, spreads[j]);
+    if (!smooth) diagonals[i] = diagonal;
+    inverses[i] = Inverse(diagonal);
+    return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
+  });
+  if (request.has_sketch()) metric.AddSketch(objective, request, parts, at);
   if (factor.empty()) return metric;
 
-  const std::vector losses = metric.SumTail([=](size_t j, size_t /*at*/, size_t i) {
-    return Moderate(parts.Loss(i, spreads[j])) * factor[j] * factor[j];
-  });
+  const std::vector losses =
+      metric.SumTail(metric.tail_columns(), [=](size_t j, size_t /*at*/, size_t i) {
+        return Moderate(parts.Loss(i, spreads[j])) * factor[j] * factor[j];
+      });
   for (size_t b = 0; b < count; ++b) {
     const auto cell = [&, sums = sums_of(b)](size_t row, size_t column) {
       return share * sums[std::min(row, column) * stride + std::max(row, column)];
@@ -179,6 +139,35 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
     metric.factor_blocks_.emplace_back(std::move(measured));
   }
   return metric;
+}
+
+void Metric::AddSketch(const Objective& objective, const internal::Curvature& request,
+                       const DiagonalParts& parts, Evaluation& at) {
+  const DataSet& data = objective.context().data;
+  const Chunk far{request.sketch().columns(), tail_columns().end};
+  const auto sum_far = [&](auto part) {
+    return SumTail(far, [=, factor = std::span(factor_)](size_t j, size_t /*at*/, size_t i) {
+      return factor.empty() ? 0 : Moderate(part(i, parts.Spread(i))) * factor[j] * factor[j];
+    });
+  };
+  const std::vector losses = sum_far([&](size_t i, double s) { return parts.Loss(i, s); });
+  const std::vector added = sum_far([&](size_t i, double s) { return parts.Added(i, s); });
+  const std::vector rows =
+      SumTail(far, [counts = data.column_rows.data()](size_t j, size_t /*at*/, size_t /*i*/) {
+        return counts[j];
+      });
+
+  std::vector<Sketch::Column> columns;
+  for (size_t i = 0; i <= far.begin; ++i) {
+    const double count = i == 0 ? data.totals.rows() : data.column_rows[i - 1];
+    columns.push_back({parts.Added(i, parts.Spread(i)), parts.Loss(i, parts.Spread(i)), count});
+  }
+  for (size_t g = 0; g < group_count(); ++g) {
+    columns.push_back({added[g] + FactorBlock::kFieldDamping * losses[g], losses[g], rows[g]});
+    far_norms_.push_back(losses[g] + added[g]);
+  }
+  sketch_ = Sketch(std::exchange(at.sketches, {}), 1 / (request.sketch().rate() * at.sum.weight()),
+                   columns, data.totals.rows());
 }
 
 std::vector<double> Metric::Gather(size_t b, std::span<const double> point, size_t size) const {
@@ -237,11 +226,24 @@ double Metric::Minimise(std::span<const double> w, std::span<const double> g, do
   return regularizer.MeetBudget(minimise, x.subspan(outputs), multiplier_guess);
 }
 
+std::vector<double> Metric::Among(std::span<const uint32_t> places) const {
+  const size_t count = blocks_.size();
+  std::vector<double> matrix(MatrixSize(places.size()));
+  for (size_t a = 0; a < places.size(); ++a) {
+    const std::span row = blocks_[places[a] % count].Row(places[a] / count);
+    for (size_t b = 0; b < places.size(); ++b) {
+      if (places[a] % count != places[b] % count) continue;
+      matrix[a * PaddedOrder(places.size()) + b] = row[places[b] / count];
+    }
+  }
+  return matrix;
+}
+
 void Metric::FitFactorsToFace() {
   if (!diagonal_.empty()) {
     norms_ = WithShares([&](auto share) {
-      return SumTail([=, factor = factor_.data(), diagonal = diagonal_.data()](
-                         size_t j, size_t /*at*/, size_t i) {
+      return SumTail(tail_columns(), [=, factor = factor_.data(), diagonal = diagonal_.data()](
+                                         size_t j, size_t /*at*/, size_t i) {
         return share(j, i) * (factor[j] * diagonal[i]);
       });
     });
@@ -252,11 +254,11 @@ void Metric::FitFactorsToFace() {
   factors_fit_ = true;
 }
 
-std::vector<double> Metric::TailPulls(std::span<const double> q) {
+std::vector<double> Metric::TailPulls(Chunk columns, std::span<const double> q) {
   if (factor_.empty()) return std::vector<double>(norms_.size());
   if (!factors_fit_) FitFactorsToFace();
   return WithShares([&](auto share) {
-    return SumTail([=](size_t j, size_t /*at*/, size_t i) { return q[i] * share(j, i); });
+    return SumTail(columns, [=](size_t j, size_t /*at*/, size_t i) { return q[i] * share(j, i); });
   });
 }
 
@@ -267,34 +269,61 @@ void Metric::SolveBlock(size_t b, std::span<double> part, std::span<double> pull
   Scatter(b, own, pulls);
 }
 
-double Metric::InverseNorm(std::span<const double> q) {
-  const std::vector pulls = TailPulls(q);
-  std::vector lost = pulls;
-  std::vector<double> norms(blocks_.size());
-  pool_->ParallelFor(blocks_.size(), [&](size_t b) {
-    std::vector part = Gather(b, q);
-    SolveBlock(b, part, lost);
-    norms[b] = Dot(Gather(b, q), part);
-  });
-  const auto square = [q, inverse = inverse_.data()](size_t i) { return q[i] * q[i] * inverse[i]; };
-  return std::accumulate(norms.begin(), norms.end(),
-                         SumTerms(*pool_, tail_begin(), q.size(), square) - Dot(lost, pulls));
-}
-
-void Metric::Solve(std::span<double> q) {
-  const size_t outputs = binding_->shape.outputs;
-  std::vector pulls = TailPulls(q);
-  pool_->ParallelFor(blocks_.size(), [&](size_t b) {
-    std::vector part = Gather(b, q);
-    SolveBlock(b, part, pulls);
-    Scatter(b, part, q);
-  });
+void Metric::SolveTail(Chunk columns, std::span<const double> lost, std::span<double> q) const {
   WithShares([&](auto share) {
-    SumTail([=, inverse = inverse_.data(), lost = pulls.data()](size_t j, size_t at, size_t i) {
+    SumTail(columns, [=, inverse = inverse_.data()](size_t j, size_t at, size_t i) {
       q[i] = q[i] * inverse[i] - share(j, i) * lost[at];
       return 0.0;
     });
   });
+}
+
+// To the sketch, each far group is one more column of the tail, with a factor of 1.
+void Metric::SolveSketch(std::span<double> part, std::span<double> far_pulls, int most_steps) {
+  const size_t groups = group_count();
+  const auto solve_groups = [&](std::span<double> pulls, std::span<const double> lost) {
+    for (size_t g = 0; g < groups; ++g) {
+      pulls[g] = far_norms_[g] > 0 ? pulls[g] / far_norms_[g] - lost[g] : 0;
+    }
+  };
+  const auto precondition =
+      [&, near = Chunk{tail_columns().begin, far_columns().begin}](std::span<double> q) {
+        std::vector pulls = TailPulls(near, q);
+        for (size_t g = 0; g < groups; ++g) pulls[g] += q.last(groups)[g];
+        SolveBlock(0, q.first(tail_begin()), pulls);
+        SolveTail(near, pulls, q);
+        solve_groups(q.last(groups), pulls);
+      };
+  std::vector<double> q(part.begin(), part.end());
+  q.insert(q.end(), far_pulls.begin(), far_pulls.end());
+  sketch_.Solve(*pool_, precondition, most_steps, q);
+  std::copy_n(q.begin(), part.size(), part.begin());
+  solve_groups(far_pulls, std::span(q).last(groups));
+}
+
+void Metric::SolveHead(std::span<double> head, std::span<double> pulls, int most_steps) {
+  if (has_sketch()) return SolveSketch(head, pulls, most_steps);
+  pool_->ParallelFor(blocks_.size(), [&](size_t b) {
+    std::vector part = Gather(b, head);
+    SolveBlock(b, part, pulls);
+    Scatter(b, part, head);
+  });
+}
+
+double Metric::InverseNorm(std::span<const double> q) {
+  const std::vector pulls = TailPulls(far_columns(), q);
+  std::vector lost = pulls;
+  std::vector<double> head(q.begin(), q.begin() + head_size());
+  SolveHead(head, lost, Sketch::kStepsForANorm);
+  const auto square = [q, inverse = inverse_.data()](size_t i) { return q[i] * q[i] * inverse[i]; };
+  return Dot(head, q) + SumTerms(*pool_, head.size(), q.size(), square) - Dot(lost, pulls);
+}
+
+void Metric::Solve(std::span<double> q) {
+  const size_t outputs = binding_->shape.outputs;
+  std::vector pulls = TailPulls(far_columns(), q);
+  SolveHead(q.first(head_size()), pulls, Sketch::kMostSteps);
+  SolveTail(far_columns(), pulls, q);
 
   // Softmax is blind to a shift of all classes, which a block for each class cannot know. Under
   // an L2 penalty alone the optimum has no such shift, so steps can do without it.

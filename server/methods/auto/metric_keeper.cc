@@ -22,6 +22,7 @@ absl::Status MetricKeeper::FindGroups(const Objective& objective) {
 // as often as takes a small share of the time.
 bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
   const double cost = plan_.cost();
+  if (lacks_sketch_) return true;
   if (accurate_ && is_quadratic_) return false;
   if (accurate_ && cost < 1) return true;
   if (plan_.is_complete() && (accurate_ || has_flat_parts_) &&
@@ -43,6 +44,11 @@ internal::Curvature MetricKeeper::Request(const Objective& objective, uint32_t s
   return request;
 }
 
+// Steps that are so much too long show columns outside the block that go together.
+void MetricKeeper::NoteScale(double scale) {
+  if (scale < 0.25 && plan_.AddSketch()) lacks_sketch_ = true;
+}
+
 // A step cut short has met curvature that the metric lacks.
 void MetricKeeper::NoteStep(double length) {
   if (length == 1) damping_ /= 8;
@@ -59,9 +65,13 @@ void MetricKeeper::Update(const Objective& objective, const internal::Sweep& req
   Metric metric = Metric::Build(objective, request.curvature(), at, damping);
   accurate_ = !rough && plan_.IsAccurate(at.sum);
   finder.SetMetric(std::move(metric), accurate_);
+  lacks_sketch_ = false;
   age_ = 0;
   // A job that has not ended by now is a hard one, and worth a better Hessian.
-  if (request.stride() <= 1 && ++measurements_ >= (plan_.is_complete() ? 5 : 4) &&
+  if (request.stride() <= 1 &&
+      ++measurements_ >= (plan_.is_complete()  ? 5
+                          : plan_.has_sketch() ? 7
+                                               : 4) &&
       (!accurate_ || has_flat_parts_) && at.sum.drawn_terms() > 0)
     plan_.Enlarge();
   value_ = at.smoothed_value;

@@ -24,6 +24,8 @@ class MetricKeeper {
   void NoteCurvature(const Evaluation& at) {
     mean_curvature_ = at.sum.curvature() / at.sum.weight();
   }
+  // `scale` is what the history makes of the metric's steps.
+  void NoteScale(double scale);
   // `length` is the share of a step that the line search has taken.
   void NoteStep(double length);
   // Takes note of the new current point. If `request` asked for the curvature, it goes from `at`
@@ -33,7 +35,8 @@ class MetricKeeper {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(plan_, groups_, mean_curvature_, damping_, accurate_, age_, measurements_, value_);
+    archive(plan_, groups_, mean_curvature_, damping_, accurate_, lacks_sketch_, age_,
+            measurements_, value_);
   }
 
  private:
@@ -47,6 +50,7 @@ class MetricKeeper {
   double mean_curvature_ = 0;
   double damping_;
   bool accurate_ = false;
+  bool lacks_sketch_ = false;  // The plan has one, and the metric not yet.
   int age_ = 0;
   int measurements_ = 0;
   double value_ = 0;  // Where the curvature was measured.

@@ -29,7 +29,9 @@ void NewtonSteps::Arrive(const Objective& objective, Visit& visit) {
 }
 
 Target NewtonSteps::Find(std::span<const double> point, const Evaluation& at) {
-  return finder_.Find(point, at.gradient(), boost_);
+  Target target = finder_.Find(point, at.gradient(), boost_);
+  keeper_.NoteScale(finder_.history().scale());
+  return target;
 }
 
 SharedPoint NewtonSteps::FindShorterGradient(std::span<const double> point, const Evaluation& at,

@@ -22,6 +22,7 @@ class StepFinder {
   // An accurate metric makes the history obsolete.
   void SetMetric(Metric metric, bool accurate);
   bool has_metric() const { return metric_.has_value(); }
+  const Metric& metric() const { return *metric_; }
   const History& history() const { return history_; }
   void Forget() { history_.Clear(); }
 
