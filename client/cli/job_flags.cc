@@ -286,6 +286,7 @@ std::vector<JobFlag> AllJobFlags() {
       {kProblem, "--l2", "X",
        "Add X/2 times the squared norm of the weights\n"
        "(default: 1/rows, or 0 with --l1 or a bounded set;\n"
+       "a row counts as often as its weight says, and\n"
        "quantile also divides by the labels' deviation)",
        SetPenalty<&Problem::set_l2, &Selection::mutable_l2>},
       {kProblem, "--l1", "X", "Add X times the sum of the absolute weights",

@@ -64,7 +64,8 @@ MemoryNeed NeedOf(const v1::JobSpec& spec, const DataSet& data, PointShape shape
   uint64_t sketches = 0;
   if (spec.method().kind() == v1::Method::AUTO) {
     copies += 2 * History::MostPairs(data, shape);
-    sketches = SketchPlan::MostBytes(data, shape);
+    if (spec.problem().l1() == 0 && !spec.problem().has_constraint())
+      sketches = SketchPlan::MostBytes(data, shape);
   }
   // KeptRows and their ranks. They must count before they are read, so they are taken to be as
   // dense as the training rows.

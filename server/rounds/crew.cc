@@ -1,6 +1,7 @@
 #include "server/rounds/crew.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "common/base/digest.h"
@@ -53,6 +54,15 @@ Crew::~Crew() {
   for (auto& [id, hand] : hands_) {
     if (hand.last_ticket > 0 && hand.refusal.ok()) SendEnd(hand);
   }
+}
+
+double Crew::GreatestMemory() const {
+  double greatest = hands_.empty() ? INFINITY : 0;
+  for (const auto& [id, hand] : hands_) {
+    const double memory = hand.member.status.memory();
+    greatest = std::max<double>(greatest, memory > 0 ? memory : INFINITY);
+  }
+  return greatest;
 }
 
 std::vector<Hand> Crew::Muster() {

@@ -78,6 +78,8 @@ class Crew {
   WorkerId owner(uint32_t shard) const { return owners_[shard]; }
   uint32_t shards() const { return owners_.size(); }
   double shard_bytes() const { return shard_bytes_; }
+  // Infinite if a hand has no limit, or there is none.
+  double GreatestMemory() const;
   // The job waits for workers that may have its shards cached.
   bool is_expectant() const { return expectant_; }
 

@@ -35,6 +35,7 @@ class JobRounds final : public Rounds {
              std::vector<internal::ShardInput> inputs) override;
   absl::StatusOr<RoundResult> Finish() override;
   uint32_t shards() const override { return crew_.shards(); }
+  double WorkerMemory() const override { return crew_.GreatestMemory(); }
 
  private:
   struct Round {

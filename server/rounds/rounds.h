@@ -25,6 +25,8 @@ class Rounds {
   // Waits for the oldest round that has been started. After a failure, start no more.
   virtual absl::StatusOr<RoundResult> Finish() = 0;
   virtual uint32_t shards() const = 0;
+  // The bytes that the largest worker may use. It is only for leaving out what would fail the job.
+  virtual double WorkerMemory() const = 0;
 
   std::vector<internal::ShardInput> AllShards() const {
     std::vector<internal::ShardInput> inputs(shards());

@@ -30,6 +30,7 @@ class SurveyCache final : public Rounds {
   }
 
   uint32_t shards() const override { return rounds_.shards(); }
+  double WorkerMemory() const override { return rounds_.WorkerMemory(); }
 
   template <class Archive>
   void Serialize(Archive& archive) {

@@ -321,5 +321,25 @@ TEST_F(TablesTest, ShortCodesInSeveralColumnsAreAllTheirOwnFeatures) {
   }
 }
 
+// Filled with their means, such columns are all but constant.
+TEST_F(TablesTest, ManyMostlyEmptyColumnsBesideACategoryGetTheirProof) {
+  std::string header = "y,shop";
+  for (int j = 0; j < 45; ++j) header += fmt::format(",test{}", j);
+  Random random(1);
+  folder.Write("t.csv", Table(header, 10'000, [&](int /*i*/) {
+                 const auto shop = static_cast<int>(std::pow(3000, random.Uniform()));
+                 std::string line = fmt::format("{},s{}", +(random.Below(5) < 1 + shop % 3U), shop);
+                 for (int panel = 0; panel < 15; ++panel) {
+                   const bool taken = random.Below(50) == 0;
+                   for (int j = 0; j < 3; ++j)
+                     line += taken ? fmt::format(",{}", 500 + random.Below(1000)) : ",";
+                 }
+                 return line;
+               }));
+  const Json status = JsonOutput("talweg train t.csv --label y -o model --json");
+  EXPECT_EQ(status["stop_reason"], "tolerance");
+  EXPECT_LT(status["rounds"], 100);
+}
+
 }  // namespace
 }  // namespace talweg

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "absl/strings/str_replace.h"
+#include "server/methods/auto/curvature_plan.h"
 #include "server/methods/auto/metric.h"
 #include "server/methods/auto/tail_factors.h"
 #include "server/methods/start.h"
@@ -167,17 +168,46 @@ TEST(FieldsTest, ASketchKnowsWhichValuesGoTogether) {
   EXPECT_NEAR(length(40'000), 1, 0.2);  // Half of the drawn rows find no room.
 }
 
-uint64_t Rounds(CategoryRows::Traits traits, const std::string& problem) {
+uint64_t RoundsFor(CategoryRows::Traits traits, const std::string& problem) {
   const v1::JobSpec spec = Job(CategoryRows(kRows, traits).Libsvm(), problem);
   const v1::JobStatus status = Must(TestCluster().Train(spec)).status();
   EXPECT_EQ(status.stop_reason(), v1::JobStatus::TOLERANCE);
   return status.rounds();
 }
 
-TEST(FieldsTest, AColumnOfLargeNumbersCostsOnlyAFewRounds) {
+TEST(FieldsTest, AColumnOfLargeNumbersAddsAtMostHalfTheRounds) {
   for (const std::string problem : {"loss { kind: LOGISTIC }", "loss { kind: SQUARED }",
                                     "loss { kind: LOGISTIC } l1: 1e-5 l2: 1e-5"}) {
-    EXPECT_LE(Rounds({.top_price = 1e4}, problem), Rounds({}, problem) + 6) << problem;
+    EXPECT_LE(RoundsFor({.top_price = 1e4}, problem), RoundsFor({}, problem) * 3 / 2) << problem;
+  }
+}
+
+// Has a worker with so much memory, and takes no rounds.
+class IdleRounds final : public Rounds {
+ public:
+  explicit IdleRounds(double memory) : memory_(memory) {}
+
+  void Start(std::shared_ptr<const internal::Task>, std::vector<internal::ShardInput>) override {}
+  absl::StatusOr<RoundResult> Finish() override { return absl::CancelledError(); }
+  uint32_t shards() const override { return 4; }
+  double WorkerMemory() const override { return memory_; }
+
+ private:
+  double memory_;
+};
+
+TEST(FieldsTest, AJobTakesUpOnlyWhatAWorkerHasRoomFor) {
+  BoundRows rows(Job(CategoryRows(10'000).Libsvm(), "loss { kind: LOGISTIC }"));
+  const MethodContext whole = rows.Context();
+  for (const double memory : {32e6, 1e9}) {
+    IdleRounds rounds(memory);
+    const MethodContext context{whole.data, whole.binding, rounds, whole.pool, whole.seed, {}};
+    CurvaturePlan plan(context);
+    EXPECT_EQ(plan.WantSketch(context), memory == 1e9);
+    plan.Widen(context, 10);
+    EXPECT_FALSE(plan.is_complete());
+    plan.Widen(context, 1e4);
+    EXPECT_EQ(plan.is_complete(), memory == 1e9);
   }
 }
 

@@ -28,6 +28,7 @@ class WatchedRounds final : public Rounds {
   }
   absl::StatusOr<RoundResult> Finish() override { return rounds_.Finish(); }
   uint32_t shards() const override { return rounds_.shards(); }
+  double WorkerMemory() const override { return rounds_.WorkerMemory(); }
 
   int whole = 0;
   int narrow = 0;

@@ -193,6 +193,14 @@ TEST(CheckpointTest, AutoResumesWithFields) {
   ExpectResumes(job, 8);
 }
 
+TEST(CheckpointTest, AutoResumesAfterItsMetricHasGrown) {
+  Case job(Logistic("", "l2: 1e-7"));
+  job.spec.clear_data();
+  job.spec.mutable_files(0)->set_name("categories.svm");
+  job.spec.mutable_files(0)->set_content(CategoryRows(4000, {.tied = true}).Libsvm());
+  ExpectResumes(job, 45);
+}
+
 TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
   constexpr TableShape kLongRows{.rows = 200, .features = 3000, .density = 0.02};
   const Case job(Logistic("method { tolerance: 1e-13 }", "l2: 0.1"), kLongRows);

@@ -20,23 +20,26 @@ Sketcher::Sketcher(const internal::Curvature& request, size_t most_entries, Rand
 void Sketcher::Add(const Tile& tile, std::span<const double> curvatures) {
   // Rows that are all far out on a flat stretch would let their columns swing to the other side.
   constexpr double kFloor = 0.3;
-  const double floor = kFloor * Totals(curvatures).sum / curvatures.size();
+  const std::span weights = tile.Part(tile.block->weights);
+  const double floor =
+      kFloor * Totals(curvatures).sum / (weights.empty() ? tile.rows() : Totals(weights).sum);
   floored_.resize(curvatures.size());
-  std::ranges::transform(curvatures, floored_.begin(),
-                         [=](double h) { return std::max(h, floor); });
+  for (size_t i = 0; i < floored_.size(); ++i) {
+    floored_[i] = std::max(curvatures[i], weights.empty() ? floor : floor * weights[i]);
+  }
   draws_.ForEach(floored_, [&](size_t i, double probability) {
     const double weight = probability < 1 ? 1 : draws_.rate() * floored_[i];
     const std::span entries = reader_.Read(*tile.block, tile.begin + i);
-    drawn_weight_ += weight;
-    if (sketch_.values_size() + entries.size() + kSketchRun > most_entries_) return;
+    const size_t size = (entries.size() + kSketchRun - 1) / kSketchRun * kSketchRun;
+    all_weight_ += weight;
+    if (sketch_.values_size() + size > most_entries_) return;
     kept_weight_ += weight;
     sketch_.set_drawn(sketch_.drawn() + (probability < 1 ? 1 : 0));
-    Append(entries, weight);
+    Append(entries, size, weight);
   });
 }
 
-void Sketcher::Append(std::span<const TermEntry> entries, double weight) {
-  const size_t size = (entries.size() + kSketchRun - 1) / kSketchRun * kSketchRun;
+void Sketcher::Append(std::span<const TermEntry> entries, size_t size, double weight) {
   char* places = &(*sketch_.mutable_places())[sketch_.values_size() * sizeof(SketchPlace)];
   float* values = sketch_.mutable_values()->AddNAlreadyReserved(static_cast<int>(size));
   std::fill_n(values + size - kSketchRun, kSketchRun, 0);
@@ -51,9 +54,9 @@ void Sketcher::Append(std::span<const TermEntry> entries, double weight) {
 
 void Sketcher::Finish() {
   sketch_.mutable_places()->resize(sketch_.values_size() * sizeof(SketchPlace));
-  if (kept_weight_ == drawn_weight_) return;
+  if (kept_weight_ == all_weight_) return;
   // The rows that were kept stand in for the others.
-  const auto factor = static_cast<float>(std::sqrt(drawn_weight_ / kept_weight_));
+  const auto factor = static_cast<float>(std::sqrt(all_weight_ / kept_weight_));
   for (float& value : Edit(sketch_.mutable_values())) value *= factor;
   sketch_.set_drawn(sketch_.ends_size());
 }

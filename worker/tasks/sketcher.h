@@ -18,15 +18,16 @@ class Sketcher {
   void Finish();
 
  private:
-  void Append(std::span<const TermEntry> entries, double weight);
+  // Zeros fill the row up to `size`.
+  void Append(std::span<const TermEntry> entries, size_t size, double weight);
 
   size_t most_entries_;
   TermDraws draws_;
   TermReader reader_;
   internal::Sketch& sketch_;
   std::vector<double> floored_;
-  double drawn_weight_ = 0;
-  double kept_weight_ = 0;  // Of the drawn rows that found room.
+  double all_weight_ = 0;
+  double kept_weight_ = 0;  // Of those drawn rows that found room.
 };
 
 }  // namespace talweg

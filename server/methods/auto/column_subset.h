@@ -26,6 +26,7 @@ class ColumnSubset final : private Rounds {
              std::vector<internal::ShardInput> inputs) override;
   absl::StatusOr<RoundResult> Finish() override { return whole_.rounds.Finish(); }
   uint32_t shards() const override { return whole_.rounds.shards(); }
+  double WorkerMemory() const override { return whole_.rounds.WorkerMemory(); }
 
   MethodContext whole_;
   std::vector<uint32_t> columns_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "common/link/curvature_shape.h"
@@ -11,6 +12,7 @@ namespace talweg {
 namespace {
 
 constexpr size_t kLargestPartialBlock = 1024;
+constexpr double kManyCells = 8e6;
 constexpr double kDiagonalCost = 0.5;  // In sweeps.
 constexpr double kSketchCost = 0.3;
 constexpr double kTermsPerUnknown = 10;  // Fewer give too noisy a block.
@@ -45,6 +47,21 @@ struct Costs {
   double sweep, unknowns, cells, term, fewest_terms, fixed, least;
 };
 
+// Large data may have more cells than `most_cells`.
+bool IsAffordable(const MethodContext& context, size_t columns, bool coupled, double sweeps,
+                  double most_cells) {
+  most_cells = std::clamp(context.data.totals.entries() / 8.0, most_cells, 2e7);
+  if (std::pow(columns, 2) > most_cells) return false;  // Before Costs goes through them all.
+  const Costs costs(context, columns, coupled);
+  return costs.cells <= most_cells && costs.least <= sweeps * costs.sweep;
+}
+
+// Those that at least so many rows have.
+size_t CountColumns(const DataSet& data, double least_rows) {
+  const auto has_enough = [=](uint32_t rows) { return rows >= least_rows; };
+  return std::ranges::partition_point(data.column_rows, has_enough) - data.column_rows.begin();
+}
+
 bool MayBeSketched(PointShape shape) {
   return shape.outputs == 1 && shape.features > kLargestPartialBlock;
 }
@@ -57,23 +74,30 @@ double EntriesOfASketchedRow(const DataSet& data) {
 // A step goes through them several times.
 double SketchedRows(const DataSet& data) {
   const double rows = data.totals.rows();
-  return std::min(std::clamp(1e5, rows / 20, rows / 10), 8e6 / EntriesOfASketchedRow(data));
+  return std::min(std::clamp(1e5, rows / 20, rows / 10), 4e6 / EntriesOfASketchedRow(data));
 }
 
 // The rate rests on the last point's curvature, so more rows may be drawn than were meant to.
-constexpr double kSketchRoom = 1.5;
+constexpr double kSketchRoom = 1.25;
+
+double SketchBytes(const DataSet& data) {
+  return kSketchRoom * SketchedRows(data) * EntriesOfASketchedRow(data) * kSketchEntryBytes;
+}
+
+// What a job takes up on its way should not be what fails it.
+bool FitsAWorker(const MethodContext& context, double bytes) {
+  return 2 * bytes + 50e6 <= context.rounds.WorkerMemory();
+}
 
 SketchPlan PlanSketch(const MethodContext& context, size_t block_columns) {
   const DataSet& data = context.data;
   if (!MayBeSketched(context.binding.shape) || !context.binding.regularizer.is_ridge()) return {};
   SketchPlan plan{.terms = SketchedRows(data)};
   const double share = plan.terms / data.totals.rows();
-  const auto is_met = [&](uint32_t rows) { return rows * share >= 3; };
-  const size_t met =
-      std::ranges::partition_point(data.column_rows, is_met) - data.column_rows.begin();
+  const size_t met = CountColumns(data, 3 / share);
   // The intercept and the groups need places too.
   const size_t columns = std::min({met, static_cast<size_t>(plan.terms), kWidestSketch - 512});
-  if (columns <= 2 * block_columns) return {};
+  if (columns <= 2 * block_columns || plan.terms < 100.0 * context.rounds.shards()) return {};
   plan.request.set_columns(columns);
   plan.request.set_most_entries(kSketchRoom * share * EntriesOfASketchedRow(data) *
                                 std::ranges::max(data.shard_rows));
@@ -84,18 +108,15 @@ SketchPlan PlanSketch(const MethodContext& context, size_t block_columns) {
 
 uint64_t SketchPlan::MostBytes(const DataSet& data, PointShape shape) {
   if (!MayBeSketched(shape)) return 0;
-  return 2 * kSketchRoom * SketchedRows(data) * EntriesOfASketchedRow(data) * kSketchEntryBytes;
+  return 2 * SketchBytes(data);
 }
 
 CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const PointShape shape = context.binding.shape;
   const bool softmax = context.binding.loss->couples_outputs();
   const double entries = context.data.totals.entries();
-  const double cell_limit = std::clamp(entries / 8, softmax ? 8e6 : 2e6, 2e7);
   const auto affordable = [&](size_t columns, bool coupled, double sweeps) {
-    if (std::pow(columns, 2) > cell_limit) return false;  // Before Costs goes through them all.
-    const Costs costs(context, columns, coupled);
-    return costs.cells <= cell_limit && costs.least <= sweeps * costs.sweep;
+    return IsAffordable(context, columns, coupled, sweeps, softmax ? kManyCells : kManyCells / 4);
   };
   // A block over everything saves so many rounds that it may cost several, the more so if
   // the rows are dense, since their columns are then mostly correlated.
@@ -110,9 +131,38 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) * (picks ? 0.1 : 1))) {
     columns_ = std::min(columns_, kLargestPartialBlock);
     while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
+    // Outside the block, each column that most rows have could pass for a second intercept.
+    const size_t common = CountColumns(context.data, 0.75 * context.data.totals.rows());
+    if (common > columns_ && common <= kLargestPartialBlock && affordable(common, false, 5))
+      columns_ = common;
   }
+  Settle(context, 0);
+}
+
+bool CurvaturePlan::Widen(const MethodContext& context, double sweeps) {
+  const size_t features = context.binding.shape.features;
+  const auto affordable = [&](bool coupled) {
+    // A worker holds a few sums at a time.
+    return IsAffordable(context, features, coupled, sweeps, kManyCells) &&
+           FitsAWorker(context, 3 * sizeof(double) * Costs(context, features, coupled).cells);
+  };
+  const auto before = std::tuple(columns_, coupled_, terms_);
+  // With faces, each step would factorise the block several times. A larger part of the Hessian
+  // would slow every step and save few.
+  if (context.binding.regularizer.is_smooth()) {
+    coupled_ = context.binding.loss->couples_outputs() && affordable(true);
+    if (coupled_ || affordable(false)) columns_ = features;
+  }
+  const bool had_diagonal = needs_diagonal_;
+  Settle(context, sweeps);
+  if (had_diagonal && columns_ < features) needs_diagonal_ = true;
+  return before != std::tuple(columns_, coupled_, terms_);
+}
+
+void CurvaturePlan::Settle(const MethodContext& context, double sweeps) {
+  const PointShape shape = context.binding.shape;
   const bool covers_all = columns_ == shape.features;
-  complete_ = covers_all && coupled_ == softmax;
+  complete_ = covers_all && coupled_ == context.binding.loss->couples_outputs();
 
   const Costs costs(context, columns_, coupled_);
   const double rows = context.data.totals.rows();
@@ -121,6 +171,8 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   fewest_terms_ = costs.fewest_terms;
   const double affordable_terms = (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term;
   terms_ = std::max(fewest_terms_, std::min(affordable_terms, kAmpleTermsPerUnknown * unknowns_));
+  terms_ = std::max(terms_, std::min((sweeps * costs.sweep - costs.fixed) / costs.term,
+                                     kAmpleTermsPerUnknown * unknowns_));
   if (all_terms_ <= 1.5 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
   // The sample may miss a rare feature; then the exact diagonal has to stand in.
   const double rarest = shape.features == 0 ? rows : context.data.column_rows.back();
@@ -130,21 +182,27 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
       covers_all ? misses : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
   // A step takes a sweep, and two solves with the blocks.
-  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells) + (needs_diagonal_ ? kDiagonalCost : 0);
+  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells);
   term_cost_ = costs.term / (costs.sweep + costs.cells);
   sketch_ = PlanSketch(context, columns_);
 }
 
-bool CurvaturePlan::AddSketch() {
-  if (sketch_.terms == 0 || std::exchange(sketches_, true)) return false;
-  fixed_cost_ += kSketchCost;
-  return true;
+double CurvaturePlan::cost() const {
+  return fixed_cost_ + term_cost_ * terms_ + (needs_diagonal_ ? kDiagonalCost : 0) +
+         (has_sketch() ? kSketchCost : 0);
+}
+
+bool CurvaturePlan::WantSketch(const MethodContext& context) {
+  if (wants_sketch_ || sketch_.terms == 0) return false;
+  wants_sketch_ = FitsAWorker(context, SketchBytes(context.data));
+  return wants_sketch_;
 }
 
 internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uint32_t stride,
                                            uint64_t seed) const {
   internal::Curvature request;
   Assign(request.mutable_shifts(), frame.shifts);
+  request.mutable_shifts()->Resize(static_cast<int>(std::max(columns_, frame.shifts.size())), 0);
   request.set_coupled(coupled_);
   request.set_diagonal(needs_diagonal_);
   request.set_seed(seed);
@@ -154,7 +212,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
   // A small sample that misses features has far more noise than float32 adds.
   request.set_rough(columns_ == frame.spreads.size() && needs_diagonal_ &&
                     terms < std::min(all_terms_ / stride, 10 * fewest_terms_));
-  if (sketches_ && stride == 1 && std::isnormal(sketch_.terms / total)) {
+  if (has_sketch() && stride == 1 && std::isnormal(sketch_.terms / total)) {
     *request.mutable_sketch() = sketch_.request;
     request.mutable_sketch()->set_rate(sketch_.terms / total);
   }
@@ -164,7 +222,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
 void CurvaturePlan::Enlarge() {
   // A part of the Hessian is never worth more than a third of a sweep.
   terms_ = std::min(complete_ ? 2 * terms_ : std::max(terms_, 0.3 / term_cost_), all_terms_);
-  if (!complete_ && !std::exchange(needs_diagonal_, true)) fixed_cost_ += kDiagonalCost;
+  needs_diagonal_ = needs_diagonal_ || !complete_;
 }
 
 double CurvaturePlan::Damping(const internal::Sum& answer) const {

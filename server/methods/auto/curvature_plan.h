@@ -19,17 +19,20 @@ class CurvaturePlan {
  public:
   explicit CurvaturePlan(const MethodContext& context);
 
-  // The block's leading columns.
+  // The block's leading columns. Only those that it has at first may be shifted.
   size_t columns() const { return columns_; }
   // What measuring the curvature adds to a sweep of all rows, in sweeps.
-  double cost() const { return fixed_cost_ + term_cost_ * terms_; }
+  double cost() const;
   // True if the block is the whole Hessian, given enough terms.
   bool is_complete() const { return complete_; }
-  bool has_sketch() const { return sketches_; }
-  // Adds a sketch from now on, and returns whether that is news.
-  bool AddSketch();
+  bool has_sketch() const { return wants_sketch_ && sketch_.terms > 0; }
+  // Adds a sketch from now on, if the job can have one. Returns whether that is news.
+  bool WantSketch(const MethodContext& context);
   // Measures more closely from now on.
   void Enlarge();
+  // Lets a measurement that lacks part of the Hessian cost so many sweeps from now on. Returns
+  // whether that buys anything.
+  bool Widen(const MethodContext& context, double sweeps);
 
   // `total` is the expected Sum.curvature of the sweep, which visits one row in `stride`.
   internal::Curvature Request(const Frame& frame, double total, uint32_t stride,
@@ -41,10 +44,14 @@ class CurvaturePlan {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(needs_diagonal_, terms_, fixed_cost_, sketches_);
+    archive(columns_, coupled_, complete_, needs_diagonal_, unknowns_, fewest_terms_, terms_,
+            fixed_cost_, term_cost_, sketch_.terms, sketch_.request, wants_sketch_);
   }
 
  private:
+  // Works out the rest from `columns_` and `coupled_`. The terms may fill up a cost of `sweeps`.
+  void Settle(const MethodContext& context, double sweeps);
+
   size_t columns_;
   bool coupled_;
   bool complete_;
@@ -56,7 +63,7 @@ class CurvaturePlan {
   double fixed_cost_;
   double term_cost_;
   SketchPlan sketch_;
-  bool sketches_ = false;
+  bool wants_sketch_ = false;
 };
 
 }  // namespace talweg

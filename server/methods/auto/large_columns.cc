@@ -9,19 +9,28 @@
 namespace talweg {
 namespace {
 
-// Each step factorises a matrix of this order.
+// Each step factorises a matrix of them and the intercepts.
 constexpr size_t kMostWeights = 512;
+// Steps overshoot while the matrix is being corrected.
+constexpr int kMostIdleSteps = 4;
 
-// The places in the point of the dense block's columns that are larger than a column of 2s, but for
-// the weights that an L1 penalty holds at 0.
-std::vector<uint32_t> FindLargeWeights(const Objective& objective, std::span<const double> point) {
-  const Binding& binding = objective.context().binding;
-  const size_t outputs = binding.shape.outputs;
-  const Frame& frame = objective.frame();
+// Those that are larger than a column of 2s.
+std::vector<uint32_t> FindLargeColumns(const Frame& frame) {
+  std::vector<uint32_t> columns;
+  for (uint32_t j = 0; j < frame.spreads.size() && columns.size() <= kMostWeights; ++j) {
+    if (frame.spreads[j] > 4) columns.push_back(j);
+  }
+  return columns;
+}
+
+// Their places in the point, but for the weights that an L1 penalty holds at 0.
+std::vector<uint32_t> FreeWeights(const Binding& binding, std::span<const uint32_t> columns,
+                                  std::span<const double> point) {
   std::vector<uint32_t> places;
-  for (size_t i = outputs; i < (1 + frame.shifts.size()) * outputs; ++i) {
-    const bool held = point[i] == 0 && binding.regularizer.l1() > 0;
-    if (frame.spreads[i / outputs - 1] > 4 && !held) places.push_back(i);
+  for (const size_t j : columns) {
+    for (size_t i = (j + 1) * binding.shape.outputs; i < (j + 2) * binding.shape.outputs; ++i) {
+      if (point[i] != 0 || binding.regularizer.l1() == 0) places.push_back(i);
+    }
   }
   return places;
 }
@@ -34,12 +43,17 @@ SharedPoint LargeColumns::Step(const Objective& objective, const Metric& metric,
   const Regularizer& regularizer = objective.context().binding.regularizer;
   const PointShape shape = objective.context().binding.shape;
   const int steps = std::exchange(steps_, 0);
+  // Looking costs a few passes over the point, which are wasted while F still falls fast.
+  const bool falls = std::exchange(value_, at.value) - at.value > 100 * aim;
+  if (steps == 0 && (falls || --pause_ >= 0)) return nullptr;
   // With units, the gap is no longer in the data's own.
   if (regularizer.is_constrained() || regularizer.has_units() || !regularizer.holds_weights()) {
     return nullptr;
   }
-  std::vector places = FindLargeWeights(objective, point);
-  if (places.empty() || places.size() > kMostWeights) return nullptr;
+  if (!columns_) columns_ = FindLargeColumns(objective.frame());
+  if (columns_->size() * shape.outputs > kMostWeights) return nullptr;
+  std::vector places = FreeWeights(objective.context().binding, *columns_, point);
+  if (places.empty()) return nullptr;
   // Slopes that have to be balanced first would stir the columns up again.
   for (uint32_t k = shape.intercept ? shape.outputs : 0; k-- > 0;) places.insert(places.begin(), k);
 
@@ -54,10 +68,11 @@ SharedPoint LargeColumns::Step(const Objective& objective, const Metric& metric,
   if (steps == 0) {
     if (!(rest < 0.9 * aim)) return nullptr;
     hessian_ = metric.Among(places);
+    patience_ = {};
+    pause_ = runs_++;  // If it fails, so may the next.
   } else {
-    // The first steps of a run may overshoot.
-    const bool helps = steps < 3 || Dot(slopes, slopes) < Dot(slopes_, slopes_) / 2;
-    if (!helps || slopes.size() != slopes_.size()) return nullptr;
+    if (slopes.size() != slopes_.size() || patience_.Note(Dot(slopes, slopes)) > kMostIdleSteps)
+      return nullptr;
     Learn(slopes);
   }
   steps_ = steps + 1;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "server/methods/auto/metric.h"
+#include "server/methods/auto/patience.h"
 
 namespace talweg {
 
@@ -22,14 +24,19 @@ class LargeColumns {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(steps_, hessian_, slopes_, step_);
+    archive(value_, runs_, pause_, steps_, patience_, hessian_, slopes_, step_);
   }
 
  private:
   // A sample is poor at columns with outliers, so each step corrects `hessian_` as BFGS does.
   void Learn(std::span<const double> slopes);
 
-  int steps_ = 0;  // Of the present run.
+  std::optional<std::vector<uint32_t>> columns_;  // They follow from the frame.
+  double value_ = INFINITY;                       // Of F at the last point.
+  int runs_ = 0;
+  int64_t pause_ = 0;  // The other steps to come before the next run.
+  int steps_ = 0;      // Of the present run.
+  Patience patience_;
   // These are of the intercepts and the large columns alone, at the last step.
   std::vector<double> hessian_;
   std::vector<double> slopes_;

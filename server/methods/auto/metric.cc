@@ -116,7 +116,9 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
     inverses[i] = Inverse(diagonal);
     return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
   });
-  if (request.has_sketch()) metric.AddSketch(objective, request, parts, at);
+  const auto has_rows = [](const internal::Sketch& part) { return !part.ends().empty(); };
+  if (request.has_sketch() && std::ranges::any_of(at.sketches, has_rows))
+    metric.AddSketch(objective, request, parts, at);
   if (factor.empty()) return metric;
 
   const std::vector losses =
@@ -230,10 +232,14 @@ std::vector<double> Metric::Among(std::span<const uint32_t> places) const {
   const size_t count = blocks_.size();
   std::vector<double> matrix(MatrixSize(places.size()));
   for (size_t a = 0; a < places.size(); ++a) {
+    double* out = &matrix[a * PaddedOrder(places.size())];
+    if (places[a] >= tail_begin()) {
+      out[a] = diagonal_.empty() ? 1.0 / inverse_[places[a]] : diagonal_[places[a]];
+      continue;
+    }
     const std::span row = blocks_[places[a] % count].Row(places[a] / count);
-    for (size_t b = 0; b < places.size(); ++b) {
-      if (places[a] % count != places[b] % count) continue;
-      matrix[a * PaddedOrder(places.size()) + b] = row[places[b] / count];
+    for (size_t b = 0; b < places.size() && places[b] < tail_begin(); ++b) {
+      if (places[a] % count == places[b] % count) out[b] = row[places[b] / count];
     }
   }
   return matrix;

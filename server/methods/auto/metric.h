@@ -33,7 +33,7 @@ class Metric {
   // Replaces q by H^-1 q on the face, and by 0 off it. H includes the last multiplier's ridge.
   void Solve(std::span<double> q);
 
-  // The rows and columns of H at some places that the blocks have, laid out as symmetric.h says.
+  // The rows and columns of H at some ascending places, laid out as symmetric.h says.
   std::vector<double> Among(std::span<const uint32_t> places) const;
 
   // q.(H^-1 q), in less time than Solve takes.

@@ -1,5 +1,7 @@
 #include "server/methods/auto/metric_keeper.h"
 
+#include <bit>
+
 #include "common/base/random.h"
 #include "common/base/status.h"
 #include "server/methods/auto/tail_factors.h"
@@ -22,7 +24,7 @@ absl::Status MetricKeeper::FindGroups(const Objective& objective) {
 // as often as takes a small share of the time.
 bool MetricKeeper::WantsNew(const Evaluation& at, double decrease) const {
   const double cost = plan_.cost();
-  if (lacks_sketch_) return true;
+  if (outgrown_) return true;
   if (accurate_ && is_quadratic_) return false;
   if (accurate_ && cost < 1) return true;
   if (plan_.is_complete() && (accurate_ || has_flat_parts_) &&
@@ -46,7 +48,7 @@ internal::Curvature MetricKeeper::Request(const Objective& objective, uint32_t s
 
 // Steps that are so much too long show columns outside the block that go together.
 void MetricKeeper::NoteScale(double scale) {
-  if (scale < 0.25 && plan_.AddSketch()) lacks_sketch_ = true;
+  if (scale < 0.25 && plan_.WantSketch(context_)) outgrown_ = true;
 }
 
 // A step cut short has met curvature that the metric lacks.
@@ -59,20 +61,29 @@ void MetricKeeper::Update(const Objective& objective, const internal::Sweep& req
                           Evaluation& at, StepFinder& finder) {
   NoteCurvature(at);
   ++age_;
-  if (!request.has_curvature()) return;
+  if (request.has_curvature()) Rebuild(objective, request, at, finder);
+  // A long job has shown that it is worth a metric of half its cost so far. With kinks, the Hessian
+  // changes too often for that.
+  if (request.stride() <= 1 && ++points_ >= 32 && std::has_single_bit(points_) &&
+      !plan_.is_complete() && IsSmooth(context_.binding.problem.loss().kind()) &&
+      plan_.Widen(context_, points_ / 2.0)) {
+    outgrown_ = true;
+  }
+}
+
+void MetricKeeper::Rebuild(const Objective& objective, const internal::Sweep& request,
+                           Evaluation& at, StepFinder& finder) {
   const bool rough = request.curvature().rough();
   const double damping = std::max({damping_, plan_.Damping(at.sum), rough ? 2e-6 : 0});
   Metric metric = Metric::Build(objective, request.curvature(), at, damping);
   accurate_ = !rough && plan_.IsAccurate(at.sum);
   finder.SetMetric(std::move(metric), accurate_);
-  lacks_sketch_ = false;
+  outgrown_ = false;
   age_ = 0;
   // A job that has not ended by now is a hard one, and worth a better Hessian.
-  if (request.stride() <= 1 &&
-      ++measurements_ >= (plan_.is_complete()  ? 5
-                          : plan_.has_sketch() ? 7
-                                               : 4) &&
-      (!accurate_ || has_flat_parts_) && at.sum.drawn_terms() > 0)
+  const int usual = plan_.has_sketch() ? 7 : plan_.is_complete() ? 5 : 4;
+  if (request.stride() <= 1 && ++measurements_ >= usual && (!accurate_ || has_flat_parts_) &&
+      at.sum.drawn_terms() > 0)
     plan_.Enlarge();
   value_ = at.smoothed_value;
   internal::Sum spent;  // Clearing a list would keep its memory.

@@ -35,11 +35,13 @@ class MetricKeeper {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(plan_, groups_, mean_curvature_, damping_, accurate_, lacks_sketch_, age_,
+    archive(plan_, groups_, mean_curvature_, damping_, accurate_, outgrown_, points_, age_,
             measurements_, value_);
   }
 
  private:
+  void Rebuild(const Objective& objective, const internal::Sweep& request, Evaluation& at,
+               StepFinder& finder);
   double ScoreCurvature() const { return mean_curvature_ / context_.binding.shape.outputs; }
 
   MethodContext context_;
@@ -50,7 +52,8 @@ class MetricKeeper {
   double mean_curvature_ = 0;
   double damping_;
   bool accurate_ = false;
-  bool lacks_sketch_ = false;  // The plan has one, and the metric not yet.
+  bool outgrown_ = false;  // The plan asks for more than the metric has.
+  uint32_t points_ = 0;    // That were evaluated on all rows.
   int age_ = 0;
   int measurements_ = 0;
   double value_ = 0;  // Where the curvature was measured.

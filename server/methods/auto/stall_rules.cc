@@ -4,12 +4,6 @@
 
 namespace talweg {
 
-int StallRules::Patience::Note(double error) {
-  idle_ = error < 0.7 * least_ ? 0 : idle_ + 1;
-  if (idle_ == 0) least_ = error;
-  return idle_;
-}
-
 bool StallRules::AreStepsSpent(const Standing& standing, const Evaluation& at, double decrease,
                                bool metric_is_accurate) {
   const double value = std::max(at.value, standing.Required(0));

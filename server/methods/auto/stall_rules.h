@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "server/methods/auto/patience.h"
 #include "server/methods/auto/standing.h"
 
 namespace talweg {
@@ -28,21 +29,6 @@ class StallRules {
   }
 
  private:
-  // Counts the tries since a measure of the remaining error last fell clearly.
-  class Patience {
-   public:
-    int Note(double error);
-
-    template <class Archive>
-    void Serialize(Archive& archive) {
-      archive(least_, idle_);
-    }
-
-   private:
-    double least_ = INFINITY;
-    int idle_ = 0;
-  };
-
   double milestone_ = INFINITY;  // The stage's objective when it last fell clearly.
   Patience steps_;
   Patience stages_;
