@@ -78,8 +78,10 @@ SharedPoint LargeColumns::Step(const Objective& objective, const Metric& metric,
   steps_ = steps + 1;
   step_ = slopes_ = slopes;
   Cholesky(hessian_, places.size()).Solve(step_);
+  std::vector step = step_;
+  metric.CentreClasses(step);
   std::vector<double> moved(point.begin(), point.end());
-  for (size_t a = 0; a < places.size(); ++a) moved[places[a]] -= step_[a];
+  for (size_t a = 0; a < places.size(); ++a) moved[places[a]] -= step[a];
   return Share(std::move(moved));
 }
 

@@ -326,14 +326,15 @@ double Metric::InverseNorm(std::span<const double> q) {
 }
 
 void Metric::Solve(std::span<double> q) {
-  const size_t outputs = binding_->shape.outputs;
   std::vector pulls = TailPulls(far_columns(), q);
   SolveHead(q.first(head_size()), pulls, Sketch::kMostSteps);
   SolveTail(far_columns(), pulls, q);
+  CentreClasses(q);
+}
 
-  // Softmax is blind to a shift of all classes, which a block for each class cannot know. Under
-  // an L2 penalty alone the optimum has no such shift, so steps can do without it.
+void Metric::CentreClasses(std::span<double> q) const {
   if (!binding_->loss->couples_outputs() || !binding_->regularizer.is_smooth()) return;
+  const size_t outputs = binding_->shape.outputs;
   ForIndices(*pool_, 0, q.size() / outputs, [&](size_t j) {
     const std::span row = q.subspan(j * outputs, outputs);
     const double mean = std::accumulate(row.begin(), row.end(), 0.0) / outputs;

@@ -33,6 +33,10 @@ class Metric {
   // Replaces q by H^-1 q on the face, and by 0 off it. H includes the last multiplier's ridge.
   void Solve(std::span<double> q);
 
+  // Softmax is blind to a shift of all classes, which a block for each class cannot know. Under
+  // an L2 penalty alone the optimum has no such shift, so this takes it out of a step's columns.
+  void CentreClasses(std::span<double> q) const;
+
   // The rows and columns of H at some ascending places, laid out as symmetric.h says.
   std::vector<double> Among(std::span<const uint32_t> places) const;
 

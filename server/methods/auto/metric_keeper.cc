@@ -17,6 +17,8 @@ MetricKeeper::MetricKeeper(const MethodContext& context)
 
 absl::Status MetricKeeper::FindGroups(const Objective& objective) {
   ASSIGN_OR_RETURN(groups_, FindTailGroups(objective, ScoreCurvature()));
+  // The values of different fields are seldom independent.
+  if (!groups_.empty()) plan_.WantSketch(context_);
   return absl::OkStatus();
 }
 
