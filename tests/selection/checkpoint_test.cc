@@ -382,7 +382,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
         size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2),
         size(Case(Logistic("", "l2: 0.1"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
-    EXPECT_THAT(found, testing::ElementsAre(7, 388897, 6440, 185883, 6448, 560, 70539, 109816))
+    EXPECT_THAT(found, testing::ElementsAre(8, 389037, 6588, 185999, 6448, 560, 70655, 109932))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }
