@@ -64,11 +64,12 @@ void MetricKeeper::Update(const Objective& objective, const internal::Sweep& req
   NoteCurvature(at);
   ++age_;
   if (request.has_curvature()) Rebuild(objective, request, at, finder);
+  if (request.stride() > 1) return;
+  ++points_;
   // A long job has shown that it is worth a metric of half its cost so far. With kinks, the Hessian
   // changes too often for that.
-  if (request.stride() <= 1 && ++points_ >= 32 && std::has_single_bit(points_) &&
-      !plan_.is_complete() && IsSmooth(context_.binding.problem.loss().kind()) &&
-      plan_.Widen(context_, points_ / 2.0)) {
+  if (points_ >= 32 && std::has_single_bit(points_) && !plan_.is_complete() &&
+      IsSmooth(context_.binding.problem.loss().kind()) && plan_.Widen(context_, points_ / 2.0)) {
     outgrown_ = true;
   }
 }
