@@ -169,10 +169,10 @@ void CurvaturePlan::Settle(const MethodContext& context, double sweeps) {
   unknowns_ = costs.unknowns;
   all_terms_ = rows * shape.outputs;
   fewest_terms_ = costs.fewest_terms;
-  const double affordable_terms = (complete_ ? 0.3 : 0.1) * costs.sweep / costs.term;
-  terms_ = std::max(fewest_terms_, std::min(affordable_terms, kAmpleTermsPerUnknown * unknowns_));
-  terms_ = std::max(terms_, std::min((sweeps * costs.sweep - costs.fixed) / costs.term,
-                                     kAmpleTermsPerUnknown * unknowns_));
+  const double budget =
+      std::max((complete_ ? 0.3 : 0.1) * costs.sweep, sweeps * costs.sweep - costs.fixed);
+  terms_ =
+      std::max(fewest_terms_, std::min(budget / costs.term, kAmpleTermsPerUnknown * unknowns_));
   if (all_terms_ <= 1.5 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
   // The sample may miss a rare feature; then the exact diagonal has to stand in.
   const double rarest = shape.features == 0 ? rows : context.data.column_rows.back();
@@ -202,7 +202,7 @@ internal::Curvature CurvaturePlan::Request(const Frame& frame, double total, uin
                                            uint64_t seed) const {
   internal::Curvature request;
   Assign(request.mutable_shifts(), frame.shifts);
-  request.mutable_shifts()->Resize(static_cast<int>(std::max(columns_, frame.shifts.size())), 0);
+  request.mutable_shifts()->Resize(static_cast<int>(columns_), 0);
   request.set_coupled(coupled_);
   request.set_diagonal(needs_diagonal_);
   request.set_seed(seed);

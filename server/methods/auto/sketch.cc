@@ -55,7 +55,7 @@ Sketch::Sketch(std::vector<internal::Sketch> parts, double scale, std::span<cons
   // A sample makes columns that it has seldom met seem soft. So each gets the curvature of a few
   // more rows, unless no row was left to chance.
   constexpr double kMoreRows = 2;
-  const double chance = rows > 0 ? drawn / rows : 1;
+  const double chance = drawn / rows;
   for (const Column& column : columns) {
     const double met = column.rows * rows / all_rows;
     diagonal_.push_back(column.added + chance * column.loss * kMoreRows / std::max(met, kMoreRows));
