@@ -1,6 +1,6 @@
 talweg_library(base
   SOURCES allocator.cc atomic_file.cc cgroup.cc cpu_count.cc digest.cc memory.cc text.cc
-          size_flag.cc spare_lists.cc thread_pool.cc version.cc
+          size_flag.cc spare_lists.cc spinner.cc thread_pool.cc version.cc
   PUBLIC absl::status absl::statusor absl::function_ref fmt::fmt Threads::Threads
   PRIVATE absl::cleanup absl::strings PkgConfig::xxhash protobuf::libprotobuf)
 set_source_files_properties(version.cc PROPERTIES

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <exception>
 
-#include "common/base/spin.h"
-
 namespace talweg {
 
 struct ThreadPool::Loop {
@@ -68,7 +66,7 @@ bool ThreadPool::RunOne(Loop& loop, std::unique_lock<std::mutex>& lock) {
 void ThreadPool::AwaitChange(std::unique_lock<std::mutex>& lock) {
   const size_t seen = changes_;
   lock.unlock();
-  SpinBriefly([&] { return changes_ != seen; });
+  spinner_.Await([&] { return changes_ != seen; });
   lock.lock();
   changed_.wait(lock, [&] { return changes_ != seen; });
 }

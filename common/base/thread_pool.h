@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "common/base/spinner.h"
 
 namespace talweg {
 
@@ -32,6 +33,7 @@ class ThreadPool {
   void AwaitChange(std::unique_lock<std::mutex>& lock);
   void Help();
 
+  Spinner spinner_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<size_t> changes_ = 0;

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "common/base/spin.h"
-
 namespace talweg {
 
 void Mailbox::Post(Letter letter) {
@@ -24,7 +22,7 @@ void Mailbox::Ring() {
 
 std::vector<Mailbox::Letter> Mailbox::Collect(std::optional<Instant> deadline) {
   const auto is_rung = [&] { return rung(); };
-  SpinBriefly(is_rung);
+  spinner_.Await(is_rung);
   std::unique_lock lock(mutex_);
   if (deadline) {
     changed_.wait_until(lock, *deadline, is_rung);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/base/spinner.h"
 #include "talweg/internal/link.pb.h"
 
 namespace talweg {
@@ -31,6 +32,7 @@ class Mailbox {
   std::vector<Letter> Collect(std::optional<Instant> deadline = std::nullopt);
 
  private:
+  Spinner spinner_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<bool> rung_ = false;
