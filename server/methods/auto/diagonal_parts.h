@@ -12,12 +12,17 @@ class DiagonalParts {
  public:
   DiagonalParts(const Objective& objective, const Evaluation& at, double damping)
       : frame_(objective.frame()),
+        column_rows_(objective.context().data.column_rows),
+        full_share_(1.0 / objective.context().data.totals.rows()),
         outputs_(objective.context().binding.shape.outputs),
         measured_(View(at.sum.diagonal())),
         share_(1 / at.sum.weight()),
         mean_(at.sum.curvature() * share_ / outputs_),
         penalties_(objective.context().binding.regularizer.penalties()) {
     damping_ = std::max(damping, 1e-13) * std::max({mean_, at.SecantCurvature(outputs_), 1e-100});
+    if (HasFlatParts(objective.context().binding.problem.loss().kind())) {
+      row_curvature_ = at.smoothing.width > 0 ? 1 / at.smoothing.width : 1;
+    }
     if (std::ranges::count(frame_.spreads, 0.0) > 0) least_spread_ = frame_.LeastSpread();
   }
 
@@ -33,19 +38,33 @@ class DiagonalParts {
   double Loss(size_t i, double spread) const {
     return measured_.empty() ? mean_ * spread : share_ * measured_[i];
   }
-  double Added(size_t i, double spread) const {
-    return (i < outputs_ ? 0 : penalties_.l2(i - outputs_)) +
-           damping_ * (spread == 0 ? least_spread_ : spread);
+  // What steps should expect beyond the loss's part.
+  double Added(size_t i, double spread, double loss) const {
+    const double damping = damping_ * (spread == 0 ? least_spread_ : spread);
+    return i < outputs_ ? damping
+                        : damping + penalties_.l2(i - outputs_) + NextRow(i, spread, loss);
   }
 
  private:
+  // All rows of a rare column may lie on flat parts of the loss, but a step will soon bring one
+  // onto the curved part. This is about that row's curvature. It fades as `loss` grows.
+  double NextRow(size_t i, double spread, double loss) const {
+    if (row_curvature_ == 0) return 0;
+    const double share = 1.0 / std::max(column_rows_[i / outputs_ - 1], 1U) - full_share_;
+    const double one = row_curvature_ * spread * share;
+    return one > 0 ? one / (1 + loss / one) : 0;
+  }
+
   const Frame& frame_;
+  std::span<const uint32_t> column_rows_;
+  double full_share_;  // A row's share of a column that all rows have.
   size_t outputs_;
   std::span<const double> measured_;
   double share_;
   double mean_;
   Penalties penalties_;
   double damping_;
+  double row_curvature_ = 0;
   double least_spread_ = 1;
 };
 

@@ -28,7 +28,7 @@ std::vector<double> CompleteMatrix(std::span<const double> sums, size_t sums_str
     const size_t i = first + a * step;
     const double exact = parts.Exact(i);
     if (cell < exact / 2) cell = exact;
-    cell = cell * (1 + 1e-13) + parts.Added(i, parts.Spread(i));
+    cell = cell * (1 + 1e-13) + parts.Added(i, parts.Spread(i), cell);
   }
   return matrix;
 }
@@ -111,7 +111,8 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
   metric.norms_ = metric.SumTail(metric.tail_columns(), [=, diagonals = metric.diagonal_.data(),
                                                          inverses = metric.inverse_.data()](
                                                             size_t j, size_t /*at*/, size_t i) {
-    const double diagonal = parts.Loss(i, spreads[j]) + parts.Added(i, spreads[j]);
+    const double loss = parts.Loss(i, spreads[j]);
+    const double diagonal = loss + parts.Added(i, spreads[j], loss);
     if (!smooth) diagonals[i] = diagonal;
     inverses[i] = Inverse(diagonal);
     return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
@@ -153,7 +154,8 @@ void Metric::AddSketch(const Objective& objective, const internal::Curvature& re
     });
   };
   const std::vector losses = sum_far([&](size_t i, double s) { return parts.Loss(i, s); });
-  const std::vector added = sum_far([&](size_t i, double s) { return parts.Added(i, s); });
+  const std::vector added =
+      sum_far([&](size_t i, double s) { return parts.Added(i, s, parts.Loss(i, s)); });
   const std::vector rows =
       SumTail(far, [counts = data.column_rows.data()](size_t j, size_t /*at*/, size_t /*i*/) {
         return counts[j];
@@ -162,7 +164,8 @@ void Metric::AddSketch(const Objective& objective, const internal::Curvature& re
   std::vector<Sketch::Column> columns;
   for (size_t i = 0; i <= far.begin; ++i) {
     const double count = i == 0 ? data.totals.rows() : data.column_rows[i - 1];
-    columns.push_back({parts.Added(i, parts.Spread(i)), parts.Loss(i, parts.Spread(i)), count});
+    const double loss = parts.Loss(i, parts.Spread(i));
+    columns.push_back({parts.Added(i, parts.Spread(i), loss), loss, count});
   }
   for (size_t g = 0; g < group_count(); ++g) {
     columns.push_back({added[g] + FactorBlock::kFieldDamping * losses[g], losses[g], rows[g]});
