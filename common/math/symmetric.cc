@@ -120,6 +120,27 @@ void Substitute(const double* factor, std::span<double> b) {
   }
 }
 
+// Givens rotations hand the row's part of the matrix on to the rows below.
+void DropRow(double* factor, size_t order, size_t place) {
+  const size_t stride = PaddedOrder(order);
+  double* HWY_RESTRICT dropped = factor + place * stride;
+  for (size_t k = place + 1; k < order; ++k) {
+    if (dropped[k] == 0) continue;
+    double* HWY_RESTRICT row = factor + k * stride;
+    const double pivot = std::hypot(row[k], dropped[k]);
+    const double cosine = row[k] / pivot;
+    const double sine = dropped[k] / pivot;
+    for (size_t j = k; j < order; ++j) {
+      const double kept = row[j];
+      row[j] = cosine * kept + sine * dropped[j];
+      dropped[j] = cosine * dropped[j] - sine * kept;
+    }
+  }
+  for (size_t i = 0; i < place; ++i) factor[i * stride + place] = 0;
+  std::fill(dropped + place, dropped + order, 0);
+  dropped[place] = 1;
+}
+
 }  // namespace
 }  // namespace talweg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -131,6 +152,7 @@ HWY_EXPORT(AddProducts);
 HWY_EXPORT(AddRoughProducts);
 HWY_EXPORT(Factorise);
 HWY_EXPORT(Substitute);
+HWY_EXPORT(DropRow);
 
 void AddOuterProducts(std::span<const double> rows, size_t order, std::span<double> matrix,
                       bool rough) {
@@ -148,6 +170,8 @@ Cholesky::Cholesky(std::vector<double> matrix, size_t order)
 void Cholesky::Solve(std::span<double> b) const {
   HWY_DYNAMIC_DISPATCH(Substitute)(factor_.data(), b.first(order_));
 }
+
+void Cholesky::Drop(size_t place) { HWY_DYNAMIC_DISPATCH(DropRow)(factor_.data(), order_, place); }
 
 }  // namespace talweg
 #endif

@@ -29,6 +29,15 @@ class Cholesky {
   // Replaces b by the solution of U'U x = b.
   void Solve(std::span<double> b) const;
 
+  // Makes this the factor of the matrix with the identity's row and column at `place`. That takes
+  // about as long as two solves.
+  void Drop(size_t place);
+
+  template <class Archive>
+  void Serialize(Archive& archive) {
+    archive(factor_, order_);
+  }
+
  private:
   std::vector<double> factor_;
   size_t order_ = 0;

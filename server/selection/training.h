@@ -18,7 +18,7 @@
 namespace talweg {
 
 // Raise it whenever the layout or the meaning of what Training::Save writes changes.
-inline constexpr uint32_t kCheckpointLayout = 8;
+inline constexpr uint32_t kCheckpointLayout = 9;
 
 // All the fits of a job on its loaded rows: one for each penalty and fold, if it validates, and
 // then the final one on all rows. It is stepped and finished like a Method.

@@ -88,6 +88,27 @@ TEST(SymmetricTest, CholeskySolvesWhateverTheScalesOfTheColumns) {
   });
 }
 
+TEST(SymmetricTest, CholeskySolvesForTheUnknownsThatItHasNotDropped) {
+  ForEachSimdTarget([] {
+    Random random(4);
+    constexpr size_t kOrder = 60;
+    Vector matrix(MatrixSize(kOrder));
+    // Singular until four unknowns are gone.
+    AddOuterProducts(RandomRows(kOrder - 4, kOrder, random), kOrder, matrix);
+    Cholesky factor(matrix, kOrder);
+    Vector expected = Normals(kOrder, random);
+    const std::vector<size_t> dropped = {31, 0, 59, 30, 7, 48, 12, 23};
+    for (const size_t place : dropped) expected[place] = 0;
+    Vector x = Times(matrix, expected);
+    for (const size_t place : dropped) {
+      factor.Drop(place);
+      x[place] = 0;
+    }
+    factor.Solve(x);
+    EXPECT_LT(Difference(x, expected), 1e-7);
+  });
+}
+
 TEST(SymmetricTest, CholeskySolvesASingularSystemThatHasASolution) {
   ForEachSimdTarget([] {
     Random random(3);

@@ -1,6 +1,10 @@
 #include "server/methods/auto/dense_block.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
+
+#include "common/base/vectorised.h"
 
 namespace talweg {
 
@@ -19,7 +23,7 @@ class DenseBlock::Search {
     double gained = 0;
     for (int cycle = 0; cycle < 30 && solves < 200; ++cycle) {
       const double gain = SweepCoordinates();
-      if (cycle > 0 && gain <= 1e-14 * gained) break;
+      if (cycle > 0 && gain <= 1e-6 * gained) break;
       gained += gain;
       // Sweeps cost far less than a factorisation, and bring the face near its final shape.
       for (int sweep = 0; sweep < 8 && cycle == 0 && prices_.back().l1 > 0; ++sweep)
@@ -30,10 +34,25 @@ class DenseBlock::Search {
   }
 
  private:
+  // Where an unknown meets its kink or a bound along a step, and how much the slope rises there.
+  struct Corner {
+    double length;
+    size_t unknown;
+    double place;
+    double rise;
+  };
+  struct LineMinimum {
+    double length = 1;
+    double gain = 0;
+    std::optional<Corner> corner;  // If it lies at one.
+  };
+
   void AddRow(size_t i, double factor, std::vector<double>& to) const {
     if (factor == 0) return;
     const std::span row = block_.Row(i);
-    for (size_t j = 0; j < row.size(); ++j) to[j] += factor * row[j];
+    Vectorised([=, sums = to.data()] {
+      for (size_t j = 0; j < row.size(); ++j) sums[j] += factor * row[j];
+    });
   }
 
   void UpdateFace() {
@@ -61,46 +80,85 @@ class DenseBlock::Search {
     return gain;
   }
 
-  // Returns whether it reached the face's minimiser. If not, the face has shrunk.
+  // Returns whether it reached the face's minimiser. If not, the face or its signs have changed.
   bool StepOnFace(double& gained) {
     UpdateFace();
     std::vector<double> step(x_.size());
     for (const size_t i : block_.face_) step[i] = -slopes_[i] - prices_[i].Slope(x_[i]);
     block_.Solve(step);
-    std::vector<Interval> room(x_.size());
-    double first_hit = 1;
-    size_t blocker = x_.size();
+    const std::vector corners = FindCorners(step);
+    const LineMinimum best = FollowLine(step, corners);
+    std::vector<double> moved(x_.begin(), x_.end());
+    // A clipped longer step can drop many unknowns at once.
+    for (double length = std::min(1.0, 81 * best.length); length > 1.01 * best.length;
+         length /= 3) {
+      for (const size_t i : block_.face_) {
+        const Interval room = Regularizer::FaceRange(x_[i], block_.ranges_[i], prices_[i]);
+        moved[i] = std::clamp(x_[i] + length * step[i], room.lower, room.upper);
+      }
+      if (MoveIfGains(moved, best.gain, gained)) return false;
+    }
     for (const size_t i : block_.face_) {
-      room[i] = Regularizer::FaceRange(x_[i], block_.ranges_[i], prices_[i]);
-      const double hit = ((step[i] > 0 ? room[i].upper : room[i].lower) - x_[i]) / step[i];
-      if (step[i] != 0 && hit < first_hit) {
-        first_hit = hit;
-        blocker = i;
-      }
+      const Interval range = block_.ranges_[i];
+      moved[i] = std::clamp(x_[i] + best.length * step[i], range.lower, range.upper);
     }
-    // A clipped longer step can drop many unknowns at once. The step to the first bound is safe.
-    double length = 1;
-    for (int attempt = 0;; ++attempt, length /= 3) {
-      const bool safe = length <= first_hit || attempt == 4;
-      if (safe) length = first_hit;
-      std::vector<double> moved(x_.begin(), x_.end());
-      std::vector<double> slopes = slopes_;
-      for (const size_t i : block_.face_) {
-        const double next = x_[i] + (safe && i == blocker ? 2 : 1) * length * step[i];
-        moved[i] = std::clamp(next, room[i].lower, room[i].upper);
-        AddRow(i, moved[i] - x_[i], slopes);
-      }
-      double change = 0;
-      for (const size_t i : block_.face_) {
-        const double price = prices_[i].Slope((moved[i] + x_[i]) / 2);
-        change += (moved[i] - x_[i]) * ((slopes[i] + slopes_[i]) / 2 + price);
-      }
-      if (!safe && change >= 0) continue;
-      gained -= change;
-      std::ranges::copy(moved, x_.begin());
-      slopes_ = std::move(slopes);
-      return blocker == x_.size();
+    if (best.corner) moved[best.corner->unknown] = best.corner->place;
+    MoveIfGains(moved, -INFINITY, gained);
+    return corners.empty();
+  }
+
+  // Those before the step's end, in their order.
+  std::vector<Corner> FindCorners(std::span<const double> step) const {
+    std::vector<Corner> corners;
+    for (const size_t i : block_.face_) {
+      const auto add = [&](double place, double rise) {
+        const double length = (place - x_[i]) / step[i];
+        if (length >= 0 && length < 1) corners.push_back({length, i, place, rise});
+      };
+      add(step[i] > 0 ? block_.ranges_[i].upper : block_.ranges_[i].lower, INFINITY);
+      if (prices_[i].l1 > 0) add(0, 2 * prices_[i].l1 * std::abs(step[i]));
     }
+    std::ranges::sort(corners, {}, [](Corner c) { return std::pair(c.length, c.unknown); });
+    return corners;
+  }
+
+  // Goes past kinks for as long as that is downhill. Columns that make up for each other have many
+  // in a row, and stopping at each would take a cycle.
+  LineMinimum FollowLine(std::span<const double> step, std::span<const Corner> corners) const {
+    double slope = 0;
+    for (const size_t i : block_.face_) slope += step[i] * (slopes_[i] + prices_[i].Slope(x_[i]));
+    const double curvature = -slope;  // Without corners, the slope would be 0 at the end.
+    LineMinimum best{.length = 0};
+    const auto advance = [&](double way) {
+      best.gain -= way * (slope + curvature * way / 2);
+      best.length += way;
+      slope += curvature * way;
+    };
+    for (const Corner& corner : corners) {
+      if (slope + curvature * (corner.length - best.length) > 0) break;
+      advance(corner.length - best.length);
+      slope += corner.rise;
+      if (slope >= 0) return {best.length, best.gain, corner};
+    }
+    if (curvature > 0) advance(-slope / curvature);
+    return best;
+  }
+
+  bool MoveIfGains(std::span<const double> moved, double least_gain, double& gained) {
+    std::vector<double> slopes = slopes_;
+    for (const size_t i : block_.face_) AddRow(i, moved[i] - x_[i], slopes);
+    double gain = 0;
+    for (const size_t i : block_.face_) {
+      const Prices& prices = prices_[i];
+      const double smooth = (slopes[i] + slopes_[i] + prices.ridge * (moved[i] + x_[i])) / 2;
+      gain -= (moved[i] - x_[i]) * (smooth + prices.tilt) +
+              prices.l1 * (std::abs(moved[i]) - std::abs(x_[i]));
+    }
+    if (gain <= least_gain) return false;
+    gained += gain;
+    std::ranges::copy(moved, x_.begin());
+    slopes_ = std::move(slopes);
+    return true;
   }
 
   DenseBlock& block_;
@@ -123,28 +181,47 @@ void DenseBlock::Minimise(std::span<const double> w, std::span<const double> g,
 }
 
 void DenseBlock::SetFace(std::vector<uint32_t> face, std::vector<double> ridges) {
-  factored_ = factored_ && face == face_ && ridges == ridges_;
+  std::vector<uint32_t> left;
+  size_t kept = 0;
+  for (size_t a = 0; a < face_.size(); ++a) {
+    if (kept < face.size() && face[kept] == face_[a] && ridges[kept] == ridges_[a]) {
+      ++kept;
+    } else {
+      left.push_back(face_[a]);
+    }
+  }
+  // The factor can lose a few unknowns, but gain none.
+  if (kept < face.size() || left.size() > face.size() / 20) factored_.clear();
+  for (size_t a = 0; a < left.size() && !factored_.empty(); ++a) {
+    factor_.Drop(std::ranges::lower_bound(factored_, left[a]) - factored_.begin());
+  }
   face_ = std::move(face);
   ridges_ = std::move(ridges);
 }
 
-void DenseBlock::Solve(std::span<double> q) {
+void DenseBlock::Factorise() {
   const size_t size = face_.size();
-  if (!std::exchange(factored_, true)) {
-    std::vector<double> part(MatrixSize(size));
-    for (size_t a = 0; a < size; ++a) {
-      const std::span row = Row(face_[a]);
-      double* to = &part[a * PaddedOrder(size)];
-      for (size_t b = a; b < size; ++b) to[b] = row[face_[b]];
-      to[a] += ridges_[a];
-    }
-    factor_ = Cholesky(std::move(part), size);
+  std::vector<double> part(MatrixSize(size));
+  for (size_t a = 0; a < size; ++a) {
+    const std::span row = Row(face_[a]);
+    double* to = &part[a * PaddedOrder(size)];
+    for (size_t b = a; b < size; ++b) to[b] = row[face_[b]];
+    to[a] += ridges_[a];
   }
-  std::vector<double> part(size);
-  for (size_t a = 0; a < size; ++a) part[a] = q[face_[a]];
+  factor_ = Cholesky(std::move(part), size);
+  factored_ = face_;
+}
+
+void DenseBlock::Solve(std::span<double> q) {
+  if (factored_.empty()) Factorise();
+  std::vector<double> part(factored_.size());
+  for (size_t a = 0; a < part.size(); ++a) part[a] = q[factored_[a]];
   factor_.Solve(part);
   std::ranges::fill(q, 0);
-  for (size_t a = 0; a < size; ++a) q[face_[a]] = part[a];
+  for (size_t a = 0; const size_t i : face_) {
+    while (factored_[a] != i) ++a;
+    q[i] = part[a];
+  }
 }
 
 }  // namespace talweg

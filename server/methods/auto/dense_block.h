@@ -35,23 +35,29 @@ class DenseBlock {
   // Replaces q by (H + ridge)^-1 q on the face, and by 0 off it.
   void Solve(std::span<double> q);
 
-  // The factor follows from these, and is worked out again.
+  // A fresh factor follows from the rest, and is worked out again.
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(matrix_, ranges_, face_, ridges_);
+    archive(matrix_, ranges_, face_, ridges_, factored_);
+    if (factored_.size() > face_.size())
+      archive(factor_);
+    else if constexpr (Archive::is_loading::value)
+      factored_.clear();
   }
 
  private:
   class Search;
 
   void SetFace(std::vector<uint32_t> face, std::vector<double> ridges);
+  void Factorise();
 
   std::vector<double> matrix_;
   std::vector<Interval> ranges_;
 
   std::vector<uint32_t> face_;
   std::vector<double> ridges_;  // For the face.
-  bool factored_ = false;
+  // The unknowns of the factor: the face, and any that it has dropped. Empty if there is no factor.
+  std::vector<uint32_t> factored_;
   Cholesky factor_;
 };
 
