@@ -193,6 +193,11 @@ absl::StatusOr<internal::Bind> SettleProblem(const v1::Problem& problem,
     RETURN_IF_ERROR(SettleClasses(data, bind));
     RETURN_IF_ERROR(CheckLetterCase(data, loss_is_guessed, notices));
   }
+  const v1::DataOptions& options = layout.options();
+  if (loss.kind() == v1::Loss::LOGISTIC && bind.classes_size() > 2 &&
+      !(options.offset_column().empty() && options.exposure_column().empty())) {
+    notices.emplace_back("the offset has no effect: it raises the scores of all classes alike");
+  }
   RETURN_IF_ERROR(CheckSolvable(data, bind));
   Assign(bind.mutable_keys(), data.keys);
   Assign(bind.mutable_columns(), data.columns);
