@@ -10,6 +10,7 @@ set(hot_sources
   shards/shard_builder.cc
   tasks/ascent.cc
   tasks/batch_gradient.cc
+  tasks/coupled_rows.cc
   tasks/curvature_blocks.cc
   tasks/curvature_terms.cc
   tasks/dual_sums.cc

@@ -74,7 +74,7 @@ void GatheredRows::AppendLocated(size_t first) {
     const size_t size = block.starts[row + 1] - start;
     ends[i] = starts[first + i] + size;
     labels[first + i] = block.labels[row];
-    weights[first + i] = block.weights.empty() ? 1 : block.weights[row];
+    weights[first + i] = block.weight(row);
     offsets[first + i] = block.offsets.empty() ? 0 : block.offsets[row];
     VisitEntries(block, [&](auto from_columns, auto from_values) {
       Prefetch(from_columns + start, size);

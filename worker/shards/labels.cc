@@ -68,10 +68,6 @@ class LabelTable {
 
 namespace {
 
-double WeightOf(const Block& block, size_t row) {
-  return block.weights.empty() ? 1 : block.weights[row];
-}
-
 // Folds add(totals, c, y, o) over the rows.
 template <class Totals, class Add>
 Totals TotalRows(std::span<const DraftBlock> drafts, Add add) {
@@ -82,7 +78,7 @@ Totals TotalRows(std::span<const DraftBlock> drafts, Add add) {
       Totals own = totals;  // So that it stays in registers.
       // A word's place in `labels` holds 0.
       for (size_t i = 0; i < block.rows(); ++i) {
-        add(own, WeightOf(block, i), block.labels[i], block.offsets.empty() ? 0 : block.offsets[i]);
+        add(own, block.weight(i), block.labels[i], block.offsets.empty() ? 0 : block.offsets[i]);
       }
       return own;
     });
@@ -111,7 +107,7 @@ void SummariseLabels(std::span<const DraftBlock> drafts, internal::ShardSummary&
     summary.set_word_labels(summary.word_labels() + block.word_of_row.size() -
                             std::ranges::count(block.word_of_row, ParsedRows::kNumber));
     weights.ForEachRow(block, draft.words, [&](size_t row, double& weight) {
-      weight = std::max(weight, 0.0) + WeightOf(block, row);
+      weight = std::max(weight, 0.0) + block.weight(row);
     });
   }
   for (const auto& [label, weight] : weights.Sorted()) {

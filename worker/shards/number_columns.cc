@@ -54,7 +54,7 @@ void SummariseColumns(std::span<const DraftBlock> drafts, size_t columns,
     if (!HasCodeIn(codes, 0, 2 * columns)) continue;
     const auto tally_block = [&](const auto& values) {
       for (size_t i = 0; i < block.rows(); ++i) {
-        const double weight = block.weights.empty() ? 1 : block.weights[i];
+        const double weight = block.weight(i);
         for (size_t e = block.starts[i]; e < block.starts[i + 1]; ++e) {
           if (codes[e] < 2 * columns) tallies[codes[e]].Add(Begin(values)[e], weight, &draft);
         }

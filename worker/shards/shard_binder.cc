@@ -112,7 +112,7 @@ absl::StatusOr<Block> ShardBinder::Bind(DraftBlock draft) {
   block.columns = std::move(columns);
   if (drops) RemoveDroppedEntries(block);
   CompactColumns(features, block);
-  if (std::holds_alternative<Block::AllColumns>(block.columns)) spread_bytes_ += bytes;
+  if (block.is_dense()) spread_bytes_ += bytes;
   return block;
 }
 

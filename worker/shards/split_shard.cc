@@ -16,7 +16,7 @@ Block Pick(const Block& block, std::span<const uint32_t> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     starts[i + 1] = starts[i] + (block.starts[rows[i] + 1] - block.starts[rows[i]]);
   }
-  const bool dense = std::holds_alternative<Block::AllColumns>(block.columns);
+  const bool dense = block.is_dense();
   const size_t entries = starts.back() + (dense ? Block::kDenseSlack : 0);
   Block part = block;
   part.starts = std::move(starts);

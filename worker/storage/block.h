@@ -20,6 +20,8 @@ struct Block {
   static constexpr size_t kDenseSlack = 8;
 
   size_t rows() const { return labels.size(); }
+  double weight(size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  bool is_dense() const { return std::holds_alternative<AllColumns>(columns); }
 
   // Row i has the entries [starts[i], starts[i + 1]).
   SharedList<uint32_t> starts;

@@ -121,7 +121,7 @@ class Climber {
         rows_.push_back({&block, block.starts[row], block.starts[row + 1] - block.starts[row]});
         places_[i] = first_rows_[run[at].block] + row;
         labels_[i] = block.labels[row];
-        weights_[i] = block.weights.empty() ? 1 : block.weights[row];
+        weights_[i] = block.weight(row);
         const double offset = block.offsets.empty() ? 0 : block.offsets[row];
         for (size_t k = 0, s = i * outputs(); k < outputs(); ++k, ++s) {
           scores_[s] = offset;

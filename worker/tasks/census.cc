@@ -22,7 +22,7 @@ void AddNorms(const Block& block, internal::ShardSummary& summary) {
       const size_t size = block.starts[i + 1] - block.starts[i];
       const double squares =
           SumOver({0, size}, [row](size_t e) { return static_cast<double>(row[e]) * row[e]; });
-      const double weight = block.weights.empty() ? 1 : block.weights[i];
+      const double weight = block.weight(i);
       greatest = std::max(greatest, squares);
       greatest_weighted = std::max(greatest_weighted, weight * weight * squares);
       total += weight * squares;

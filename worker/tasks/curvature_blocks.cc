@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "common/base/vectorised.h"
 #include "common/link/spans.h"
 #include "worker/shards/entries.h"
+#include "worker/shards/kernels.h"
 
 namespace talweg {
 
@@ -24,9 +26,50 @@ CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outp
 
 void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
                           std::span<const double> curvatures) {
-  draws_.ForEach(curvatures, [&](size_t at, double probability) {
-    if (probability < 1) sum_.set_drawn_terms(sum_.drawn_terms() + 1);
+  const std::span chances = outputs_ > 1 ? EvenOut(curvatures) : curvatures;
+  if (request_.coupled() && !tile.block->is_dense()) return AddCoupledRows(tile, slopes, chances);
+  Draw(chances, [&](size_t at, double probability) {
     AddTerm(tile, at, slopes, curvatures[at], probability);
+  });
+}
+
+template <class Visit>
+void CurvatureBlocks::Draw(std::span<const double> chances, Visit visit) {
+  draws_.ForEach(chances, [&](size_t at, double probability) {
+    if (probability < 1) sum_.set_drawn_terms(sum_.drawn_terms() + 1);
+    visit(at, probability);
+  });
+}
+
+// A rare class has as many weights as any other, and so needs as many terms.
+std::span<const double> CurvatureBlocks::EvenOut(std::span<const double> curvatures) {
+  std::vector<double> totals(outputs_);
+  for (size_t at = 0; at < curvatures.size(); at += outputs_) {
+    for (size_t k = 0; k < outputs_; ++k) totals[k] += curvatures[at + k];
+  }
+  const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / outputs_;
+  std::vector<double> factors;
+  for (const double total : totals) factors.push_back(total > 0 ? mean / (total + 1e-9 * mean) : 0);
+  chances_.resize(curvatures.size());
+  for (size_t at = 0; at < curvatures.size(); at += outputs_) {
+    for (size_t k = 0; k < outputs_; ++k) chances_[at + k] = factors[k] * curvatures[at + k];
+  }
+  return chances_;
+}
+
+void CurvatureBlocks::AddCoupledRows(const Tile& tile, std::span<const double> slopes,
+                                     std::span<const double> chances) {
+  if (!coupled_rows_) coupled_rows_.emplace(order_ / outputs_, outputs_);
+  const auto of_row = [&](std::span<const double> list, size_t i) {
+    return list.subspan(i * outputs_, outputs_);
+  };
+  std::vector<double> row_chances(tile.rows());
+  for (size_t i = 0; i < tile.rows(); ++i) row_chances[i] = Totals(of_row(chances, i)).sum;
+  Draw(row_chances, [&](size_t i, double probability) {
+    const Block& block = *tile.block;
+    const size_t row = tile.begin + i;
+    coupled_rows_->Add(reader_.Read(block, row), of_row(slopes, i),
+                       static_cast<size_t>(block.labels[row]), block.weight(row) / probability);
   });
 }
 
@@ -35,16 +78,14 @@ void CurvatureBlocks::AddTerm(const Tile& tile, size_t at, std::span<const doubl
   const size_t i = at / outputs_;
   const size_t k = at % outputs_;
   const size_t row = tile.begin + i;
-  if (std::holds_alternative<Block::AllColumns>(tile.block->columns) && !request_.coupled() &&
-      request_.factor().empty()) {
+  if (tile.block->is_dense() && !request_.coupled() && request_.factor().empty()) {
     return AddDenseRow(*tile.block, row, curvature / probability, k);
   }
   const std::span entries = reader_.Read(*tile.block, row);
   if (!request_.coupled()) return AddOuterProduct(entries, curvature / probability, k);
   const double p = CoupleRow(entries, slopes.subspan(i * outputs_, outputs_),
                              static_cast<size_t>(tile.block->labels[row]), k);
-  const double weight = tile.block->weights.empty() ? 1 : tile.block->weights[row];
-  AddOuterProduct(term_, weight * p / probability, 0);
+  AddOuterProduct(term_, tile.block->weight(row) * p / probability, 0);
 }
 
 double CurvatureBlocks::CoupleRow(std::span<const TermEntry> row, std::span<const double> slopes,
@@ -118,6 +159,7 @@ void CurvatureBlocks::Flush(size_t block) {
 
 void CurvatureBlocks::Finish() {
   AddWaitingCells();
+  if (coupled_rows_) coupled_rows_->AddTo(matrices_);
   for (size_t block = 0; block < panels_.size(); ++block) Flush(block);
 }
 

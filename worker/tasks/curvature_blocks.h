@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "worker/tasks/coupled_rows.h"
 #include "worker/tasks/curvature_terms.h"
 
 namespace talweg {
@@ -28,6 +30,13 @@ class CurvatureBlocks {
     double term;
   };
 
+  template <class Visit>
+  void Draw(std::span<const double> chances, Visit visit);
+  // The curvatures, scaled so that every output has the same total.
+  std::span<const double> EvenOut(std::span<const double> curvatures);
+  // All terms of a sparse row take less time than one would in a panel, so it draws whole rows.
+  void AddCoupledRows(const Tile& tile, std::span<const double> slopes,
+                      std::span<const double> chances);
   // `at` is the place of the term's score in the tile.
   void AddTerm(const Tile& tile, size_t at, std::span<const double> slopes, double curvature,
                double probability);
@@ -48,6 +57,8 @@ class CurvatureBlocks {
   size_t order_;
   std::span<double> matrices_;
   TermDraws draws_;
+  std::vector<double> chances_;
+  std::optional<CoupledRows> coupled_rows_;
   TermReader reader_;
   std::vector<TermEntry> term_;
   std::vector<Cell> cells_;

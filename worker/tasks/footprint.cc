@@ -17,7 +17,8 @@ double Panels(const internal::Sweep& sweep, size_t outputs) {
   if (!sweep.has_curvature()) return 0;
   const size_t order = BlockOrder(sweep.curvature(), outputs);
   return (BlockCount(sweep.curvature(), outputs) + 0.5) * CurvatureBlocks::PanelRows(order) *
-         PaddedOrder(order);
+             PaddedOrder(order) +
+         (sweep.curvature().coupled() ? CoupledRows::Numbers(order / outputs, outputs) : 0);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 
 // These lists are read in bursts too short for the processor to take them for a stream.
 void PrefetchRows(const Block& block, size_t begin, size_t count) {
-  const bool sparse = !std::holds_alternative<Block::AllColumns>(block.columns);
+  const bool sparse = !block.is_dense();
   for (size_t row = begin; row < std::min(begin + count, block.rows()); row += 8) {
     __builtin_prefetch(&block.labels[row]);
     if (sparse) __builtin_prefetch(&block.starts[row]);

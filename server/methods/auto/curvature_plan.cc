@@ -34,17 +34,23 @@ struct Costs {
     const auto counts = std::span(data.column_rows).first(columns);
     const double entries = (1 + std::accumulate(counts.begin(), counts.end(), 0.0) / rows) * group;
     unknowns = blocks * order;
+    whole_rows = coupled && entries < 0.4 * order;
+    all_terms = whole_rows ? rows : rows * outputs;
     term = 20 + data.totals.entries() / rows + entries +
-           std::min(entries * entries, order * order / 70);
+           (whole_rows ? entries * entries / 6 : std::min(entries * entries, order * order / 70));
     cells = blocks * order * order;
     fixed = cells * (order / 120 + shards / 2);
     // Where terms are very dear, a noisier block and more rounds are the better buy.
     fewest_terms = kTermsPerUnknown * unknowns;
     if (fewest_terms * term > 30 * sweep) fewest_terms /= 2;
-    least = fixed + term * std::min(fewest_terms, rows * outputs);
+    least = fixed + term * std::min(fewest_terms, all_terms);
+    const bool covers_all = columns == context.binding.shape.features;
+    search = covers_all && !context.binding.regularizer.is_smooth() ? 5 * fixed : 0;
   }
 
-  double sweep, unknowns, cells, term, fewest_terms, fixed, least;
+  double sweep, unknowns, cells, term, all_terms, fewest_terms, fixed, least;
+  double search;    // What a step spends on finding its face, if the block has all columns.
+  bool whole_rows;  // Workers draw a sparse row's coupled terms as one.
 };
 
 // Large data may have more cells than `most_cells`.
@@ -53,7 +59,17 @@ bool IsAffordable(const MethodContext& context, size_t columns, bool coupled, do
   most_cells = std::clamp(context.data.totals.entries() / 8.0, most_cells, 2e7);
   if (std::pow(columns, 2) > most_cells) return false;  // Before Costs goes through them all.
   const Costs costs(context, columns, coupled);
-  return costs.cells <= most_cells && costs.least <= sweeps * costs.sweep;
+  // A loss with kinks has no cheaper way, and gets no second chance.
+  const double search = IsSmooth(context.binding.problem.loss().kind()) ? costs.search : 0;
+  return costs.cells <= most_cells && costs.least + search <= sweeps * costs.sweep;
+}
+
+// On sparse rows the blocks of single classes cost so little that more steps are the better buy.
+bool ShouldCouple(const MethodContext& context) {
+  const size_t features = context.binding.shape.features;
+  return IsAffordable(context, features, true, 20, kManyCells) &&
+         (!Costs(context, features, true).whole_rows ||
+          IsAffordable(context, features, true, 5, kManyCells));
 }
 
 // Those that at least so many rows have.
@@ -115,25 +131,25 @@ CurvaturePlan::CurvaturePlan(const MethodContext& context) {
   const PointShape shape = context.binding.shape;
   const bool softmax = context.binding.loss->couples_outputs();
   const double entries = context.data.totals.entries();
-  const auto affordable = [&](size_t columns, bool coupled, double sweeps) {
-    return IsAffordable(context, columns, coupled, sweeps, softmax ? kManyCells : kManyCells / 4);
+  const auto affordable = [&](size_t columns, double sweeps) {
+    return IsAffordable(context, columns, false, sweeps, softmax ? kManyCells : kManyCells / 4);
   };
+  coupled_ = softmax && ShouldCouple(context);
+  columns_ = shape.features;
   // A block over everything saves so many rounds that it may cost several, the more so if
   // the rows are dense, since their columns are then mostly correlated.
-  coupled_ = softmax && affordable(shape.features, true, 20);
-  columns_ = shape.features;
   const bool dense = entries >= 0.1 * context.data.totals.rows() * shape.features;
   // Where an L1 penalty has to pick among about as many columns as there are rows, every step goes
   // through many faces, and factorises the block for each.
   const bool picks = context.binding.regularizer.l1() > 0 &&
                      IsSmooth(context.binding.problem.loss().kind()) &&
                      context.data.totals.rows() < 2 * shape.features;
-  if (!coupled_ && !affordable(columns_, false, (dense ? 200 : 40) * (picks ? 0.1 : 1))) {
+  if (!coupled_ && !affordable(columns_, (dense ? 200 : 40) * (picks ? 0.1 : 1))) {
     columns_ = std::min(columns_, kLargestPartialBlock);
-    while (columns_ > 0 && !affordable(columns_, false, 0.5)) columns_ /= 2;
+    while (columns_ > 0 && !affordable(columns_, 0.5)) columns_ /= 2;
     // Outside the block, each column that most rows have could pass for a second intercept.
     const size_t common = CountColumns(context.data, 0.75 * context.data.totals.rows());
-    if (common > columns_ && common <= kLargestPartialBlock && affordable(common, false, 5))
+    if (common > columns_ && common <= kLargestPartialBlock && affordable(common, 5))
       columns_ = common;
   }
   Settle(context, 0);
@@ -147,12 +163,9 @@ bool CurvaturePlan::Widen(const MethodContext& context, double sweeps) {
            FitsAWorker(context, 3 * sizeof(double) * Costs(context, features, coupled).cells);
   };
   const auto before = std::tuple(columns_, coupled_, terms_);
-  // With faces, each step would factorise the block several times. A larger part of the Hessian
-  // would slow every step and save few.
-  if (context.binding.regularizer.is_smooth()) {
-    coupled_ = context.binding.loss->couples_outputs() && affordable(true);
-    if (coupled_ || affordable(false)) columns_ = features;
-  }
+  // A larger part of the Hessian would slow every step and save few.
+  coupled_ = context.binding.loss->couples_outputs() && affordable(true);
+  if (coupled_ || affordable(false)) columns_ = features;
   const bool had_diagonal = needs_diagonal_;
   Settle(context, sweeps);
   if (had_diagonal && columns_ < features) needs_diagonal_ = true;
@@ -167,10 +180,12 @@ void CurvaturePlan::Settle(const MethodContext& context, double sweeps) {
   const Costs costs(context, columns_, coupled_);
   const double rows = context.data.totals.rows();
   unknowns_ = costs.unknowns;
-  all_terms_ = rows * shape.outputs;
+  all_terms_ = costs.all_terms;
   fewest_terms_ = costs.fewest_terms;
+  // A long search is wasted on a rough Hessian.
+  const double search = complete_ ? costs.search : 0;
   const double budget =
-      std::max((complete_ ? 0.3 : 0.1) * costs.sweep, sweeps * costs.sweep - costs.fixed);
+      std::max((complete_ ? 0.3 : 0.1) * costs.sweep + search, sweeps * costs.sweep - costs.fixed);
   terms_ =
       std::max(fewest_terms_, std::min(budget / costs.term, kAmpleTermsPerUnknown * unknowns_));
   if (all_terms_ <= 1.5 * terms_ || all_terms_ * costs.term < 2e6) terms_ = all_terms_;
@@ -181,9 +196,10 @@ void CurvaturePlan::Settle(const MethodContext& context, double sweeps) {
   needs_diagonal_ =
       covers_all ? misses : context.binding.problem.loss().kind() == v1::Loss::POISSON;
 
-  // A step takes a sweep, and two solves with the blocks.
-  fixed_cost_ = costs.fixed / (costs.sweep + costs.cells);
-  term_cost_ = costs.term / (costs.sweep + costs.cells);
+  // A step takes a sweep, two solves with the blocks, and its search.
+  const double step = costs.sweep + costs.cells + search;
+  fixed_cost_ = costs.fixed / step;
+  term_cost_ = costs.term / step;
   sketch_ = PlanSketch(context, columns_);
 }
 
