@@ -14,6 +14,7 @@ set(hot_sources
   tasks/curvature_blocks.cc
   tasks/curvature_terms.cc
   tasks/dual_sums.cc
+  tasks/resting_rows.cc
   tasks/find_fields.cc
   tasks/sketcher.cc
   tasks/sweep.cc)

@@ -27,7 +27,7 @@ inline size_t BlocksSize(const internal::Curvature& curvature, size_t outputs) {
   return BlockCount(curvature, outputs) * MatrixSize(BlockOrder(curvature, outputs));
 }
 
-// The rows of a Sketch have so many places: the intercept's, the columns' and the groups'.
+// SketchRows have so many places: the intercept's, the columns' and the groups'.
 inline size_t SketchWidth(const internal::Curvature& curvature) {
   return size_t{1} + curvature.sketch().columns() + GroupCount(curvature);
 }
@@ -39,7 +39,7 @@ inline constexpr size_t kSketchRun = 4;
 // At most, with its share of a row's end.
 inline constexpr size_t kSketchEntryBytes = sizeof(SketchPlace) + sizeof(float) + 1;
 
-inline std::span<const SketchPlace> PlacesOf(const internal::Sketch& sketch) {
+inline std::span<const SketchPlace> PlacesOf(const internal::SketchRows& sketch) {
   return {reinterpret_cast<const SketchPlace*>(sketch.places().data()),
           sketch.places().size() / sizeof(SketchPlace)};
 }

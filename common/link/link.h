@@ -8,7 +8,7 @@
 namespace talweg {
 
 // Both ends of a link must have the same one.
-inline constexpr uint32_t kProtocolVersion = 10;
+inline constexpr uint32_t kProtocolVersion = 11;
 
 class Bitmap;
 

@@ -20,7 +20,7 @@ bool MayBeLinearProgramme(const v1::JobSpec& spec) {
                                problem.has_constraint() || !problem.bounds().empty());
 }
 
-// Those of a round in flight, of its answer, and of the last proof.
+// Those of a round in flight, of its answer and of the last proof, and the rows' rests.
 uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape shape) {
   const uint64_t rows = data.totals.rows();
   const bool travel = IsSmooth(spec.problem().loss().kind())
@@ -28,7 +28,7 @@ uint64_t HeldSlopes(const v1::JobSpec& spec, const DataSet& data, PointShape sha
                           : Kinks::AnchorsAtOnce(rows, shape) || MayBeLinearProgramme(spec);
   const bool held =
       spec.method().kind() == v1::Method::AUTO && travel && SlopesCanTravel(data, shape);
-  return held ? 5 * rows * shape.outputs : 0;
+  return held ? rows * (5 * shape.outputs + 2) : 0;
 }
 
 // What a round in flight carries.

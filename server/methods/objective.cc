@@ -15,6 +15,9 @@ absl::StatusOr<RoundResult> RunAnchored(const MethodContext& context, internal::
   std::vector inputs = rounds.AllShards();
   context.pool.ParallelFor(anchors ? inputs.size() : 0, [&](size_t shard) {
     *inputs[shard].mutable_anchors() = (*anchors)[shard].slopes();
+    if (task.has_ascent() && (*anchors)[shard].has_rests()) {
+      *inputs[shard].mutable_rests() = (*anchors)[shard].rests();
+    }
   });
   rounds.Start(std::make_shared<const internal::Task>(std::move(task)), std::move(inputs));
   return rounds.Finish();

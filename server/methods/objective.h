@@ -51,7 +51,7 @@ struct Evaluation {
   bool balanced = false;  // The slopes were scaled to sum to 0.
   // `vector` is the gradient in the frame, with the L2 term. The rest is as the shards sent it.
   internal::Sum sum;
-  std::vector<internal::Sketch> sketches;  // If they were asked for, until a metric takes them.
+  std::vector<internal::SketchRows> sketches;  // If they were asked for, until a metric takes them.
 
   std::span<const double> gradient() const { return View(sum.vector()); }
   // What the curvature of a score would be if the loss were a parabola through its minimum.

@@ -86,7 +86,7 @@ bool AreSoundRanks(const internal::Ranks& ranks) {
          !HasNan(ranks.weights());
 }
 
-bool IsSoundSketch(const internal::Curvature& request, const internal::Sketch& sketch) {
+bool IsSoundSketch(const internal::Curvature& request, const internal::SketchRows& sketch) {
   const std::span ends = View(sketch.ends());
   const std::span places = PlacesOf(sketch);
   SketchPlace last_place = 0;
@@ -242,11 +242,16 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
     }
     case Task::kSweep:
     case Task::kAscent: {
-      for (const internal::Sketch& sketch : output.sketches()) {
+      for (const internal::SketchRows& sketch : output.sketches()) {
         if (!IsSoundSketch(task.sweep().curvature(), sketch)) return "its sketch is unsound";
       }
       const size_t all = task.sweep().return_slopes() || task.has_ascent() ? rows * outputs_ : 0;
       const size_t size = output.slopes_size();
+      const internal::Rests& rests = output.rests();
+      if (output.has_rests() &&
+          (View(rests.scores()).size() != size || rests.rounds().size() != size)) {
+        return "its rests have the wrong length";
+      }
       return unless(holds_out_ ? size <= all : size == all, "its slopes have the wrong length");
     }
     case Task::kBatch: {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "common/base/chunks.h"
@@ -8,6 +9,7 @@
 #include "common/link/spans.h"
 #include "worker/shards/row_kernels.h"
 #include "worker/tasks/dual_sums.h"
+#include "worker/tasks/resting_rows.h"
 #include "worker/tasks/tasks.h"
 
 namespace talweg {
@@ -31,11 +33,13 @@ struct Visit {
 template <bool Several>
 class Climber {
  public:
-  Climber(const internal::Ascent& ascent, const TaskContext& context, std::span<double> slopes)
+  Climber(const internal::Ascent& ascent, const TaskContext& context, std::span<double> slopes,
+          RestingRows* resting)
       : ascent_(ascent),
         context_(context),
         loss_(*context.binding.loss),
         slopes_(slopes),
+        resting_(resting),
         moves_(Allocate(sum_.mutable_vector(), context.binding.shape.size())),
         columns_(View(ascent.columns()), outputs(), moves_.subspan(outputs())),
         diagonal_(AllocateZeros(sum_.mutable_diagonal(), 2)),
@@ -84,6 +88,7 @@ class Climber {
     blocks_.clear();
     first_rows_.clear();
     std::vector<Visit> stretches;
+    std::vector<Visit> resting;
     for (size_t b = first_block; b < shard.blocks().size(); b += spacing) {
       for (uint32_t row = 0; row < shard.blocks()[b].rows(); row += length) {
         stretches.push_back({static_cast<uint32_t>(blocks_.size()), row});
@@ -95,8 +100,21 @@ class Climber {
     visits_.clear();
     for (const auto [block, first] : stretches) {
       const size_t end = std::min(first + length, blocks_[block].rows());
-      for (uint32_t row = first; row < end; ++row) visits_.push_back({block, row});
+      for (uint32_t row = first; row < end; ++row) {
+        const bool rests = resting_ != nullptr && resting_->SitsOut(first_rows_[block] + row);
+        (rests ? resting : visits_).push_back({block, row});
+      }
     }
+    for (size_t at = 0; at < resting.size(); at += kRunRows) {
+      RecordResting(std::span(resting).subspan(at, std::min(kRunRows, resting.size() - at)));
+    }
+  }
+
+  // They count with the scores that they last met, where they had no slack and no curvature.
+  void RecordResting(std::span<const Visit> run) {
+    Gather(run);
+    for (size_t i = 0; i < run.size(); ++i) scores_[i] = resting_->score(places_[i]);
+    RecordLosses();
   }
 
   // Its rows' starts, labels and slopes each lie in a line of their own.
@@ -223,11 +241,29 @@ class Climber {
     }
   }
 
+  // The present run's part of a list.
+  std::span<double> part(List& list) const { return std::span(list).first(rows_.size()); }
+  std::span<double> wide_part(std::span<double> list) const { return Of(list, 0, rows_.size()); }
+
+  // Sets `values_`, and weighs `after_`.
+  void RecordLosses() {
+    loss_.Values(part(labels_), wide_part(scores_), part(values_));
+    sum_.set_weight(sum_.weight() + Totals(part(weights_)).sum);
+    sum_.set_loss(sum_.loss() + Dot(part(weights_), values_));
+    Weigh(part(weights_), wide_part(after_));
+    balance_.Add(part(labels_), wide_part(after_));
+  }
+
   void Record() {
     const size_t rows = rows_.size();
-    const auto part = [=](List& list) { return std::span(list).first(rows); };
-    const auto wide_part = [&](std::span<double> list) { return Of(list, 0, rows); };
-    loss_.Values(part(labels_), wide_part(scores_), part(values_));
+    for (size_t i = 0; i < rows; ++i) {
+      std::ranges::copy(Of(after_, i), Of(slopes_, places_[i]).begin());
+    }
+    if (resting_ != nullptr) {
+      resting_->Note({std::span(places_).first(rows), part(labels_), wide_part(scores_),
+                      wide_part(before_), wide_part(after_)});
+    }
+    RecordLosses();
     FindSlacks(loss_, part(labels_), wide_part(scores_), wide_part(before_), part(values_),
                part(slacks_));
     Vectorised([&] {
@@ -240,17 +276,10 @@ class Climber {
         curvatures_[i] = weights_[i] * SumOverOutputs(expect) / outputs();
       }
     });
-    for (size_t i = 0; i < rows; ++i) {
-      std::ranges::copy(Of(after_, i), Of(slopes_, places_[i]).begin());
-    }
-    sum_.set_weight(sum_.weight() + Totals(part(weights_)).sum);
-    sum_.set_loss(sum_.loss() + Dot(part(weights_), values_));
     sum_.set_slack(sum_.slack() + Dot(part(weights_), slacks_));
     sum_.set_curvature(sum_.curvature() + Totals(part(curvatures_)).sum);
     diagonal_[0] += Dot(part(curvatures_), reaches_);
     diagonal_[1] += Dot(part(weights_), reaches_);
-    Weigh(part(weights_), wide_part(after_));
-    balance_.Add(part(labels_), wide_part(after_));
   }
 
   // How far a row's slope for each output has moved.
@@ -268,6 +297,7 @@ class Climber {
   const TaskContext& context_;
   const Loss& loss_;
   std::span<double> slopes_;
+  RestingRows* resting_;  // May be null.
   internal::Sum sum_;
   std::span<double> moves_;
   MovingColumns columns_;
@@ -292,8 +322,8 @@ class Climber {
 
 template <bool Several>
 internal::Sum ClimbShard(const internal::Ascent& ascent, const TaskContext& context,
-                         std::span<double> slopes) {
-  Climber<Several> climber(ascent, context, slopes);
+                         std::span<double> slopes, RestingRows* resting) {
+  Climber<Several> climber(ascent, context, slopes, resting);
   const size_t groups = (context.shard.blocks().size() + kAscentBlocks - 1) / kAscentBlocks;
   for (size_t group = 0; group < groups && !context.stop.stop_requested(); ++group) {
     climber.Climb(group, groups);
@@ -311,13 +341,18 @@ absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
   const size_t scores = context.shard.rows() * shape.outputs;
   if (View(ascent.intercepts()).size() != shape.outputs ||
       View(ascent.columns()).size() != AscentColumnSize(shape.outputs) * shape.features ||
-      (!anchors.empty() && anchors.size() != scores) || scores > kLongestList) {
+      (!anchors.empty() && anchors.size() != scores) || scores > kLongestList ||
+      (input.has_rests() && (View(input.rests().scores()).size() != scores ||
+                             input.rests().rounds().size() != scores))) {
     return MalformedTask();
   }
   const std::span slopes = Allocate(output.mutable_slopes(), scores);
   std::fill(std::ranges::copy(anchors, slopes.begin()).out, slopes.end(), 0);
-  return shape.outputs > 1 ? ClimbShard<true>(ascent, context, slopes)
-                           : ClimbShard<false>(ascent, context, slopes);
+  if (shape.outputs > 1) return ClimbShard<true>(ascent, context, slopes, nullptr);
+  if (!HasFlatParts(context.binding.problem.loss().kind()))
+    return ClimbShard<false>(ascent, context, slopes, nullptr);
+  RestingRows resting(*context.binding.loss, scores, *output.mutable_rests() = input.rests());
+  return ClimbShard<false>(ascent, context, slopes, &resting);
 }
 
 }  // namespace talweg

@@ -12,21 +12,22 @@
 
 namespace talweg {
 
-CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
-                                 internal::Sum& sum)
+CurvatureBlocks::CurvatureBlocks(const internal::Curvature& request, const Loss& loss,
+                                 Random random, internal::Sum& sum)
     : request_(request),
       sum_(sum),
-      outputs_(outputs),
-      order_(BlockOrder(request, outputs)),
-      matrices_(AllocateZeros(sum.mutable_blocks(), BlocksSize(request, outputs))),
+      outputs_(loss.outputs()),
+      is_softmax_(loss.couples_outputs()),
+      order_(BlockOrder(request, outputs_)),
+      matrices_(AllocateZeros(sum.mutable_blocks(), BlocksSize(request, outputs_))),
       draws_(request.rate(), random),
       reader_(request, request.shifts_size()),
       cells_(512 + PaddedOrder(order_) / 6),
-      panels_(BlockCount(request, outputs)) {}
+      panels_(BlockCount(request, outputs_)) {}
 
 void CurvatureBlocks::Add(const Tile& tile, std::span<const double> slopes,
                           std::span<const double> curvatures) {
-  const std::span chances = outputs_ > 1 ? EvenOut(curvatures) : curvatures;
+  const std::span chances = is_softmax_ ? EvenOut(curvatures) : curvatures;
   if (request_.coupled() && !tile.block->is_dense()) return AddCoupledRows(tile, slopes, chances);
   Draw(chances, [&](size_t at, double probability) {
     AddTerm(tile, at, slopes, curvatures[at], probability);
@@ -41,7 +42,8 @@ void CurvatureBlocks::Draw(std::span<const double> chances, Visit visit) {
   });
 }
 
-// A rare class has as many weights as any other, and so needs as many terms.
+// A rare class has as many weights as any other, and so needs as many terms. Losses with flat parts
+// do better without this, since it would leave to chance the few terms that they have.
 std::span<const double> CurvatureBlocks::EvenOut(std::span<const double> curvatures) {
   std::vector<double> totals(outputs_);
   for (size_t at = 0; at < curvatures.size(); at += outputs_) {

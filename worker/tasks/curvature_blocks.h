@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "common/math/loss.h"
 #include "worker/tasks/coupled_rows.h"
 #include "worker/tasks/curvature_terms.h"
 
@@ -16,7 +17,7 @@ class CurvatureBlocks {
   // The dense rows that are added to a matrix at a time.
   static size_t PanelRows(size_t order) { return std::min<size_t>(PaddedOrder(order), 192); }
 
-  CurvatureBlocks(const internal::Curvature& request, size_t outputs, Random random,
+  CurvatureBlocks(const internal::Curvature& request, const Loss& loss, Random random,
                   internal::Sum& sum);
 
   // `curvatures` include the rows' weights, and `slopes` do not.
@@ -54,6 +55,7 @@ class CurvatureBlocks {
   const internal::Curvature& request_;
   internal::Sum& sum_;
   size_t outputs_;
+  bool is_softmax_;
   size_t order_;
   std::span<double> matrices_;
   TermDraws draws_;

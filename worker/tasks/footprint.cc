@@ -12,8 +12,10 @@
 namespace talweg {
 namespace {
 
+constexpr double kRestSize = 5.0 / 8;  // A row's part of Rests.
+
 // One of them may be copied to float32.
-double Panels(const internal::Sweep& sweep, size_t outputs) {
+double BlockBuffers(const internal::Sweep& sweep, size_t outputs) {
   if (!sweep.has_curvature()) return 0;
   const size_t order = BlockOrder(sweep.curvature(), outputs);
   return (BlockCount(sweep.curvature(), outputs) + 0.5) * CurvatureBlocks::PanelRows(order) *
@@ -37,7 +39,8 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   double thread = rows.largest_block_bytes() / 8.0 + 2048.0 * shape.outputs + 100'000;
   size_t lanes = 1;
   inputs_ += input.anchors_size() + input.weights_size() +
-             (input.rows_size() + input.next_rows_size()) / 2.0;
+             (input.rows_size() + input.next_rows_size()) / 2.0 +
+             kRestSize * input.rests().scores_size();
 
   if (task_.has_sweep()) {
     const internal::Sweep& sweep = task_.sweep();
@@ -47,7 +50,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     lanes = CountLanes(rows, std::max(sweep.stride(), 1U), shape.size() + blocks);
     shard = padded;
     if (PaddingPays(shape, rows.entries())) thread += vectors * padded;
-    thread += Panels(sweep, shape.outputs);
+    thread += BlockBuffers(sweep, shape.outputs);
     outputs_ += kSketchEntryBytes / 8.0 * sweep.curvature().sketch().most_entries();
     if (sweep.return_slopes()) outputs_ += 1.0 * rows.rows() * shape.outputs;
   } else if (task_.has_ascent()) {
@@ -55,7 +58,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     thread += 1024.0 * shape.outputs;
     // The open blocks, and the order of their rows, which is shorter than they are.
     thread += 2 * std::min(kAscentBlocks, rows.blocks().size()) * rows.largest_block_bytes() / 8.0;
-    outputs_ += 1.0 * rows.rows() * shape.outputs;
+    outputs_ += rows.rows() * (shape.outputs + kRestSize);
   } else if (task_.has_survey()) {
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();

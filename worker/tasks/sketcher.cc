@@ -8,7 +8,7 @@
 namespace talweg {
 
 Sketcher::Sketcher(const internal::Curvature& request, size_t most_entries, Random random,
-                   internal::Sketch& sketch)
+                   internal::SketchRows& sketch)
     : most_entries_(most_entries),
       draws_(request.sketch().rate(), random),
       reader_(request, request.sketch().columns()),

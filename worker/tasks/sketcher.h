@@ -11,7 +11,7 @@ namespace talweg {
 class Sketcher {
  public:
   Sketcher(const internal::Curvature& request, size_t most_entries, Random random,
-           internal::Sketch& sketch);
+           internal::SketchRows& sketch);
 
   // `curvatures` include the rows' weights.
   void Add(const Tile& tile, std::span<const double> curvatures);
@@ -24,7 +24,7 @@ class Sketcher {
   size_t most_entries_;
   TermDraws draws_;
   TermReader reader_;
-  internal::Sketch& sketch_;
+  internal::SketchRows& sketch_;
   std::vector<double> floored_;
   double all_weight_ = 0;
   double kept_weight_ = 0;  // Of those drawn rows that found room.

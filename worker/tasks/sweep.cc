@@ -18,7 +18,8 @@ struct SweepData {
   ByColumn<const double> weights;  // Empty if they are all 0.
   std::span<const double> anchors;
   std::span<double> slopes;
-  google::protobuf::RepeatedPtrField<internal::Sketch>& sketches;  // One for each lane, or none.
+  google::protobuf::RepeatedPtrField<internal::SketchRows>&
+      sketches;  // One for each lane, or none.
 };
 
 // The sweep of one lane.
@@ -37,7 +38,7 @@ class Sweeper {
     if (sweep.curvature().diagonal())
       diagonal_.emplace(shape, sum_.mutable_diagonal(), data.entries);
     if (sweep.has_curvature()) {
-      blocks_.emplace(sweep.curvature(), outputs_,
+      blocks_.emplace(sweep.curvature(), loss_,
                       Random(sweep.curvature().seed(), context.shard_number, lane), sum_);
     }
     if (!data.sketches.empty()) {
@@ -204,10 +205,12 @@ class Sweeper {
   std::vector<double> spare_;
 };
 
-bool IsSound(const internal::Curvature& request, PointShape shape) {
+bool IsSound(const internal::Curvature& request, const Binding& binding) {
+  const PointShape shape = binding.shape;
   const size_t factor = request.factor_size();
   const internal::SketchRequest& sketch = request.sketch();
   return View(request.shifts()).size() <= shape.features &&
+         (!request.coupled() || binding.loss->couples_outputs()) &&
          BlockOrder(request, shape.outputs) <= kGreatestOrder &&
          BlocksSize(request, shape.outputs) <= kLongestList &&
          (factor == 0 || factor == shape.features) && request.groups().size() <= factor &&
@@ -226,7 +229,7 @@ absl::StatusOr<internal::Sum> RunSweep(const internal::Sweep& sweep,
   if (View(sweep.point()).size() != shape.size() ||
       (!input.anchors().empty() && View(input.anchors()).size() != scores) ||
       (sweep.return_slopes() && scores > kLongestList) ||
-      (sweep.has_curvature() && !IsSound(sweep.curvature(), shape)) ||
+      (sweep.has_curvature() && !IsSound(sweep.curvature(), context.binding)) ||
       (!sweep.scales().empty() && View(sweep.scales()).size() != 2 * shape.outputs)) {
     return MalformedTask();
   }

@@ -34,7 +34,8 @@ struct Costs {
     const auto counts = std::span(data.column_rows).first(columns);
     const double entries = (1 + std::accumulate(counts.begin(), counts.end(), 0.0) / rows) * group;
     unknowns = blocks * order;
-    whole_rows = coupled && entries < 0.4 * order;
+    whole_rows =
+        coupled && entries < 0.4 * order;  // Denser rows are mostly stored with their zeros.
     all_terms = whole_rows ? rows : rows * outputs;
     term = 20 + data.totals.entries() / rows + entries +
            (whole_rows ? entries * entries / 6 : std::min(entries * entries, order * order / 70));
@@ -163,7 +164,7 @@ bool CurvaturePlan::Widen(const MethodContext& context, double sweeps) {
            FitsAWorker(context, 3 * sizeof(double) * Costs(context, features, coupled).cells);
   };
   const auto before = std::tuple(columns_, coupled_, terms_);
-  // A larger part of the Hessian would slow every step and save few.
+  // It takes all columns or none: a larger part of them would slow every step and save few.
   coupled_ = context.binding.loss->couples_outputs() && affordable(true);
   if (coupled_ || affordable(false)) columns_ = features;
   const bool had_diagonal = needs_diagonal_;

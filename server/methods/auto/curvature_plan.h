@@ -44,8 +44,8 @@ class CurvaturePlan {
 
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(columns_, coupled_, complete_, needs_diagonal_, unknowns_, fewest_terms_, terms_,
-            fixed_cost_, term_cost_, sketch_.terms, sketch_.request, wants_sketch_);
+    archive(columns_, coupled_, complete_, needs_diagonal_, unknowns_, all_terms_, fewest_terms_,
+            terms_, fixed_cost_, term_cost_, sketch_.terms, sketch_.request, wants_sketch_);
   }
 
  private:

@@ -42,7 +42,7 @@ class DenseBlock::Search {
     double rise;
   };
   struct LineMinimum {
-    double length = 1;
+    double length = 0;
     double gain = 0;
     std::optional<Corner> corner;  // If it lies at one.
   };
@@ -128,7 +128,7 @@ class DenseBlock::Search {
     double slope = 0;
     for (const size_t i : block_.face_) slope += step[i] * (slopes_[i] + prices_[i].Slope(x_[i]));
     const double curvature = -slope;  // Without corners, the slope would be 0 at the end.
-    LineMinimum best{.length = 0};
+    LineMinimum best;
     const auto advance = [&](double way) {
       best.gain -= way * (slope + curvature * way / 2);
       best.length += way;
@@ -181,25 +181,26 @@ void DenseBlock::Minimise(std::span<const double> w, std::span<const double> g,
 }
 
 void DenseBlock::SetFace(std::vector<uint32_t> face, std::vector<double> ridges) {
-  std::vector<uint32_t> left;
+  std::vector<uint32_t> gone;
   size_t kept = 0;
   for (size_t a = 0; a < face_.size(); ++a) {
     if (kept < face.size() && face[kept] == face_[a] && ridges[kept] == ridges_[a]) {
       ++kept;
     } else {
-      left.push_back(face_[a]);
+      gone.push_back(face_[a]);
     }
   }
   // The factor can lose a few unknowns, but gain none.
-  if (kept < face.size() || left.size() > face.size() / 20) factored_.clear();
-  for (size_t a = 0; a < left.size() && !factored_.empty(); ++a) {
-    factor_.Drop(std::ranges::lower_bound(factored_, left[a]) - factored_.begin());
+  if (kept < face.size() || gone.size() > face.size() / 20) factor_unknowns_.clear();
+  for (size_t a = 0; a < gone.size() && !factor_unknowns_.empty(); ++a) {
+    factor_.Drop(std::ranges::lower_bound(factor_unknowns_, gone[a]) - factor_unknowns_.begin());
   }
   face_ = std::move(face);
   ridges_ = std::move(ridges);
 }
 
 void DenseBlock::Factorise() {
+  factor_ = {};  // So that the two never take memory at once.
   const size_t size = face_.size();
   std::vector<double> part(MatrixSize(size));
   for (size_t a = 0; a < size; ++a) {
@@ -209,17 +210,17 @@ void DenseBlock::Factorise() {
     to[a] += ridges_[a];
   }
   factor_ = Cholesky(std::move(part), size);
-  factored_ = face_;
+  factor_unknowns_ = face_;
 }
 
 void DenseBlock::Solve(std::span<double> q) {
-  if (factored_.empty()) Factorise();
-  std::vector<double> part(factored_.size());
-  for (size_t a = 0; a < part.size(); ++a) part[a] = q[factored_[a]];
+  if (factor_unknowns_.empty()) Factorise();
+  std::vector<double> part(factor_unknowns_.size());
+  for (size_t a = 0; a < part.size(); ++a) part[a] = q[factor_unknowns_[a]];
   factor_.Solve(part);
   std::ranges::fill(q, 0);
   for (size_t a = 0; const size_t i : face_) {
-    while (factored_[a] != i) ++a;
+    while (factor_unknowns_[a] != i) ++a;
     q[i] = part[a];
   }
 }

@@ -38,11 +38,12 @@ class DenseBlock {
   // A fresh factor follows from the rest, and is worked out again.
   template <class Archive>
   void Serialize(Archive& archive) {
-    archive(matrix_, ranges_, face_, ridges_, factored_);
-    if (factored_.size() > face_.size())
+    archive(matrix_, ranges_, face_, ridges_, factor_unknowns_);
+    if (factor_unknowns_.size() > face_.size()) {
       archive(factor_);
-    else if constexpr (Archive::is_loading::value)
-      factored_.clear();
+    } else if (Archive::is_loading::value && !factor_unknowns_.empty()) {
+      Factorise();
+    }
   }
 
  private:
@@ -56,8 +57,8 @@ class DenseBlock {
 
   std::vector<uint32_t> face_;
   std::vector<double> ridges_;  // For the face.
-  // The unknowns of the factor: the face, and any that it has dropped. Empty if there is no factor.
-  std::vector<uint32_t> factored_;
+  // The face, and any that the factor has dropped. Empty if there is no factor.
+  std::vector<uint32_t> factor_unknowns_;
   Cholesky factor_;
 };
 

@@ -42,17 +42,17 @@ class DiagonalParts {
   double Added(size_t i, double spread, double loss) const {
     const double damping = damping_ * (spread == 0 ? least_spread_ : spread);
     return i < outputs_ ? damping
-                        : damping + penalties_.l2(i - outputs_) + NextRow(i, spread, loss);
+                        : damping + penalties_.l2(i - outputs_) + CurvatureAhead(i, spread, loss);
   }
 
  private:
   // All rows of a rare column may lie on flat parts of the loss, but a step will soon bring one
   // onto the curved part. This is about that row's curvature. It fades as `loss` grows.
-  double NextRow(size_t i, double spread, double loss) const {
+  double CurvatureAhead(size_t i, double spread, double loss) const {
     if (row_curvature_ == 0) return 0;
     const double share = 1.0 / std::max(column_rows_[i / outputs_ - 1], 1U) - full_share_;
-    const double one = row_curvature_ * spread * share;
-    return one > 0 ? one / (1 + loss / one) : 0;
+    const double of_a_row = row_curvature_ * spread * share;
+    return of_a_row > 0 ? of_a_row / (1 + loss / of_a_row) : 0;
   }
 
   const Frame& frame_;

@@ -117,7 +117,7 @@ Metric Metric::Build(const Objective& objective, const internal::Curvature& requ
     inverses[i] = Inverse(diagonal);
     return factor.empty() ? 0 : Moderate(diagonal) * factor[j] * factor[j];
   });
-  const auto has_rows = [](const internal::Sketch& part) { return !part.ends().empty(); };
+  const auto has_rows = [](const internal::SketchRows& part) { return !part.ends().empty(); };
   if (request.has_sketch() && std::ranges::any_of(at.sketches, has_rows))
     metric.AddSketch(objective, request, parts, at);
   if (factor.empty()) return metric;

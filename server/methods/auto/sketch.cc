@@ -18,7 +18,7 @@ using Run = double __attribute__((vector_size(kSketchRun * sizeof(double))));
 using NarrowRun = float __attribute__((vector_size(kSketchRun * sizeof(float))));
 
 // sums += the outer products of the part's rows, times x
-void AddProducts(const internal::Sketch& part, const double* __restrict x,
+void AddProducts(const internal::SketchRows& part, const double* __restrict x,
                  double* __restrict sums) {
   const SketchPlace* places = PlacesOf(part).data();
   const float* values = part.values().data();
@@ -43,12 +43,12 @@ void AddProducts(const internal::Sketch& part, const double* __restrict x,
 
 }  // namespace
 
-Sketch::Sketch(std::vector<internal::Sketch> parts, double scale, std::span<const Column> columns,
-               double all_rows)
+Sketch::Sketch(std::vector<internal::SketchRows> parts, double scale,
+               std::span<const Column> columns, double all_rows)
     : parts_(std::move(parts)), scale_(scale) {
   double rows = 0;
   double drawn = 0;
-  for (const internal::Sketch& part : parts_) {
+  for (const internal::SketchRows& part : parts_) {
     rows += part.ends_size();
     drawn += part.drawn();
   }

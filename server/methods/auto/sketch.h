@@ -26,7 +26,7 @@ class Sketch {
 
   Sketch() = default;
   // The parts are a sample of `all_rows`.
-  Sketch(std::vector<internal::Sketch> parts, double scale, std::span<const Column> columns,
+  Sketch(std::vector<internal::SketchRows> parts, double scale, std::span<const Column> columns,
          double all_rows);
 
   size_t width() const { return diagonal_.size(); }
@@ -46,7 +46,7 @@ class Sketch {
   void Multiply(ThreadPool& pool, std::span<const double> x, std::vector<double>& room,
                 std::span<double> product) const;
 
-  std::vector<internal::Sketch> parts_;
+  std::vector<internal::SketchRows> parts_;
   double scale_ = 0;
   std::vector<double> diagonal_;
 };
