@@ -341,5 +341,12 @@ TEST_F(TablesTest, ManyMostlyEmptyColumnsBesideACategoryGetTheirProof) {
   EXPECT_LT(status["rounds"], 100);
 }
 
+TEST_F(TablesTest, SaysThatAnOffsetHasNoEffectOnSoftmax) {
+  folder.Write("t.csv", "y,x,o\na,1,2\nb,2,1\nc,3,5\na,2,4\n");
+  const std::string train = "talweg train t.csv -o model --label y --offset o";
+  EXPECT_THAT(Shell(train).err, HasSubstr("the offset has no effect"));
+  EXPECT_THAT(Shell(train + " --loss hinge").err, Not(HasSubstr("offset")));
+}
+
 }  // namespace
 }  // namespace talweg

@@ -8,6 +8,7 @@
 #include "server/selection/training.h"
 #include "tests/methods/bound_rows.h"
 #include "tests/methods/category_rows.h"
+#include "tests/methods/census_rows.h"
 #include "tests/reference/table.h"
 #include "tests/support/simd_targets.h"
 #include "tests/support/status_matchers.h"
@@ -201,6 +202,16 @@ TEST(CheckpointTest, AutoResumesAfterItsMetricHasGrown) {
   ExpectResumes(job, 45);
 }
 
+TEST(CheckpointTest, AutoResumesWithTheFactorOfAFace) {
+  Case job(Logistic("", "l1: 1e-4"));
+  job.spec.clear_data();
+  job.spec.mutable_files(0)->set_name("census.svm");
+  job.spec.mutable_files(0)->set_content(Census(1500, 6));
+  const Log whole = Train(job, 0, 200);
+  EXPECT_GT(whole.size(), 64);  // By then it has coupled the classes.
+  EXPECT_TRUE(Train(job, 1, 200) == whole);
+}
+
 TEST(CheckpointTest, AutoResumesInADualAscentAndAfterIt) {
   constexpr TableShape kLongRows{.rows = 200, .features = 3000, .density = 0.02};
   const Case job(Logistic("method { tolerance: 1e-13 }", "l2: 0.1"), kLongRows);
@@ -382,7 +393,7 @@ TEST(CheckpointTest, TheLayoutHasItsOwnNumber) {
         size(Case(Logistic("method { kind: ADAM step_size: 0.1 }")), 3),
         size(Case(Logistic("", "l1: 0.004"), {.rows = 200, .features = 3000, .density = 0.02}), 2),
         size(Case(Logistic("", "l2: 0.1"), {.rows = 200, .features = 3000, .density = 0.02}), 2)};
-    EXPECT_THAT(found, testing::ElementsAre(8, 389037, 6588, 185999, 6448, 560, 70655, 109932))
+    EXPECT_THAT(found, testing::ElementsAre(9, 389053, 6604, 186007, 6448, 560, 69463, 109940))
         << "Raise kCheckpointLayout, and then put the new figures here.";
   });
 }

@@ -57,20 +57,20 @@ TEST(BadAnswersTest, FailOnlyTheirJobAndNameTheWorker) {
 }
 
 TEST(BadAnswersTest, ASketchMustStayInsideItsLists) {
-  using internal::Sketch;
+  using internal::SketchRows;
   v1::JobSpec spec = SampleJob{"", kLogistic, ""}.Spec(4);
   spec.mutable_files(0)->set_content(CategoryRows(20'000, {.tied = true}).Libsvm());
   spec.mutable_problem()->clear_l2();
-  for (const auto damage : std::initializer_list<void (*)(Sketch&)>{
-           [](Sketch& s) { s.mutable_places()->replace(0, 2, "\xFF\xFF"); },
-           [](Sketch& s) { s.mutable_values()->RemoveLast(); },
-           [](Sketch& s) { s.set_ends(0, s.ends(0) + 1); },
-           [](Sketch& s) { s.set_ends(0, s.values_size() + 4); },
-           [](Sketch& s) { s.add_ends(s.values_size() + 4); }}) {
+  for (const auto damage : std::initializer_list<void (*)(SketchRows&)>{
+           [](SketchRows& s) { s.mutable_places()->replace(0, 2, "\xFF\xFF"); },
+           [](SketchRows& s) { s.mutable_values()->RemoveLast(); },
+           [](SketchRows& s) { s.set_ends(0, s.ends(0) + 1); },
+           [](SketchRows& s) { s.set_ends(0, s.values_size() + 4); },
+           [](SketchRows& s) { s.add_ends(s.values_size() + 4); }}) {
     SimulatedCluster cluster;
     cluster.AddWorker({.tamper = [=](const Dispatch& /*dispatch*/, Report& report) {
       for (internal::ShardOutput& output : *report.mutable_outputs()) {
-        for (Sketch& sketch : *output.mutable_sketches()) damage(sketch);
+        for (SketchRows& sketch : *output.mutable_sketches()) damage(sketch);
       }
     }});
     EXPECT_THAT(cluster.Train(spec), IsError(Code::kAborted, HasSubstr("its sketch is unsound")));

@@ -1,5 +1,5 @@
 talweg_test(worker
-  SOURCES kernels_test.cc
+  SOURCES kernels_test.cc resting_rows_test.cc
   LINK talweg_simd talweg_test_reference talweg_worker_core)
 talweg_test(job_shards
   SOURCES malformed_orders_test.cc memory_test.cc shard_cache_test.cc summary_test.cc

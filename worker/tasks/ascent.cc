@@ -67,6 +67,8 @@ class Climber {
   }
 
   internal::Sum Finish() && {
+    // Resting rows are taken to reach as far as the others.
+    if (visited_weight_ > 0) diagonal_[1] *= sum_.weight() / visited_weight_;
     std::move(columns_).WriteMoves();
     std::ranges::copy(intercept_moves_, moves_.begin());
     return std::move(sum_);
@@ -280,6 +282,7 @@ class Climber {
     sum_.set_curvature(sum_.curvature() + Totals(part(curvatures_)).sum);
     diagonal_[0] += Dot(part(curvatures_), reaches_);
     diagonal_[1] += Dot(part(weights_), reaches_);
+    visited_weight_ += Totals(part(weights_)).sum;
   }
 
   // How far a row's slope for each output has moved.
@@ -302,6 +305,7 @@ class Climber {
   std::span<double> moves_;
   MovingColumns columns_;
   std::span<double> diagonal_;
+  double visited_weight_ = 0;
   Balance balance_;
   std::vector<double> intercept_moves_, factor_moves_;  // For each output.
   Random random_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/base/vectorised.h"
 #include "common/link/spans.h"
 
 namespace talweg {
@@ -23,7 +24,7 @@ bool RestingRows::SitsOut(size_t row) {
 
 void RestingRows::Note(const Visits& visits) {
   constexpr double kDriftsARound = 2;  // Of their root mean square.
-  constexpr char kLongestRest = 8;
+  constexpr int kLongestRest = 8;
   const size_t count = visits.rows.size();
   for (size_t i = 0; i < count; ++i) {
     const double last =
@@ -41,16 +42,19 @@ void RestingRows::Note(const Visits& visits) {
     loss_.Slopes(visits.labels, scores, slopes);
     return slopes;
   };
-  for (char rounds = 1; rounds <= kLongestRest; rounds *= 2) {
+  std::vector<int> rests(count);
+  for (int rounds = 1; rounds <= kLongestRest; rounds *= 2) {
     const std::vector below = slopes_at(-rounds * drift);
     const std::vector above = slopes_at(rounds * drift);
-    for (size_t i = 0; i < count; ++i) {
-      const double slope = visits.after[i];
-      const bool stays = (visits.before[i] == slope) & (below[i] == slope) & (above[i] == slope);
-      char& rest = rounds_[visits.rows[i]];
-      rest = stays ? rounds : rest;
-    }
+    Vectorised([&, before = visits.before, after = visits.after, out = rests.data()] {
+      for (size_t i = 0; i < count; ++i) {
+        const double moves = std::abs(before[i] - after[i]) + std::abs(below[i] - after[i]) +
+                             std::abs(above[i] - after[i]);
+        out[i] = moves == 0 ? rounds : out[i];
+      }
+    });
   }
+  for (size_t i = 0; i < count; ++i) rounds_[visits.rows[i]] = static_cast<char>(rests[i]);
 }
 
 }  // namespace talweg

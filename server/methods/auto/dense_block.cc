@@ -23,7 +23,7 @@ class DenseBlock::Search {
     double gained = 0;
     for (int cycle = 0; cycle < 30 && solves < 200; ++cycle) {
       const double gain = SweepCoordinates();
-      if (cycle > 0 && gain <= 1e-6 * gained) break;
+      if (cycle > 0 && gain <= 1e-14 * gained) break;
       gained += gain;
       // Sweeps cost far less than a factorisation, and bring the face near its final shape.
       for (int sweep = 0; sweep < 8 && cycle == 0 && prices_.back().l1 > 0; ++sweep)

@@ -20,8 +20,11 @@ class DiagonalParts {
         mean_(at.sum.curvature() * share_ / outputs_),
         penalties_(objective.context().binding.regularizer.penalties()) {
     damping_ = std::max(damping, 1e-13) * std::max({mean_, at.SecantCurvature(outputs_), 1e-100});
-    if (HasFlatParts(objective.context().binding.problem.loss().kind())) {
-      row_curvature_ = at.smoothing.width > 0 ? 1 / at.smoothing.width : 1;
+    if (at.smoothing.width > 0) {
+      // In the last stages of a close solve, it would only hold the steps back.
+      row_curvature_ = std::min(1.0, 1e5 * at.slack / at.value) / at.smoothing.width;
+    } else if (HasFlatParts(objective.context().binding.problem.loss().kind())) {
+      row_curvature_ = 1;
     }
     if (std::ranges::count(frame_.spreads, 0.0) > 0) least_spread_ = frame_.LeastSpread();
   }
