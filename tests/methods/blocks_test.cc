@@ -96,8 +96,8 @@ uint64_t RoundsFor(const std::string& text, const std::string& problem) {
 
 TEST(BlocksTest, SoftmaxWithFacesGetsItsProof) {
   const std::string text = Census(5000, 6);
-  for (const char* faces : {"l1: 1e-4", "constraint { kind: L1_BALL size: 60 }"}) {
-    EXPECT_LT(RoundsFor(text, fmt::format("loss {{ kind: LOGISTIC }} {}", faces)), 400) << faces;
+  for (const char* faces : {"l1: 1e-5", "constraint { kind: L1_BALL size: 300 }"}) {
+    EXPECT_LT(RoundsFor(text, fmt::format("loss {{ kind: LOGISTIC }} {}", faces)), 200) << faces;
   }
 }
 
