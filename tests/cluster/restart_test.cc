@@ -21,8 +21,10 @@ class Restarts : public Programs {
 };
 
 TEST_F(Restarts, TrainOutlivesItsServerAndWritesTheSameFile) {
-  const Words train = {"train", rows,       "--method", "adam", "--steps",
-                       "50000", "--shards", "4",        "-o"};
+  // It has to outlast a checkpoint. Few large steps do so at a pace that varies least with the
+  // load.
+  const Words train = {"train",   rows,   "--method", "adam", "--steps", "8000",
+                       "--batch", "8192", "--shards", "4",    "-o"};
   const auto writing = [&](const std::string& name) {
     Words words = train;
     words.push_back(home.Path(name));

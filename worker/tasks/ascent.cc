@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "common/base/chunks.h"

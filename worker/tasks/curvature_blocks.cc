@@ -50,8 +50,8 @@ std::span<const double> CurvatureBlocks::EvenOut(std::span<const double> curvatu
     for (size_t k = 0; k < outputs_; ++k) totals[k] += curvatures[at + k];
   }
   const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / outputs_;
-  std::vector<double> factors;
-  for (const double total : totals) factors.push_back(total > 0 ? mean / (total + 1e-9 * mean) : 0);
+  std::vector factors = totals;
+  for (double& factor : factors) factor = factor > 0 ? mean / (factor + 1e-9 * mean) : 0;
   chances_.resize(curvatures.size());
   for (size_t at = 0; at < curvatures.size(); at += outputs_) {
     for (size_t k = 0; k < outputs_; ++k) chances_[at + k] = factors[k] * curvatures[at + k];

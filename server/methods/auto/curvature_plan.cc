@@ -34,8 +34,7 @@ struct Costs {
     const auto counts = std::span(data.column_rows).first(columns);
     const double entries = (1 + std::accumulate(counts.begin(), counts.end(), 0.0) / rows) * group;
     unknowns = blocks * order;
-    whole_rows =
-        coupled && entries < 0.4 * order;  // Denser rows are mostly stored with their zeros.
+    whole_rows = coupled && entries < 0.4 * order;  // Denser ones are mostly held with zeros.
     all_terms = whole_rows ? rows : rows * outputs;
     term = 20 + data.totals.entries() / rows + entries +
            (whole_rows ? entries * entries / 6 : std::min(entries * entries, order * order / 70));
@@ -60,7 +59,7 @@ bool IsAffordable(const MethodContext& context, size_t columns, bool coupled, do
   most_cells = std::clamp(context.data.totals.entries() / 8.0, most_cells, 2e7);
   if (std::pow(columns, 2) > most_cells) return false;  // Before Costs goes through them all.
   const Costs costs(context, columns, coupled);
-  // A loss with kinks has no cheaper way, and gets no second chance.
+  // With kinks the block never grows, so the search must not deter it now.
   const double search = IsSmooth(context.binding.problem.loss().kind()) ? costs.search : 0;
   return costs.cells <= most_cells && costs.least + search <= sweeps * costs.sweep;
 }

@@ -90,8 +90,10 @@ class DenseBlock::Search {
     const LineMinimum best = FollowLine(step, corners);
     std::vector<double> moved(x_.begin(), x_.end());
     // A clipped longer step can drop many unknowns at once.
-    for (double length = std::min(1.0, 81 * best.length); length > 1.01 * best.length;
-         length /= 3) {
+    const double longest = std::min(1.0, 81 * best.length);
+    for (const double divisor : {1, 3, 9, 27}) {
+      const double length = longest / divisor;
+      if (length <= 1.01 * best.length) break;
       for (const size_t i : block_.face_) {
         const Interval room = Regularizer::FaceRange(x_[i], block_.ranges_[i], prices_[i]);
         moved[i] = std::clamp(x_[i] + length * step[i], room.lower, room.upper);
