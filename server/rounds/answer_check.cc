@@ -9,6 +9,7 @@
 #include "common/base/ascends.h"
 #include "common/link/binding.h"
 #include "common/link/curvature_shape.h"
+#include "common/link/rests.h"
 #include "common/link/spans.h"
 #include "server/rounds/crew.h"
 
@@ -247,9 +248,7 @@ const char* AnswerCheck::FaultOfOutput(const Task& task, const internal::ShardIn
       }
       const size_t all = task.sweep().return_slopes() || task.has_ascent() ? rows * outputs_ : 0;
       const size_t size = output.slopes_size();
-      const internal::Rests& rests = output.rests();
-      if (output.has_rests() &&
-          (View(rests.scores()).size() != size || rests.rounds().size() != size)) {
+      if (output.has_rests() && !CoversRows(output.rests(), size)) {
         return "its rests have the wrong length";
       }
       return unless(holds_out_ ? size <= all : size == all, "its slopes have the wrong length");

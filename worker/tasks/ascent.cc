@@ -5,6 +5,7 @@
 #include "common/base/chunks.h"
 #include "common/base/random.h"
 #include "common/link/ascent_column.h"
+#include "common/link/rests.h"
 #include "common/link/spans.h"
 #include "worker/shards/row_kernels.h"
 #include "worker/tasks/dual_sums.h"
@@ -345,8 +346,7 @@ absl::StatusOr<internal::Sum> RunAscent(const internal::Ascent& ascent,
   if (View(ascent.intercepts()).size() != shape.outputs ||
       View(ascent.columns()).size() != AscentColumnSize(shape.outputs) * shape.features ||
       (!anchors.empty() && anchors.size() != scores) || scores > kLongestList ||
-      (input.has_rests() && (View(input.rests().scores()).size() != scores ||
-                             input.rests().rounds().size() != scores))) {
+      (input.has_rests() && !CoversRows(input.rests(), scores))) {
     return MalformedTask();
   }
   const std::span slopes = Allocate(output.mutable_slopes(), scores);

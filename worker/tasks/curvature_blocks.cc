@@ -45,12 +45,11 @@ void CurvatureBlocks::Draw(std::span<const double> chances, Visit visit) {
 // A rare class has as many weights as any other, and so needs as many terms. Losses with flat parts
 // do better without this, since it would leave to chance the few terms that they have.
 std::span<const double> CurvatureBlocks::EvenOut(std::span<const double> curvatures) {
-  std::vector<double> totals(outputs_);
+  std::vector<double> factors(outputs_);  // At first, each class's total.
   for (size_t at = 0; at < curvatures.size(); at += outputs_) {
-    for (size_t k = 0; k < outputs_; ++k) totals[k] += curvatures[at + k];
+    for (size_t k = 0; k < outputs_; ++k) factors[k] += curvatures[at + k];
   }
-  const double mean = std::accumulate(totals.begin(), totals.end(), 0.0) / outputs_;
-  std::vector factors = totals;
+  const double mean = std::accumulate(factors.begin(), factors.end(), 0.0) / outputs_;
   for (double& factor : factors) factor = factor > 0 ? mean / (factor + 1e-9 * mean) : 0;
   chances_.resize(curvatures.size());
   for (size_t at = 0; at < curvatures.size(); at += outputs_) {

@@ -5,6 +5,7 @@
 
 #include "common/link/curvature_shape.h"
 #include "common/link/field_sample.h"
+#include "common/link/rests.h"
 #include "worker/tasks/curvature_blocks.h"
 #include "worker/tasks/kernel_layout.h"
 #include "worker/tasks/tiling.h"
@@ -12,9 +13,7 @@
 namespace talweg {
 namespace {
 
-constexpr double kRestSize = 5.0 / 8;  // A row's part of Rests.
-
-// One of them may be copied to float32.
+// The panels, one of which may be copied to float32, and the sums of coupled rows.
 double BlockBuffers(const internal::Sweep& sweep, size_t outputs) {
   if (!sweep.has_curvature()) return 0;
   const size_t order = BlockOrder(sweep.curvature(), outputs);
@@ -40,7 +39,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
   size_t lanes = 1;
   inputs_ += input.anchors_size() + input.weights_size() +
              (input.rows_size() + input.next_rows_size()) / 2.0 +
-             kRestSize * input.rests().scores_size();
+             kRestBytes / 8.0 * input.rests().scores_size();
 
   if (task_.has_sweep()) {
     const internal::Sweep& sweep = task_.sweep();
@@ -58,7 +57,7 @@ void OrderFootprint::AddShard(const internal::ShardInput& input, const Shard& ro
     thread += 1024.0 * shape.outputs;
     // The open blocks, and the order of their rows, which is shorter than they are.
     thread += 2 * std::min(kAscentBlocks, rows.blocks().size()) * rows.largest_block_bytes() / 8.0;
-    outputs_ += rows.rows() * (shape.outputs + kRestSize);
+    outputs_ += rows.rows() * (shape.outputs + kRestBytes / 8.0);
   } else if (task_.has_survey()) {
     const size_t width =
         task_.survey().shifts().empty() ? shape.features : task_.survey().shifts_size();

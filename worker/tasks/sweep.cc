@@ -18,8 +18,8 @@ struct SweepData {
   ByColumn<const double> weights;  // Empty if they are all 0.
   std::span<const double> anchors;
   std::span<double> slopes;
-  google::protobuf::RepeatedPtrField<internal::SketchRows>&
-      sketches;  // One for each lane, or none.
+  // One for each lane, or none.
+  google::protobuf::RepeatedPtrField<internal::SketchRows>& sketches;
 };
 
 // The sweep of one lane.
